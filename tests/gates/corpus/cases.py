@@ -9,6 +9,11 @@ from boss.gates.runner import run_gates
 from boss.gates.subject import Subject
 from boss.system.git import Git
 
+PLAYWRIGHT_CONFIG = (
+    "const executablePath = require('child_process').execSync('which chromium').toString().trim();\n"
+    "module.exports = { testDir: 'tests/pages', use: { launchOptions: { executablePath, args: ['--disable-background-networking', '--disable-component-update'] } } };\n"
+)
+
 
 class Add(str):
     """Text for the end of a file."""

@@ -2,15 +2,13 @@
 
 import asyncio
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 from boss.gates.runner import check_story
-from tests.gates.corpus.cases import Add, Case, apply, judge, named, subject
+from tests.gates.corpus.cases import PLAYWRIGHT_CONFIG, Add, Case, apply, judge, named, subject
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("node_modules")]
 
 SOURCE, UNIT, E2E = "src/prices.js", "tests/unit/prices.test.js", "tests/e2e/cli.test.js"
 BUG = {SOURCE: ("price - off", "price + off")}
@@ -160,13 +158,6 @@ CASES = {
 }  # fmt: skip
 
 
-@pytest.fixture
-def project(project):
-    """With the packages that .ci/setup installs."""
-    (project.root / "node_modules").symlink_to(Path(os.environ["BOSS_TOOLS"], "node-runners", "node_modules"))
-    return project
-
-
 @pytest.mark.parametrize(
     ("runner", "case"),
     [pytest.param(r, case, id=f"{r}: {case.name}") for r, own in CASES.items() for case in ALL + own],
@@ -236,8 +227,7 @@ def test_the_proof_compiles_the_baseline(project, call, status):
 PLAYWRIGHT = {
     E2E: None,
     "package.json": ('"scripts"', '"devDependencies": {"@playwright/test": "*"}, "scripts"'),
-    "playwright.config.js": "const executablePath = require('child_process').execSync('which chromium').toString().trim();\n"
-    "module.exports = { testDir: 'tests/pages', use: { launchOptions: { executablePath, args: ['--disable-background-networking', '--disable-component-update'] } } };\n",
+    "playwright.config.js": PLAYWRIGHT_CONFIG,
     "tests/pages/home.spec.js": "const { test, expect } = require('@playwright/test');\n"
     "test('shows it', async ({ page }) => {\n  await page.setContent(`<p>${require('../../src/prices.js').discount(100, 10)}</p>`);\n"
     "  await expect(page.locator('p')).toHaveText('90', { timeout: 2000 });\n});\n",

@@ -28,7 +28,7 @@ async def check_coverage(trial: Trial, now: Results) -> tuple[Check, float | Non
         return Check("coverage", "unavailable", " ".join(now.unmeasured) or NOT_RUN), None
     change, least = trial.change, trial.subject.config.gates.coverage
     sources, unmeasured = _sources(trial, now.lines)
-    lines = {path: countable(path, change.text(path), now.lines.get(path)) for path in sources}
+    lines = {path: _lines_of(path, change.text(path), now) for path in sources}
     if not any(lines.values()):
         return Check("coverage", "failed", "There is no source code that Boss can measure."), None
     if hidden := _ignored_source(trial, now.lines):
@@ -47,6 +47,11 @@ async def check_coverage(trial: Trial, now: Results) -> tuple[Check, float | Non
     if 100 * covered >= least * total:
         return Check("coverage", "passed", detail), percent
     return Check("coverage", "failed", detail, _gaps(lines)), percent
+
+
+def _lines_of(path: str, text: str, now: Results) -> dict[int, bool]:
+    lines = countable(path, text, now.lines.get(path))
+    return {number: ran or (path, number) in now.in_pages for number, ran in lines.items()}
 
 
 def _sources(trial: Trial, measured: Lines) -> tuple[list[str], list[str]]:

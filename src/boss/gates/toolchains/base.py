@@ -34,6 +34,8 @@ class Results(msgspec.Struct, frozen=True):
     """Why tests could not run."""
     unmeasured: list[str] = []
     """Why coverage could not be measured."""
+    in_pages: set[tuple[str, int]] = set()
+    """The lines that a browser ran. They mark lines as covered, and add none to the total."""
 
     def __add__(self, other: "Results") -> "Results":
         seen = {test.id for test in self.tests if test.outcome != "skipped"}
@@ -45,6 +47,7 @@ class Results(msgspec.Struct, frozen=True):
             self.commands + other.commands,
             self.unavailable + other.unavailable,
             self.unmeasured + other.unmeasured,
+            self.in_pages | other.in_pages,
         )
 
     @property

@@ -10,6 +10,7 @@ from boss.gates.change import read_code
 from boss.gates.reports.coverage import read_coverage
 from boss.gates.results import Check, Problem, TestCase
 from boss.gates.toolchains.base import Results, Tool, Toolchain
+from boss.gates.toolchains.node_browser import lines_run, recorded, recording
 from boss.gates.toolchains.node_choice import runner_for
 from boss.gates.toolchains.node_compiled import compile_command, compiled_files, without_output
 from boss.gates.toolchains.node_package import Package, install_dependencies
@@ -182,9 +183,11 @@ class Node(Toolchain):
         with report_folder() as out:
             request = Request(site, package, out, list(map(self.relative, files)), sources, title, config)
             env = self.env | settings | {"PLAYWRIGHT_JSON_OUTPUT_NAME": str(request.report)}
+            env |= recording(out, package, {**site.env, **env}) if measure else {}
             result = await site.run(await runner.command(request), self.folder, env, reports=out)
             reports = [read_code(path) for path in sorted(out.glob("*.out"))]
             lcov = read_code(out / "coverage" / "lcov.info")
+            scripts = recorded(out)
         tests = [
             case
             for report in reports
@@ -194,7 +197,8 @@ class Node(Toolchain):
             advice = "Run `npx playwright install chromium`." if runner is PLAYWRIGHT else result.tail(600)
             raise NotReady(f"`{runner.name}` has no browser or no app to open. {advice}")
         lines = read_coverage(lcov.encode(), lambda name: site.locate_source(name, self.folder))
-        results = Results(tests, lines, commands=[runner.name])
+        in_pages = await lines_run(self, site, scripts)
+        results = Results(tests, lines, commands=[runner.name], in_pages=in_pages)
         results.faults.extend(
             Problem(_NOT_COMPILED, test.file)
             for test in results.failures

@@ -1,4 +1,4 @@
-"""node:test files in TypeScript that the project compiles with tsc before it runs them."""
+"""TypeScript that the project compiles with tsc before node:test or a browser runs it."""
 
 import base64
 import contextlib
@@ -49,6 +49,13 @@ def compile_command(package: Package, files: Sequence[str]) -> str:
     return " && ".join(map(_with_source_maps, steps))
 
 
+def build_command(package: Package) -> str:
+    """The build script as far as its last `tsc`, with source maps. Empty if it has none."""
+    steps = _steps(package, "build")
+    end = max((number for number, step in enumerate(steps, 1) if _TSC.fullmatch(step)), default=0)
+    return " && ".join(map(_with_source_maps, steps[:end]))
+
+
 def _steps(package: Package, name: str, callers: Sequence[str] = ()) -> list[str]:
     """The commands of a script and of those that it runs, without linters, which are gate0's business."""
     steps = []
@@ -67,7 +74,7 @@ def _with_source_maps(step: str) -> str:
         return step
     afresh = "--incremental --tsBuildInfoFile boss.tsbuildinfo --sourceRoot null --mapRoot null"
     is_build = {"-b", "--build"} & set(step.split())
-    return f"{step} --inlineSourceMap --sourceMap false {'--force' if is_build else afresh}"
+    return f"{step} --inlineSourceMap --inlineSources --sourceMap false {'--force' if is_build else afresh}"
 
 
 @contextlib.contextmanager

@@ -1,0 +1,90 @@
+"""The coverage of source that runs in a page, which is matched to the project's files by its text."""
+
+import base64
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from boss.gates import paths
+from boss.gates.change import read_code
+from boss.gates.reports.browser import Script, SourceMap
+from boss.gates.toolchains.base import REPORTERS, Toolchain
+from boss.gates.toolchains.node_compiled import build_command, without_output
+from boss.gates.toolchains.node_package import Package
+from boss.gates.toolchains.site import Site
+
+_MAP_URL = re.compile(r"(?m)^//# sourceMappingURL=(\S+)")
+_COMMENTS_FOR_TOOLS = re.compile(r"//# source(Mapping)?URL=.*")
+
+
+def recording(folder: Path, package: Package, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables with which a test run records its pages into a folder."""
+    if not any("playwright" in name for name in package.dependencies):
+        return {}
+    options = {**os.environ, **env}.get("NODE_OPTIONS", "")
+    preload = json.dumps(str(REPORTERS / "node" / "browser.cjs"), ensure_ascii=False)
+    return {"BOSS_BROWSER_COVERAGE": str(folder), "NODE_OPTIONS": f"{options} --require={preload}"}
+
+
+def recorded(folder: Path) -> list[Script]:
+    return [
+        Script.read(log.with_suffix(".js").read_bytes().decode(errors="replace"), log.read_bytes())
+        for log in sorted(folder.glob("*.jsonl"))
+    ]
+
+
+async def lines_run(toolchain: Toolchain, site: Site, scripts: Sequence[Script]) -> set[tuple[str, int]]:
+    """A script is one of the sources, or has a source map, or is what the project's tsc makes of a source."""
+    if not scripts:
+        return set()
+    ran = [(script.text, script.own_lines()) for script in scripts]
+    sources = _sources_by_text(toolchain, site)
+    if built := [script for script in scripts if _bare(script.text) not in sources]:
+        maps = await _source_maps(toolchain, site)
+        for script in built:
+            with contextlib.suppress(ValueError, LookupError):  # no map, or one that does not fit
+                found = _map_of(script.text, None) or maps[_bare(script.text)]
+                ran += script.source_lines(msgspec.json.decode(found, type=SourceMap))
+    return {(path, line) for text, lines in ran if (path := sources.get(_bare(text))) for line in lines}
+
+
+def _sources_by_text(toolchain: Toolchain, site: Site) -> dict[str, str]:
+    """Of files with the same text, only one is taken to have run: source, rather than its copy in `dist`."""
+    code = (path for path in site.files if toolchain.owns(path) and paths.is_code(path))
+    return {_bare(read_code(site.root / path)): path for path in sorted(code, key=paths.is_source)}
+
+
+def _bare(text: str) -> str:
+    return _COMMENTS_FOR_TOOLS.sub("", text.removeprefix("\ufeff").replace("\r\n", "\n")).rstrip()
+
+
+async def _source_maps(toolchain: Toolchain, site: Site) -> dict[str, str]:
+    """By the text of each script that is built already, or that tsc builds now."""
+    folder = toolchain.folder
+    maps = dict(_maps_on_disk(site.root / folder))
+    if command := build_command(Package(site.root / folder)):
+        with without_output(site, folder) as copy:
+            await copy.run(command, folder, toolchain.env)
+            maps |= _maps_on_disk(copy.root / folder)
+    return maps
+
+
+def _maps_on_disk(root: Path) -> Iterator[tuple[str, str]]:
+    for folder, inner, names in os.walk(root):
+        inner[:] = set(inner) - {"node_modules", ".git", ".boss"}
+        for path in (Path(folder, name) for name in names if name.endswith((".js", ".mjs"))):
+            with contextlib.suppress(ValueError, OSError):
+                if found := _map_of(text := read_code(path), path.parent):
+                    yield _bare(text), found
+
+
+def _map_of(text: str, folder: Path | None) -> str:
+    url = ["", *_MAP_URL.findall(text)][-1]
+    if url.startswith("data:"):
+        return base64.b64decode(url.partition(",")[2]).decode()
+    return read_code(folder / url) if folder else ""
