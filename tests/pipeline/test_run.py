@@ -278,6 +278,43 @@ def test_a_follow_up_review_is_one_call_and_keeps_the_tests_named_for_the_criter
 
 
 @pytest.mark.slow
+def test_a_fix_and_a_patch_are_told_the_packs_guidance(project, script):
+    project.commit(
+        {
+            ".boss/packs/mine/pipeline.json": '{"config": {}}',
+            ".boss/packs/mine/guidance.md": "Money is in cents.",
+        }
+    )
+    work = work_answer(GREETING, {"AC-1.1": PROOFS["AC-1.1"]})
+    rules = [
+        {"id": "story-1/implement", "write": GREETING | {"greeting.py": "greet = str\n"}, "answer": work},
+        {"id": "story-1/fix-1", "write": GREETING, "answer": work},
+        finds("story-1/review/qa", "Wrong."),
+        judges("*triage", ("low", "patch", {"remedy": "Fix."})),
+        {"id": "story-1/patch", "run": "echo '# Why' >> greeting.py", "answer": work},
+    ]
+    result = run_pipeline(project, script, "--pack", "mine", "--skip-deploy", rules=rules)
+    assert result.code == 0, result.output
+    for task in ("implement", "fix-1", "patch"):
+        assert prompt(script, f"story-1/{task}").count("Money is in cents.") == 1
+
+
+@pytest.mark.slow
+def test_both_developers_build_one_story_in_turn(project, script):
+    story = STORIES[0] | {"role": "both", "criteria": list(PROOFS)}
+    rules = [
+        rule("*/tasks", "tasks", stories=[story]),
+        {"id": "story-1/implement", "write": GREETING, "answer": work_answer(GREETING, summary="It greets.")},
+        {"id": "story-1/implement-2", "write": SERVER, "answer": work_answer(SERVER, PROOFS)},
+    ]
+    result = run_pipeline(project, script, "--skip-deploy", rules=rules)
+    assert result.code == 0, result.output
+    assert [call["role"] for call in script.calls if "/implement" in call["id"]] == ["backend", "frontend"]
+    assert "It greets." in prompt(script, "story-1/implement-2")
+    assert {"greeting.py", "server.py"} <= set(project.git("ls-files").split())
+
+
+@pytest.mark.slow
 def test_a_misspelt_build_setting_is_reported_once(project, script):
     project.commit({"_bmad/custom/bmad-build-auto.toml": 'workflow.On_Complete = "Tell the team"'})
     result = run_pipeline(project, script, "--skip-deploy")

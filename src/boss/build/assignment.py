@@ -40,6 +40,8 @@ class Assignment(msgspec.Struct, frozen=True):
     """The depth that `auto` stands for. Empty: it goes by the route."""
     overrides: list[str] = []
     """KEY=VALUE, as `--set` takes them."""
+    guidance: str = ""
+    """The part of the context that a fix or a patch needs too."""
 
 
 class BuildResult(msgspec.Struct, frozen=True):

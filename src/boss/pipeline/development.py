@@ -81,6 +81,7 @@ def _assign(feature: Feature, story: Story) -> Assignment:
     return Assignment(
         implementers=[RoleBrief(role, feature.role_prompt(role)) for role in roles],
         context=feature.prompt("story-context", [*reading, "tasks.md", *extensions.artifacts(feature, 2)]),
+        guidance=feature.pack.guidance,
         criteria=criteria,
         extra_lenses=lenses,
         require_tests=True,
