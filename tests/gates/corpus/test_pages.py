@@ -73,6 +73,39 @@ VITE = built("vite build") | {
 UNUSED = "function unused(n) {\n" + "  n += 1;\n" * 10 + "}\n"
 WINDOWS = {PAGE: "\ufeff" + SCRIPT.replace("');\n", f"'); // 账目 {'🧾' * 40}\n", 1).replace("\n", "\r\n")}
 TWO_TESTS = {SPEC: (TYPE, f"}});\ntest('types', async ({{ page }}) => {{\n{OPEN}{TYPE}  await expect(page).toHaveTitle('typed');\n")}  # fmt: skip
+POPUP = """  const [popup] = await Promise.all([page.waitForEvent('popup'), page.evaluate(() => { open('/'); })]);
+  await popup.waitForLoadState();
+  await popup.close();
+"""
+STAYS = "  await page.evaluate(() => dispatchEvent(new Event('beforeunload')));\n"
+MEASURES = (
+    f"  await page.coverage.startJSCoverage();\n{OPEN}{CLICK}{STAYS}"
+    "  expect(await page.coverage.stopJSCoverage()).toHaveLength(1);\n"
+)
+LATE = {
+    PAGE: SCRIPT.replace(
+        "document.querySelector('input')",
+        "(async () => {\nif (await new Promise((resolve) => addEventListener('click', resolve))) {\ndocument.querySelector('input')",
+    )
+    + "}})();\n",
+    SPEC: (CLICK + TYPE, STAYS + CLICK),
+}
+PERSISTENT = {
+    SPEC: SITE[SPEC]
+    .replace("({ page }) => {", "({ playwright, launchOptions }) => {\n  const context = await playwright.chromium.launchPersistentContext('', launchOptions);\n  const [page] = context.pages();")
+    .replace(TYPE, f"{TYPE}  await context.close();\n")
+}  # fmt: skip
+VITE_SERVER = {
+    PAGE: ("const output", "import './other.js'; const output"),
+    "src/other.js": "// Nothing to run.\n",
+    "index.html": '<button>Add</button><input><output>0</output><script type="module" src="/src/page.js"></script>',
+    SPEC: """const { test, expect } = require('@playwright/test');
+test('adds', async ({ page }) => {
+  const vite = await (await import('vite')).createServer({ cacheDir: 'dist', server: { host: '127.0.0.1', port: 0 } });
+  const origin = (await vite.listen()).resolvedUrls.local[0];
+"""
+    f"{OPEN}{CLICK}  await vite.close();\n}});\n",
+}
 
 
 @pytest.mark.parametrize(
@@ -85,9 +118,14 @@ TWO_TESTS = {SPEC: (TYPE, f"}});\ntest('types', async ({{ page }}) => {{\n{OPEN}
         Case("the test closes the page", {SPEC: (TYPE, f"{TYPE}  await page.close();\n")}, says=ALL_RAN),
         Case("two tests share the work", TWO_TESTS, says=ALL_RAN),
         Case("the page has a debugger statement", {PAGE: ("  add(2);", "  debugger; add(2);")}, says=ALL_RAN),
+        Case("a popup is closed", {SPEC: (OPEN, OPEN + POPUP)}, says=ALL_RAN),
+        Case("the test measures too", {SPEC: (OPEN + CLICK + TYPE, MEASURES)}, "coverage", NOT_TYPED),
+        Case("a handler is added after an await", LATE, "coverage", r"No test runs 4 lines: 12-15\."),
+        Case("a persistent context", PERSISTENT, says=ALL_RAN),
         Case("a copy that no page loads", {"src/copy.js": SCRIPT}, "coverage", r"50% \(10 of 20"),
         Case("tsc builds it", {}, before=TSC, says=ALL_RAN),
         Case("tsc builds a handler that never runs", NO_TYPING, "coverage", NOT_TYPED, before=TSC),
+        Case("vite serves it", VITE_SERVER, "coverage", r"page.js:10: No test runs 4 lines: 10-13\."),
         Case("vite builds a handler that never runs", NO_TYPING, "coverage", NOT_TYPED, before=VITE),
         Case("vite drops unused code", {PAGE: Add(UNUSED)}, "coverage", r"50% \(10 of 20", before=VITE),
         Case("vite writes no map", {"vite.config.mjs": ("true", "false")}, "coverage", r"0% \(0 of 10", before=VITE),
@@ -96,6 +134,18 @@ TWO_TESTS = {SPEC: (TYPE, f"}});\ntest('types', async ({{ page }}) => {{\n{OPEN}
 )  # fmt: skip
 def test_lines_that_a_page_runs(project, case, journal):
     judge(project, SITE, Case(**vars(case) | {"whole": True}), journal)
+
+
+@pytest.mark.parametrize("build", ["rm -rf kept/js && tsc", "no-such-tool && tsc", "no-such-folder/tsc"])
+def test_a_build_that_the_tests_do_not_need_does_no_harm(project, build, journal):
+    edits = {
+        ".gitignore": Add("kept\n"),
+        "kept/js/bundle.js": "bundle",
+        "package.json": built(build)["package.json"],
+        SPEC: SITE[SPEC].replace("execSync('npm run build --if-present');", "").replace("</a>", "</a><script>let inline;</script>"),
+    }  # fmt: skip
+    judge(project, SITE, Case(build, edits, whole=True, says=ALL_RAN), journal)
+    assert project.read("kept/js/bundle.js") == "bundle"
 
 
 @pytest.mark.parametrize(

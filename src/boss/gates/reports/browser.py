@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-_Ranges = list[tuple[int, int, bool]]
-"""From, to and whether it ran. A later range lies inside an earlier one, or after it."""
+_Function = list[tuple[int, int, bool]]
+"""From, to and whether it ran: for the whole function, and then for blocks inside it."""
 
 _BASE64 = {
     digit: n for n, digit in enumerate(f"{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/")
@@ -26,12 +26,14 @@ class SourceMap(msgspec.Struct, frozen=True, rename="camel"):
 @dataclass(frozen=True)
 class Script:
     text: str
-    records: list[_Ranges]
+    records: list[list[_Function]]
 
     @classmethod
     def read(cls, text: str, log: bytes) -> "Script":
         """The last row of the log is incomplete if the test process was killed."""
-        return cls(text, [msgspec.json.decode(row, type=_Ranges) for row in set(log.split(b"\n")[:-1])])
+        return cls(
+            text, [msgspec.json.decode(row, type=list[_Function]) for row in set(log.split(b"\n")[:-1])]
+        )
 
     def own_lines(self) -> set[int]:
         """The lines on which a word ran."""
@@ -51,10 +53,18 @@ class Script:
                 lines[source].add(line + 1)
         return [(text, own) for text, own in zip(texts, lines, strict=True) if text]
 
+    def _ranges(self) -> Iterator[_Function]:
+        """Those of each record, outermost first. V8 leaves out some of the functions that did not run."""
+        spans = {function[0][:2] for record in self.records for function in record}
+        outermost_first = sorted(spans, key=lambda span: (span[0], -span[1]))
+        for record in self.records:
+            reported = {function[0][:2]: function for function in record}
+            yield [part for span in outermost_first for part in reported.get(span, [(*span, False)])]
+
     def _rows(self) -> list[tuple[str, bytes]]:
         """Each row, with a flag for each of its characters. V8 and source maps count in UTF-16."""
         text, ever = _TWO_UNITS.sub("  ", self.text), 0
-        for ranges in self.records:
+        for ranges in self._ranges():
             flags = bytearray(len(text))
             for start, end, ran in ranges:
                 flags[start:end] = bytes([ran]) * len(flags[start:end])

@@ -16,9 +16,10 @@ from boss.gates.reports.browser import Script, SourceMap
 from boss.gates.toolchains.base import REPORTERS, Toolchain
 from boss.gates.toolchains.node_compiled import build_command, without_output
 from boss.gates.toolchains.node_package import Package
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.site import NotReady, Site
 
 _MAP_URL = re.compile(r"(?m)^//# sourceMappingURL=(\S+)")
+_IMPORTED = re.compile(r"""\b(from|import)\s*\(?['"][^'"\n]*['"]""")
 _COMMENTS_FOR_TOOLS = re.compile(r"//# source(Mapping)?URL=.*")
 
 
@@ -42,21 +43,30 @@ async def lines_run(toolchain: Toolchain, site: Site, scripts: Sequence[Script])
     """A script is one of the sources, or has a source map, or is what the project's tsc makes of a source."""
     if not scripts:
         return set()
-    ran = [(script.text, script.own_lines()) for script in scripts]
-    sources = _sources_by_text(toolchain, site)
-    if built := [script for script in scripts if _bare(script.text) not in sources]:
+    sources = _Sources(toolchain, site)
+    ran = [(script.text, script.own_lines()) for script in scripts if sources.named(script.text)]
+    if built := [script for script in scripts if not sources.named(script.text)]:
         maps = await _source_maps(toolchain, site)
         for script in built:
             with contextlib.suppress(ValueError, LookupError):  # no map, or one that does not fit
                 found = _map_of(script.text, None) or maps[_bare(script.text)]
                 ran += script.source_lines(msgspec.json.decode(found, type=SourceMap))
-    return {(path, line) for text, lines in ran if (path := sources.get(_bare(text))) for line in lines}
+    return {(path, line) for text, lines in ran if (path := sources.named(text)) for line in lines}
 
 
-def _sources_by_text(toolchain: Toolchain, site: Site) -> dict[str, str]:
-    """Of files with the same text, only one is taken to have run: source, rather than its copy in `dist`."""
-    code = (path for path in site.files if toolchain.owns(path) and paths.is_code(path))
-    return {_bare(read_code(site.root / path)): path for path in sorted(code, key=paths.is_source)}
+class _Sources:
+    def __init__(self, toolchain: Toolchain, site: Site) -> None:
+        code = (path for path in site.files if toolchain.owns(path) and paths.is_code(path))
+        # Of files with the same text, one is taken to have run: the source, rather than its copy in `dist`.
+        self._exact = {_bare(read_code(site.root / p)): p for p in sorted(code, key=paths.is_source)}
+        self._alike: dict[str, list[str]] = {}
+        for text, path in self._exact.items():
+            self._alike.setdefault(_IMPORTED.sub("", text), []).append(path)
+
+    def named(self, text: str) -> str | None:
+        """The file with this text, or the only one that differs in import paths, as Vite serves it."""
+        alike = self._alike.get(_IMPORTED.sub("", _bare(text)), [])
+        return alike[0] if len(alike) == 1 else self._exact.get(_bare(text))
 
 
 def _bare(text: str) -> str:
@@ -68,7 +78,7 @@ async def _source_maps(toolchain: Toolchain, site: Site) -> dict[str, str]:
     folder = toolchain.folder
     maps = dict(_maps_on_disk(site.root / folder))
     if command := build_command(Package(site.root / folder)):
-        with without_output(site, folder) as copy:
+        with without_output(site, folder) as copy, contextlib.suppress(NotReady):
             await copy.run(command, folder, toolchain.env)
             maps |= _maps_on_disk(copy.root / folder)
     return maps

@@ -50,10 +50,11 @@ def compile_command(package: Package, files: Sequence[str]) -> str:
 
 
 def build_command(package: Package) -> str:
-    """The build script as far as its last `tsc`, with source maps. Empty if it has none."""
-    steps = _steps(package, "build")
-    end = max((number for number, step in enumerate(steps, 1) if _TSC.fullmatch(step)), default=0)
-    return " && ".join(map(_with_source_maps, steps[:end]))
+    """The build script's `tsc` steps, with source maps. Its other steps could delete the project's files."""
+    steps = [
+        step for step in _steps(package, "build") if _TSC.fullmatch(step) or re.fullmatch(r"cd \S+", step)
+    ]
+    return "; ".join(map(_with_source_maps, steps)) if any(map(_TSC.fullmatch, steps)) else ""
 
 
 def _steps(package: Package, name: str, callers: Sequence[str] = ()) -> list[str]:

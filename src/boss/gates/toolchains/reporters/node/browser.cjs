@@ -1,11 +1,11 @@
 // Preloaded into a test run. Records the scripts that Playwright's Chromium pages load, and which parts ran.
-const { appendFileSync, writeFileSync } = require("node:fs");
+const { createHash } = require("node:crypto");
+const { appendFileSync, existsSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
 const { join } = require("node:path");
 
 const FOLDER = process.env.BOSS_BROWSER_COVERAGE;
 const PATIENCE_MS = 2000; // a page that is hung, or shows a dialog, does not answer
-const saved = new Set();
 const collectors = new Map();
 
 function patiently(promise) {
@@ -14,26 +14,29 @@ function patiently(promise) {
   return Promise.race([promise.catch(() => {}), late]).finally(() => clearTimeout(timer));
 }
 
+function save({ source, functions }) {
+  const stem = join(FOLDER, `${createHash("sha256").update(source).digest("hex")}-${process.pid}`);
+  if (!existsSync(`${stem}.js`)) writeFileSync(`${stem}.js`, source);
+  // Without block coverage, one call would vouch for every branch.
+  const record = functions.map((f) => f.ranges.map((r) => [r.startOffset, r.endOffset, f.isBlockCoverage && r.count > 0]));
+  appendFileSync(`${stem}.jsonl`, JSON.stringify(record) + "\n");
+}
+
 // Resolves to the function that records what has run since it was last called.
 async function measure(page) {
   const session = await page.context().newCDPSession(page);
-  const hashes = new Map();
+  const isOwn = new Map();
+  let isTestMeasuring = false; // taking the counts resets them, so a test that asks for them comes first
   async function collect() {
+    if (isTestMeasuring) return;
     for (const { scriptId, functions } of (await session.send("Profiler.takePreciseCoverage")).result) {
-      const hash = hashes.get(scriptId);
-      if (!hash) continue;
-      const stem = join(FOLDER, `${hash}-${process.pid}`);
-      if (!saved.has(hash)) {
-        writeFileSync(`${stem}.js`, (await session.send("Debugger.getScriptSource", { scriptId })).scriptSource);
-        saved.add(hash);
-      }
-      const ranges = functions.flatMap((one) => one.ranges.map((r) => [r.startOffset, r.endOffset, r.count > 0]));
-      appendFileSync(`${stem}.jsonl`, JSON.stringify(ranges) + "\n");
+      if (!isOwn.get(scriptId)) continue;
+      save({ source: (await session.send("Debugger.getScriptSource", { scriptId })).scriptSource, functions });
     }
   }
-  session.on("Debugger.scriptParsed", ({ scriptId, url, hash }) => {
-    hashes.set(scriptId, url && !url.includes("/node_modules/") ? hash : "");
-  });
+  around(page.coverage, "startJSCoverage", { before: () => (isTestMeasuring = true) });
+  around(page.coverage, "stopJSCoverage", { after: (scripts) => scripts.filter((s) => s.source).forEach(save) });
+  session.on("Debugger.scriptParsed", ({ scriptId, url }) => isOwn.set(scriptId, url && !url.includes("/node_modules/")));
   // Chromium drops the counts with the document, so the page is held for a moment as it leaves.
   session.on("Debugger.paused", () => patiently(collect()).then(() => patiently(session.send("Debugger.resume"))));
   const source = 'if (self === top) addEventListener("beforeunload", () => { debugger; });';
@@ -62,16 +65,18 @@ function collectBeforeClosing(owner, pages) {
   around(owner, "close", { before: () => patiently(Promise.all(pages().map(collect))) });
 }
 
+function watchPage(page) {
+  collectors.set(page, measure(page).catch(() => {}));
+  page.once("close", () => collectors.delete(page));
+  collectBeforeClosing(page, () => [page]);
+  return collectors.get(page);
+}
+
+// Not its popups: one shares its opener's counts, and would take them with it when it closes.
 function watchContext(context) {
-  function watchPage(page) {
-    collectors.set(page, measure(page).catch(() => {}));
-    page.once("close", () => collectors.delete(page));
-    collectBeforeClosing(page, () => [page]);
-  }
-  context.pages().forEach(watchPage);
-  context.on("page", watchPage);
-  around(context, "newPage", { after: (page) => collectors.get(page) });
+  around(context, "newPage", { after: watchPage });
   collectBeforeClosing(context, () => context.pages());
+  return Promise.all(context.pages().map(watchPage));
 }
 
 function watchBrowser(browser) {
@@ -82,5 +87,7 @@ function watchBrowser(browser) {
 const load = Module.prototype.load;
 Module.prototype.load = function (file) {
   load.call(this, file);
-  if (FOLDER && /playwright-core[\\/]index\.js$/.test(file)) around(this.exports.chromium, "launch", { after: watchBrowser });
+  if (!FOLDER || !/playwright-core[\\/]index\.js$/.test(file)) return;
+  around(this.exports.chromium, "launch", { after: watchBrowser });
+  around(this.exports.chromium, "launchPersistentContext", { after: watchContext });
 };
