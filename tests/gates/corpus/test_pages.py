@@ -73,13 +73,13 @@ VITE = built("vite build") | {
 UNUSED = "function unused(n) {\n" + "  n += 1;\n" * 10 + "}\n"
 WINDOWS = {PAGE: "\ufeff" + SCRIPT.replace("');\n", f"'); // 账目 {'🧾' * 40}\n", 1).replace("\n", "\r\n")}
 TWO_TESTS = {SPEC: (TYPE, f"}});\ntest('types', async ({{ page }}) => {{\n{OPEN}{TYPE}  await expect(page).toHaveTitle('typed');\n")}  # fmt: skip
-POPUP = """  const [popup] = await Promise.all([page.waitForEvent('popup'), page.evaluate(() => { open('/'); })]);
+POPUP = """  const [popup] = await Promise.all([page.waitForEvent('popup'), page.evaluate(() => { open(''); })]);
   await popup.waitForLoadState();
   await popup.close();
 """
 STAYS = "  await page.evaluate(() => dispatchEvent(new Event('beforeunload')));\n"
 MEASURES = (
-    f"  await page.coverage.startJSCoverage();\n{OPEN}{CLICK}{STAYS}"
+    f"  await page.coverage.startJSCoverage();\n{OPEN}{CLICK}{STAYS}{TYPE}"
     "  expect(await page.coverage.stopJSCoverage()).toHaveLength(1);\n"
 )
 LATE = {
@@ -119,7 +119,7 @@ test('adds', async ({ page }) => {
         Case("two tests share the work", TWO_TESTS, says=ALL_RAN),
         Case("the page has a debugger statement", {PAGE: ("  add(2);", "  debugger; add(2);")}, says=ALL_RAN),
         Case("a popup is closed", {SPEC: (OPEN, OPEN + POPUP)}, says=ALL_RAN),
-        Case("the test measures too", {SPEC: (OPEN + CLICK + TYPE, MEASURES)}, "coverage", NOT_TYPED),
+        Case("the test measures too", {SPEC: (OPEN + CLICK + TYPE, MEASURES)}, says=rf"(?s)\A(?!.*Flaky).*{ALL_RAN}"),
         Case("a handler is added after an await", LATE, "coverage", r"No test runs 4 lines: 12-15\."),
         Case("a persistent context", PERSISTENT, says=ALL_RAN),
         Case("a copy that no page loads", {"src/copy.js": SCRIPT}, "coverage", r"50% \(10 of 20"),
