@@ -124,6 +124,8 @@ test('adds', async ({ page }) => {
         Case("a persistent context", PERSISTENT, says=ALL_RAN),
         Case("a copy that no page loads", {"src/copy.js": SCRIPT}, "coverage", r"50% \(10 of 20"),
         Case("tsc builds it", {}, before=TSC, says=ALL_RAN),
+        Case("tsc --build builds it", {"package.json": ('"tsc"', '"tsc -b"')}, before=TSC, says=ALL_RAN),
+        Case("tsc writes maps without sources", {"tsconfig.json": ('"types"', '"sourceMap": true, "types"')}, before=TSC, says=ALL_RAN),
         Case("tsc builds a handler that never runs", NO_TYPING, "coverage", NOT_TYPED, before=TSC),
         Case("vite serves it", VITE_SERVER, "coverage", r"page.js:10: No test runs 4 lines: 10-13\."),
         Case("vite builds a handler that never runs", NO_TYPING, "coverage", NOT_TYPED, before=VITE),

@@ -20,6 +20,7 @@ _PUNCTUATION = frozenset("()[]{};, \t\r")
 
 class SourceMap(msgspec.Struct, frozen=True, rename="camel"):
     mappings: str
+    sources: list[str | None] = []
     sources_content: list[str | None] = []
 
 

@@ -19,6 +19,7 @@ from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.site import NotReady, Site
 
 _MAP_URL = re.compile(r"(?m)^//# sourceMappingURL=(\S+)")
+_NO_USABLE_MAP = (ValueError, LookupError, OSError, msgspec.DecodeError)
 _IMPORTED = re.compile(r"""\b(from|import)\s*\(?['"][^'"\n]*['"]""")
 _COMMENTS_FOR_TOOLS = re.compile(r"//# source(Mapping)?URL=.*")
 
@@ -48,9 +49,8 @@ async def lines_run(toolchain: Toolchain, site: Site, scripts: Sequence[Script])
     if built := [script for script in scripts if not sources.named(script.text)]:
         maps = await _source_maps(toolchain, site)
         for script in built:
-            with contextlib.suppress(ValueError, LookupError):  # no map, or one that does not fit
-                found = _map_of(script.text, None) or maps[_bare(script.text)]
-                ran += script.source_lines(msgspec.json.decode(found, type=SourceMap))
+            with contextlib.suppress(*_NO_USABLE_MAP):
+                ran += script.source_lines(maps.get(_bare(script.text)) or _map_of(script.text))
     return {(path, line) for text, lines in ran if (path := sources.named(text)) for line in lines}
 
 
@@ -73,28 +73,32 @@ def _bare(text: str) -> str:
     return _COMMENTS_FOR_TOOLS.sub("", text.removeprefix("\ufeff").replace("\r\n", "\n")).rstrip()
 
 
-async def _source_maps(toolchain: Toolchain, site: Site) -> dict[str, str]:
+async def _source_maps(toolchain: Toolchain, site: Site) -> dict[str, SourceMap]:
     """By the text of each script that is built already, or that tsc builds now."""
     folder = toolchain.folder
-    maps = dict(_maps_on_disk(site.root / folder))
+    maps = {text: found for _, text, found in _maps_on_disk(site.root / folder) if found.sources_content}
     if command := build_command(Package(site.root / folder)):
-        with without_output(site, folder) as copy, contextlib.suppress(NotReady):
+        with without_output(site, folder) as copy, contextlib.suppress(NotReady, *_NO_USABLE_MAP):
             await copy.run(command, folder, toolchain.env)
-            maps |= _maps_on_disk(copy.root / folder)
+            for home, text, found in _maps_on_disk(copy.root / folder):
+                # `tsc --build` refuses --inlineSources. These maps are new, so the files are their sources.
+                texts: list[str | None] = [name and read_code(home / name) for name in found.sources]
+                maps.setdefault(text, SourceMap(found.mappings, found.sources, texts))
     return maps
 
 
-def _maps_on_disk(root: Path) -> Iterator[tuple[str, str]]:
+def _maps_on_disk(root: Path) -> Iterator[tuple[Path, str, SourceMap]]:
+    """The folder, text and source map of each script that has one."""
     for folder, inner, names in os.walk(root):
         inner[:] = set(inner) - {"node_modules", ".git", ".boss"}
         for path in (Path(folder, name) for name in names if name.endswith((".js", ".mjs"))):
-            with contextlib.suppress(ValueError, OSError):
-                if found := _map_of(text := read_code(path), path.parent):
-                    yield _bare(text), found
+            with contextlib.suppress(*_NO_USABLE_MAP):
+                text = read_code(path)
+                yield path.parent, _bare(text), _map_of(text, path.parent)
 
 
-def _map_of(text: str, folder: Path | None) -> str:
-    url = ["", *_MAP_URL.findall(text)][-1]
-    if url.startswith("data:"):
-        return base64.b64decode(url.partition(",")[2]).decode()
-    return read_code(folder / url) if folder else ""
+def _map_of(text: str, folder: Path | None = None) -> SourceMap:
+    url = _MAP_URL.findall(text)[-1]
+    if folder and not url.startswith("data:"):
+        return msgspec.json.decode(read_code(folder / url), type=SourceMap)
+    return msgspec.json.decode(base64.b64decode(url.partition(",")[2]), type=SourceMap)

@@ -75,7 +75,7 @@ def _with_source_maps(step: str) -> str:
         return step
     afresh = "--incremental --tsBuildInfoFile boss.tsbuildinfo --sourceRoot null --mapRoot null"
     is_build = {"-b", "--build"} & set(step.split())
-    return f"{step} --inlineSourceMap --inlineSources --sourceMap false {'--force' if is_build else afresh}"
+    return f"{step} --inlineSourceMap --sourceMap false {'--force' if is_build else afresh}"
 
 
 @contextlib.contextmanager
