@@ -122,6 +122,7 @@ test('adds', async ({ page }) => {
         Case("the test measures too", {SPEC: (OPEN + CLICK + TYPE, MEASURES)}, says=rf"(?s)\A(?!.*Flaky).*{ALL_RAN}"),
         Case("a handler is added after an await", LATE, "coverage", r"No test runs 4 lines: 12-15\."),
         Case("a persistent context", PERSISTENT, says=ALL_RAN),
+        Case("the test writes a report of its own", {SPEC: Add("require('node:fs').writeFileSync(`${process.env.BOSS_REPORTS}/own.jsonl`, '');\n")}, says=ALL_RAN),
         Case("a copy that no page loads", {"src/copy.js": SCRIPT}, "coverage", r"50% \(10 of 20"),
         Case("tsc builds it", {}, before=TSC, says=ALL_RAN),
         Case("tsc --build builds it", {"package.json": ('"tsc"', '"tsc -b"')}, before=TSC, says=ALL_RAN),
@@ -130,7 +131,7 @@ test('adds', async ({ page }) => {
         Case("vite serves it", VITE_SERVER, "coverage", r"page.js:10: No test runs 4 lines: 10-13\."),
         Case("vite builds a handler that never runs", NO_TYPING, "coverage", NOT_TYPED, before=VITE),
         Case("vite drops unused code", {PAGE: Add(UNUSED)}, "coverage", r"50% \(10 of 20", before=VITE),
-        Case("vite writes no map", {"vite.config.mjs": ("true", "false")}, "coverage", r"0% \(0 of 10", before=VITE),
+        Case("vite writes no map", {"vite.config.mjs": ("true", "false")}, "coverage", r"0% \(0 of 10.*must write source maps", before=VITE),
     ],
     ids=lambda case: case.name,
 )  # fmt: skip

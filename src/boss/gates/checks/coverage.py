@@ -14,6 +14,7 @@ from boss.gates.inspection.lines import countable
 from boss.gates.reports.coverage import Lines
 from boss.gates.results import Check, Problem, count
 from boss.gates.toolchains.base import Results
+from boss.gates.toolchains.node_runners import PLAYWRIGHT
 from boss.gates.trial import Trial
 from boss.system.lists import listed
 
@@ -46,6 +47,8 @@ async def check_coverage(trial: Trial, now: Results) -> tuple[Check, float | Non
     detail = f"{percent:g}% ({covered} of {what}); {least:g}% is needed.{aside}"
     if 100 * covered >= least * total:
         return Check("coverage", "passed", detail), percent
+    if PLAYWRIGHT.name in now.commands and not now.in_pages:
+        detail += " No source was seen to run in a Chromium page. A bundler must write source maps for that."
     return Check("coverage", "failed", detail, _gaps(lines)), percent
 
 

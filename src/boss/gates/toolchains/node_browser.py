@@ -18,6 +18,7 @@ from boss.gates.toolchains.node_compiled import build_command, without_output
 from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.site import NotReady, Site
 
+_RECORDS = "boss-pages"
 _MAP_URL = re.compile(r"(?m)^//# sourceMappingURL=(\S+)")
 _NO_USABLE_MAP = (ValueError, LookupError, OSError, msgspec.DecodeError)
 _IMPORTED = re.compile(r"""\b(from|import)\s*\(?['"][^'"\n]*['"]""")
@@ -30,13 +31,14 @@ def recording(folder: Path, package: Package, env: Mapping[str, str]) -> dict[st
         return {}
     options = {**os.environ, **env}.get("NODE_OPTIONS", "")
     preload = json.dumps(str(REPORTERS / "node" / "browser.cjs"), ensure_ascii=False)
-    return {"BOSS_BROWSER_COVERAGE": str(folder), "NODE_OPTIONS": f"{options} --require={preload}"}
+    (folder / _RECORDS).mkdir()
+    return {"BOSS_BROWSER_COVERAGE": str(folder / _RECORDS), "NODE_OPTIONS": f"{options} --require={preload}"}
 
 
 def recorded(folder: Path) -> list[Script]:
     return [
         Script.read(log.with_suffix(".js").read_bytes().decode(errors="replace"), log.read_bytes())
-        for log in sorted(folder.glob("*.jsonl"))
+        for log in sorted((folder / _RECORDS).glob("*.jsonl"))
     ]
 
 
