@@ -101,6 +101,7 @@ def test_a_run_is_followed_from_its_plan_to_its_url(project, script, page, tmp_p
 
     report = tmp_path / "report.html"
     assert project.boss("report", pipeline_rules.FEATURE, "--output", report).code == 0
+    page.goto("about:blank")  # the dashboard's page keeps asking for updates while it is open
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
