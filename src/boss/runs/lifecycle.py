@@ -21,7 +21,7 @@ from boss.runs import policy
 from boss.runs.run import Approver, Run
 from boss.state.journal import Journal
 from boss.state.places import Place
-from boss.state.records import RUN, Outcome, RunRecord, RunStatus
+from boss.state.records import COURSE, RUN, Outcome, RunRecord, RunStatus
 from boss.system import leftovers, lock, scopes
 from boss.system.git import Git
 from boss.system.names import digest
@@ -59,6 +59,7 @@ def begin(
             attempt=last.attempt + 1 if last else 1,
             started_at=time.time(),
             outcome=Outcome("running"),
+            course=COURSE,
         )
         journal.put(RUN, record)
         policy.pin(journal, place.root)

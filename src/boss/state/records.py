@@ -9,6 +9,9 @@ RUN = "run"
 CALLS = "call/"
 STORIES = "story/"
 
+COURSE = 2
+"""Goes up with each release whose steps differ from the last one's. `runs/upgrade.py` carries runs over."""
+
 RunStatus = Literal["running", "completed", "failed", "blocked", "paused", "interrupted"]
 
 
@@ -37,6 +40,8 @@ class RunRecord(msgspec.Struct, frozen=True):
     started_at: float
     outcome: Outcome
     ended_at: float | None = None
+    course: int = 1
+    """The version of the steps that the journal holds."""
 
     @property
     def resume_command(self) -> str:
