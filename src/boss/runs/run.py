@@ -18,7 +18,7 @@ from boss.config.load import Config
 from boss.errors import BossError, Paused
 from boss.runs import halts
 from boss.state import checkpoints
-from boss.state.checkpoints import Checkpoint, Decision
+from boss.state.checkpoints import Checkpoint, Decision, Outline, Question
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import RunRecord
@@ -110,9 +110,18 @@ class Run:
             task, shape, git=self.git, faults=faults, continues=continues, env=self.env
         )
 
-    async def checkpoint(self, name: str, title: str, documents: Sequence[str]) -> Checkpoint:
-        """A person's decision. Pauses the run until there is one."""
-        checkpoint = checkpoints.reach(self.journal, Checkpoint(self.scope + name, title, list(documents)))
+    async def checkpoint(
+        self,
+        name: str,
+        title: str,
+        documents: Sequence[str],
+        *,
+        questions: Sequence[Question] = (),
+        outline: Outline | None = None,
+    ) -> Checkpoint:
+        """A person's decision, with an answer to each question. Pauses the run until there is one."""
+        asked = Checkpoint(self.scope + name, title, list(documents), questions=[*questions], outline=outline)
+        checkpoint = checkpoints.reach(self.journal, asked)
         if checkpoint.decision:
             return checkpoint
         if self.approver and (word := await self.approver(checkpoint)):

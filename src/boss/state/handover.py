@@ -1,0 +1,32 @@
+"""What the owner is told when a run ends, and the screenshots that go with it."""
+
+from pathlib import Path
+
+import msgspec
+
+from boss.state.journal import Journal
+
+_KEY = "handover"
+
+
+class Handover(msgspec.Struct, frozen=True):
+    """Each item is a line of plain text, in the language of the requirement."""
+
+    first_steps: list[str] = []
+    assumptions: list[str] = []
+    left_out: list[str] = []
+    open_bugs: list[str] = []
+
+
+def save(journal: Journal, handover: Handover) -> None:
+    """Replaces what was saved before."""
+    journal.put(_KEY, handover)
+
+
+def load(journal: Journal) -> Handover:
+    return journal.get(_KEY, Handover) or Handover()
+
+
+def screenshots_folder(journal: Journal) -> Path:
+    """Outside git. The report shows its PNG and JPEG files in order of name, with the name as caption."""
+    return journal.folder / "screenshots"
