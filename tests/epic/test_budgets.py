@@ -4,10 +4,14 @@ import asyncio
 import time
 
 import pytest
+from msgspec.structs import replace
 
+from boss.agents import allowance
 from boss.agents.command import CommandAgent
 from boss.agents.faults import Fault
-from boss.state.records import Usage
+from boss.runs import lifecycle
+from boss.state.places import place_for
+from boss.state.records import RUN, Outcome, RunRecord, Usage
 from tests.support.epics import QUICK, statuses, story
 
 CALL = Usage(input_tokens=90, output_tokens=10, cost_usd=1)
@@ -71,3 +75,24 @@ def test_a_provider_limit_pauses_the_epic_and_blocks_no_story(epics, monkeypatch
         assert epics.epic().code == 4
     assert statuses(epics.resume()) == {"1": "done", "2": "done"}
     assert not any("round" in task for task in epics.script.ids)
+
+
+def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_it(epics, monkeypatch):
+    monkeypatch.setattr(allowance, "_TIMES_THE_PLAN", 0)
+    monkeypatch.setattr(allowance, "_SPARE_CALLS", 2)
+    epics.prepare(story("1"), story("2"))
+    first = epics.epic()
+    assert (first.code, len(epics.script.ids)) == (4, 2)
+    assert "allowance is used up: 2 of 2 calls" in first.json["reason"]
+    assert first.stderr.count("Budget: about 18 calls") == 1
+    assert "pauses at 2 calls" in epics.boss("status").stdout
+
+    assert (epics.epic().code, len(epics.script.ids)) == (4, 2)
+    with lifecycle.locked(place_for(epics.project.root, "epic", "epic")) as journal:  # as a kill leaves it
+        journal.put(RUN, replace(journal.get(RUN, RunRecord), outcome=Outcome("running")))
+    assert (epics.resume().code, len(epics.script.ids)) == (4, 2)
+
+    assert (epics.resume().code, len(epics.script.ids)) == (4, 4)
+    budget = epics.boss("status", "--json").json["budget"]
+    assert (budget["expected"]["calls"], budget["limit"]["calls"]) == (18, 4)
+    assert (epics.resume().code, len(epics.script.ids), epics.landed()) == (0, 6, ["1", "2"])

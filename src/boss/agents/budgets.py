@@ -27,6 +27,14 @@ def _accounts(call: CallRecord) -> list[tuple[str, str]]:
     return [("run", ""), *([("story", call.story)] if call.story else []), ("call", call.id)]
 
 
+def over_cap(level: str, name: str, unit: str, amount: str) -> Paused:
+    return Paused(
+        f"The budget for {f'{level} {name}' if name else 'the run'} is used up: {amount}.",
+        f"Raise `{unit}` under [budget.{level}] in .boss/config.toml, "
+        "then run `boss resume --accept-policy`.",
+    )
+
+
 class Ledger:
     """Running totals, so that a check costs the same however long the run has been."""
 
@@ -55,12 +63,7 @@ class Ledger:
         for unit, shown in _SHOWN.items():
             for (level, name), cap in self._caps(call, unit):
                 if (used := self._totals[level, name][unit]) >= cap:
-                    whose = f"{level} {name}" if name else "the run"
-                    raise Paused(
-                        f"The budget for {whose} is used up: {shown.format(used)} of {shown.format(cap)}.",
-                        f"Raise `{unit}` under [budget.{level}] in .boss/config.toml, "
-                        "then run `boss resume --accept-policy`.",
-                    )
+                    raise over_cap(level, name, unit, f"{shown.format(used)} of {shown.format(cap)}")
 
     def blind_spots(self, call: CallRecord) -> list[str]:
         """The capped units that this call did not report."""

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.agents import choice, commits, transcript, tries
+from boss.agents.allowance import Allowance
 from boss.agents.answers import A as A
 from boss.agents.answers import converted
 from boss.agents.backend import Call, Seat
@@ -46,6 +47,7 @@ class Caller:
         run = journal.get(RUN, RunRecord)
         calls = journal.under(CALLS, CallRecord)
         self.ledger = Ledger(config.budget, (c for c in calls if not run or c.started_at >= run.started_at))
+        self.allowance = Allowance(journal, self.ledger, config.budget.run)
 
     async def ask(
         self,
@@ -88,8 +90,16 @@ class Caller:
         meter = Meter(
             known or _new_record(task, seat), self.journal, self.ledger, partial(self._guards.pulse, task)
         )
-        if not reply:
-            meter.check_budgets()
+        if reply:
+            return await self._guarded(task, seat, meter, git, continues, env)
+        meter.check_budgets()
+        async with self.allowance.admitting(meter.record):
+            return await self._guarded(task, seat, meter, git, continues, env)
+
+    async def _guarded(
+        self, task: Task, seat: Seat, meter: Meter, git: Git, continues: str, env: Mapping[str, str]
+    ) -> Reply:
+        reply = self.journal.get(REPLIES + task.id, Reply)
         if self._recorder:
             self._recorder.prepare(task)
         try:

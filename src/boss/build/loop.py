@@ -16,7 +16,7 @@ from boss.build.targets import RESULT_PREFIX, Target
 from boss.build.workflow import load_workflow, warn_of_unused_settings
 from boss.config.load import load_config
 from boss.errors import Blocked, SetupError
-from boss.runs import lifecycle
+from boss.runs import budgets, lifecycle
 from boss.runs.run import Run
 from boss.state.places import Place, all_places, place_for
 from boss.state.records import Outcome
@@ -60,6 +60,7 @@ async def execute(run: Run) -> Outcome:
             raise Halt(Condition.NO_AGENT, request.no_agent)
         await workspace.drop_false_start(job)
 
+    budgets.allow(run, budgets.CALLS_A_STORY)
     if not await run.step("has-repository", bool, lambda: workspace.has_repository(run.root)):
         run = dataclasses.replace(run, git=workspace.private_git(run.root))
     run = dataclasses.replace(run, story=request.story_id)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from boss.cli import clustering
 from boss.cli.driving import agent_option, drive, record_option
@@ -56,16 +57,22 @@ def command(
 
 
 def _print_plan(root: Path, folder: str, only: str | None, *, as_json: bool) -> None:
+    from boss.agents import allowance
+    from boss.config.load import load_config
     from boss.epic import folders, schedule
     from boss.epic.standing import read_standing
+    from boss.runs import budgets
+    from boss.state.budget import Amounts
 
     listed = {story.id: story for story in folders.load_stories(root / folder, only)}
     graph = schedule.dependencies(list(listed.values())) if only is None else {only: []}
     statuses = {story_id: read_standing(root, folder, story_id).status for story_id in graph}
     done = [story_id for story_id in graph if statuses[story_id] == "done"]
     waves = schedule.waves(schedule.remaining(graph, set(done)))
+    calls = budgets.CALLS_A_STORY * sum(map(len, waves))
+    budget = allowance.for_plan(calls, load_config(root).budget.run, Amounts(), Amounts())
     if as_json:
-        print_json({"waves": waves, "done": done})
+        print_json({"waves": waves, "done": done, "budget": msgspec.to_builtins(budget)})
         return
     for number, wave in enumerate(waves, 1):
         say(f"Wave {number}")
@@ -79,3 +86,5 @@ def _print_plan(root: Path, folder: str, only: str | None, *, as_json: bool) -> 
             )
     if done:
         say(f"Done already: {', '.join(done)}")
+    if waves:
+        say(f"Budget: {budget}")

@@ -13,7 +13,13 @@ class Caps(Table, frozen=True):
     seconds: Seconds | None = None
 
 
+class RunCaps(Caps, frozen=True):
+    """Each of `usd`, `seconds` and `calls` replaces that part of the default allowance."""
+
+    calls: Annotated[int, msgspec.Meta(gt=0)] | None = None
+
+
 class BudgetConfig(Table, frozen=True):
     call: Caps = Caps()
     story: Caps = Caps()
-    run: Caps = Caps()
+    run: RunCaps = RunCaps()

@@ -19,6 +19,7 @@ from boss.epic.story import AtCheckpoint, Epic, is_under_way, see_through
 from boss.epic.summary import EpicResult
 from boss.epic.trunk import Trunk
 from boss.errors import Blocked, BossError
+from boss.runs import budgets
 from boss.runs.run import Run
 from boss.state.records import STORIES, Outcome, StoryRecord
 
@@ -26,7 +27,9 @@ from boss.state.records import STORIES, Outcome, StoryRecord
 async def execute(run: Run) -> Outcome:
     request = msgspec.convert(run.record.request, EpicRequest | RetroRequest)
     if isinstance(request, RetroRequest):
+        budgets.allow(run, 1)
         return await write_retro(run, request.folder)
+    budgets.allow(run, budgets.CALLS_A_STORY * _stories_to_build(run, request))
     dispatch = dispatcher_for(request.cluster)
     result = await run_epic(run, request.folder, jobs=request.jobs, only=request.only, dispatch=dispatch)
     details = {"stories": msgspec.to_builtins(result.stories)}
@@ -34,6 +37,18 @@ async def execute(run: Run) -> Outcome:
     if result.done:
         return Outcome("completed", 0, reason, fix, details=details)
     return Outcome("blocked", Blocked.exit_code, reason, fix, details=details)
+
+
+def _stories_to_build(run: Run, request: EpicRequest) -> int:
+    """With those that this run has already built, so that resuming leaves its budget as it was."""
+
+    def counts(story: Story) -> bool:
+        last = progress.last_round(run.journal, story.id)
+        if last and last.scope.startswith(run.scope):
+            return True
+        return read_standing(run.root, request.folder, story.id).status != "done"
+
+    return 1 if request.only else sum(map(counts, folders.load_stories(run.root / request.folder)))
 
 
 async def run_epic(

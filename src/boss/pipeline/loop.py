@@ -1,12 +1,14 @@
 """requirement -> 1 plan -> 2 review, split -> 3 develop -> 4 gate, deploy -> URL"""
 
+import contextlib
 import functools
 import itertools
 from dataclasses import replace
 
 from boss.deploy.delivery import Delivery
+from boss.documents import stories
 from boss.epic.summary import EpicResult
-from boss.errors import Failed
+from boss.errors import Failed, SetupError
 from boss.gates.results import GateReport
 from boss.pipeline import (
     development,
@@ -25,6 +27,7 @@ from boss.pipeline.answers import Bug, Objection
 from boss.pipeline.development import Repair
 from boss.pipeline.feature import Feature
 from boss.pipeline.request import FeatureRequest
+from boss.runs import budgets
 from boss.runs.run import Run
 from boss.state.records import Outcome
 
@@ -39,6 +42,7 @@ async def execute(run: Run) -> Outcome:
     await workspace.commit_accepted_policy(run)
     if request.continue_from <= 2:
         await _settle_plan(feature)
+    _size_budget(feature)
     delivery = await _build_until_released(feature)
     for number in (2, 3, 4):
         tracking.skip(feature, number)
@@ -86,11 +90,19 @@ async def _plan(feature: Feature, objections: list[Objection]) -> tuple[list[Obj
     else:
         tracking.skip(feature, 2)
         await splitting.split(feature)
+    _size_budget(feature)
     if confirms != "off" and (
         comment := await tracking.confirm(feature, "plan", "The plan", [*splitting.PLAN, "tasks.md"])
     ):
         return [Objection("prd.md", f"The user says: {comment}")], True
     return [], False
+
+
+def _size_budget(feature: Feature) -> None:
+    """Seven documents; and for each story a second developer and QA's review, beside a build's own calls."""
+    with contextlib.suppress(SetupError):  # stage 3 writes a missing list, and reports a broken one
+        count = len(stories.load(feature.run.place.folder))
+        budgets.allow(feature.run, 7 + count * (budgets.CALLS_A_STORY + 2))
 
 
 async def _plugin_objections(feature: Feature, stage: int) -> list[Objection]:

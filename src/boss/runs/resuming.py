@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from boss.agents import allowance
 from boss.config.load import load_config
 from boss.errors import Paused, SetupError
 from boss.gates import waivers
@@ -36,6 +37,7 @@ def prepare(place: Place, *, accept_policy: bool, send_back: str | None, agent: 
             journal.log("note", "", "A person accepted a change of policy")
         if not _answer(journal, record, send_back) and send_back:
             raise SetupError("Nothing in this run waits to be sent back.", "Leave out --send-back.")
+        allowance.grant_next(journal, record)
         if agent:
             journal.put(RUN, replace(record, agent=agent))
 

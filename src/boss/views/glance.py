@@ -30,6 +30,8 @@ class Need(msgspec.Struct, frozen=True):
 
 def facts(run: Overview) -> list[Fact]:
     found = [_stories(run), _criteria(run), _tests(run.gates), _checks(run.gates), _cost(run)]
+    if run.budget and run.status != "completed" and not run.replayed:
+        found.append(Fact("Budget", f"about {run.budget.expected}", f"pauses at {run.budget.pauses_at}"))
     return [fact for fact in found if fact]
 
 

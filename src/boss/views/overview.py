@@ -15,7 +15,8 @@ from boss.deploy import apps
 from boss.gates.results import GateReport
 from boss.runs import locate
 from boss.runs.lifecycle import read_record
-from boss.state import checkpoints, claims, execution
+from boss.state import budget, checkpoints, claims, execution
+from boss.state.budget import Budget
 from boss.state.checkpoints import Checkpoint
 from boss.state.journal import Journal
 from boss.state.places import Kind, Place
@@ -74,6 +75,7 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     stories: list[StoryRecord] = []
     calls: list[CallRecord] = []
     spend: Spend = Spend()
+    budget: Budget | None = None
     gates: GateReport | None = None
     criteria: list[CriterionRecord] = []
     delivery: Delivered | None = None
@@ -157,6 +159,7 @@ def _with_run(overview: Overview, journal: Journal, record: RunRecord, outcome: 
         stories=[_halted(story, outcome) for story in overview.stories],
         calls=calls,
         spend=total(calls),
+        budget=budget.read(journal),
         checkpoints=[point for point in checkpoints.waiting(journal) if point.id.startswith(scope)],
     )
 

@@ -62,6 +62,7 @@ def standing(run: Overview) -> dict[str, object]:
             for gate in (run.gates.gates if run.gates else [])
         ],
         "spend": run.spend,
+        "budget": run.budget,
         "warnings": run.warnings,
         "needs": [{"text": need.text, "command": need.command} for need in glance.needs(run)],
     }

@@ -35,6 +35,7 @@ from boss.epic.cluster.saving import Saver, SavingRun
 from boss.errors import BossError, Paused
 from boss.runs import policy
 from boss.runs.run import Run
+from boss.state import budget
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import CALLS, CallRecord, Outcome, RunRecord
@@ -156,12 +157,15 @@ class Attempt:
         with journal.transaction():
             for call in [*brief.others, *spending.latest(brief.calls, self._heard, progress.calls)]:
                 journal.put(CALLS + call.id, spending.cut_short(call))
+            if brief.budget:
+                budget.save(journal, brief.budget)
         policy.write(brief.policy, pinned)
         config = load_config(pinned)
         record = RunRecord(
             order.story.title, order.folder, {}, agent, None, 1, time.time(), Outcome("running")
         )
         place, caller = Place(git.root, "epic", self._name), Caller(agent, config, journal)
+        caller.allowance.elsewhere = brief.elsewhere
         return Run(place, record, journal, config, pinned, caller, git, story=order.story.id)
 
     async def _leave(self, progress: Progress, stop: Stop) -> None:

@@ -13,6 +13,7 @@ import msgspec
 from boss.epic.cluster.remote import Remote
 from boss.epic.order import Built, Order
 from boss.runs.policy import Policy
+from boss.state.budget import Amounts, Budget
 from boss.state.records import CallRecord
 
 T = TypeVar("T")
@@ -37,6 +38,9 @@ class Brief(msgspec.Struct, frozen=True):
     """This story's so far."""
     others: list[CallRecord]
     """Sums of what else draws on the story's budget and the run's."""
+    budget: Budget | None = None
+    elsewhere: Amounts = Amounts()
+    """What `others` take from the run's allowance."""
 
 
 class Stop(msgspec.Struct, frozen=True):

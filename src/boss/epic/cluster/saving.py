@@ -14,11 +14,12 @@ from boss.agents.seam import Reply
 from boss.epic.cluster import spending
 from boss.epic.cluster.dossier import FILES, PROGRESS, Dossier, Progress, transcript_entry
 from boss.runs.run import Run
+from boss.state.budget import BUDGETS
 from boss.state.records import CALLS, CallRecord, agent_label
 from boss.system import snapshots
 
 T = TypeVar("T")
-_STAYS_HERE = ("baseline/", "conversation/", "gate-results/", "step/epic/worktree", CALLS)
+_STAYS_HERE = ("baseline/", "conversation/", "gate-results/", "step/epic/worktree", BUDGETS, CALLS)
 _UNSENT_EVENTS = ("activity", "call")
 _OBJECT_ID = re.compile(rb'"([0-9a-f]{40}|[0-9a-f]{64})"')
 _TRANSCRIPT_BYTES = 256 * 1024
