@@ -1,1 +1,1 @@
-"""Requirements with hidden acceptance tests, to measure Boss against a single prompt. See docs/evals.md."""
+"""Requirements, and checks that no builder sees, to measure Boss against one prompt. See docs/evals.md."""

@@ -11,12 +11,13 @@ from boss.system.files import read_text
 from evals.seed import Seed
 
 CASES = Path(__file__).with_name("cases")
-_FILES = ("case.toml", "requirement.md", "acceptance.py")
+_FILES = ("case.toml", "requirement.md")
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pack: str = "default"
-    jobs: int = 1
+    pack: str = ""
+    jobs: int = 0
+    """Without these two, Boss chooses."""
     config: str = ""
     """The text of the project's .boss/config.toml."""
     seed: Seed | None = None
@@ -33,7 +34,7 @@ class Case:
 
     @property
     def requirement(self) -> str:
-        return read_text(self.folder / "requirement.md")
+        return read_text(self.folder / "requirement.md").strip()
 
     @property
     def acceptance(self) -> Path:

@@ -1,7 +1,6 @@
 """Running a case's acceptance tests on a piece of work, and setting the result beside what was claimed."""
 
 import asyncio
-import contextlib
 import os
 import sys
 import tempfile
@@ -11,12 +10,9 @@ from xml.etree import ElementTree
 import msgspec
 
 from boss.errors import SetupError
-from boss.runs import lifecycle
-from boss.state.places import all_places
-from boss.state.records import CALLS, CallRecord
 from boss.system import process
 from boss.system.secrets import without_provider_keys
-from evals import product, workplace
+from evals import effort, product, workplace
 from evals.case import Case
 
 _TEST_S, _SUITE_S = 600, 7200
@@ -36,26 +32,24 @@ class Verdict(msgspec.Struct, frozen=True):
 
 
 def judge(case: Case, root: Path) -> Verdict:
-    places = all_places(root)
-    records = [record for place in places if (record := lifecycle.read_record(place))]
-    status = max(records, key=lambda record: record.started_at).outcome.status if records else "not started"
-    calls = []
-    for place in places:
-        with contextlib.closing(place.journal()) as journal:
-            calls += journal.under(CALLS, CallRecord)
+    if not case.acceptance.exists():
+        raise SetupError(
+            f"{case.name} has no acceptance tests.", "Judge it with `checks`, `blind` and `score`."
+        )
+    took = effort.measure(root)
     with tempfile.TemporaryDirectory(prefix="boss-eval-") as scratch:
         failed = _failures(case, root, Path(scratch))
-    total, claimed = len(case.test_names()), status == "completed"
+    total, claimed = len(case.test_names()), took.status == "completed"
     return Verdict(
         case=case.name,
         passed=total - len(failed),
         total=total,
         failed=failed,
-        status=status,
+        status=took.status,
         claimed_done=claimed,
         false_claim=claimed and bool(failed),
-        agent_calls=len(calls),
-        prompt_bytes=sum(call.prompt_bytes for call in calls),
+        agent_calls=took.agent_calls,
+        prompt_bytes=took.prompt_bytes,
     )
 
 

@@ -28,6 +28,15 @@ def prepare(case: Case, root: Path) -> None:
     asyncio.run(_commit(Git(root), subject))
 
 
+def prepare_empty(root: Path) -> None:
+    """A judge's folder. Boss's calls need a repository."""
+    if root.exists() and any(root.iterdir()):
+        raise SetupError(f"{root} is not empty.", "Name a new folder.")
+    root.mkdir(parents=True, exist_ok=True)
+    (root / ".gitignore").write_text(_IGNORED)
+    asyncio.run(_commit(Git(root), "Start"))
+
+
 def copy_clean(root: Path, copy: Path) -> None:
     """What a commit of everything would hold, without Boss's own files."""
     git = Git(root)

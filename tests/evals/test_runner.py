@@ -1,5 +1,6 @@
 """The eval runner, on a tiny case of its own and with a scripted agent."""
 
+import contextlib
 import hashlib
 import json
 import subprocess
@@ -10,8 +11,14 @@ from pathlib import Path
 import pytest
 
 from boss.config.load import load_config
+from boss.deploy.delivery import Delivery
+from boss.state import handover
+from boss.state.handover import Handover
+from boss.state.places import feature_place
+from boss.state.records import RUN, Outcome, RunRecord
 from evals import case as cases
 from evals import workplace
+from evals.answers import NAMES
 from tests.support.pipeline_rules import GREETING, NO_BROWSER, REQUIREMENT, pipeline_rules
 from tests.support.projects import Project, Result
 from tests.support.tested_projects import TINY_TOOLCHAIN
@@ -122,9 +129,61 @@ def test_a_seed_is_unpacked_only_with_the_right_hash(case, folder, tmp_path, mon
     assert folder.git("show", "HEAD:README") == REQUIREMENT
 
 
+@pytest.mark.slow
+def test_the_blind_comparison_gives_each_maker_its_own_scores(case, folder, script, tmp_path):
+    ours, checks, both = Project(tmp_path / "ours"), tmp_path / "checks", tmp_path / "both"
+    workplace.prepare(cases.load(str(case)), ours.root)
+    code = "# Boss sets this\nBOSS_NAME = 'embossed'\nprint(BOSS_NAME)\n"
+    ours.commit({"boss_app.py": code, "README.md": "Run it.\nSee .boss/x/prd.md\n", ".boss/x/prd.md": "# X"})
+    place = feature_place(ours.root, "x")
+    with contextlib.closing(place.journal()) as journal:
+        journal.put(RUN, RunRecord("x", "x", {}, "host", None, 1, 100, Outcome("completed"), ended_at=700))
+        journal.put("delivery", Delivery("local", commands=["python boss_app.py"]))
+        handover.save(journal, Handover(["打开 http://127.0.0.1:8123/setup"]))
+    claim = {"done": True, "summary": "", "commands": ["python greeting.py"], "first_steps": ["Greet."]}
+    groups = {"stated": ["said"] * 12, "implied": ["meant"] * 10, "first_month": ["later"] * 8}
+    agent = script.agent({"id": "single", "write": HALF, "answer": claim}, {"id": "checks", "answer": groups})
+    assert evals("single", case, folder.root, "--agent", agent).code == 0
+    assert evals("checks", case, checks, "--agent", agent).code == 0
+
+    made = evals("blind", case, both, "--checks", checks, "--boss", ours.root, "--single", folder.root)
+    assert made.code == 0, made.output
+    mine, other = sorted(NAMES, key=lambda name: (both / name / "greeting.py").exists())
+    assert {path.name: path.read_text() for path in (both / mine).iterdir() if path.name != ".gitignore"} == {
+        "maker_app.py": "MAKER_NAME = 'embossed'\nprint(MAKER_NAME)\n",
+        "README.md": "Run it.\n",
+    }
+    notes = [(both / f"{name}.md").read_text() for name in (mine, other)]
+    assert "    python maker_app.py\n\n## First steps\n\n- 打开 http://127.0.0.1:$PORT/setup" in notes[0]
+    assert "    python greeting.py\n\n## First steps\n\n- Greet." in notes[1]
+    assert evals("unblind", case, both).code == 2
+
+    def judged_as(results, bugs):
+        scores = [{"check": n, "result": result, "seen": "So."} for n, result in enumerate(results, 1)]
+        return {"scores": scores[::-1], "bugs": bugs}
+
+    bug = {"severity": "high", "text": "Lost a name."}
+    scores = {
+        mine: judged_as(["met"] * 29 + ["partly"], []),
+        other: judged_as(["unmet"] + ["met"] * 29, [bug]),
+    }
+    short = scores | {mine: judged_as(["met"] * 29, [])}
+    agent = script.agent({"id": "score", "answer": short}, {"id": "score~1", "answer": scores})
+    assert evals("score", case, both, "--agent", agent).code == 0
+    assert "30. later" in script.calls[-2]["prompt"]
+    result = evals("unblind", case, both, "--json").json
+    assert result["boss"]["points"] == {"stated": 12, "implied": 10, "first_month": 7.5}
+    assert (result["single"]["total"], result["single"]["bugs"]) == (29, [bug])
+    assert result["wall_time_ratio"] == round(600 / result["single"]["effort"]["wall_seconds"], 2)
+    assert "| Total (30) | 29.5 | 29 |\n| Bugs (high, medium, low) | 0, 0, 0 | 1, 0, 0 |" in (
+        evals("unblind", case, both).stdout
+    )
+
+
 @pytest.mark.parametrize("name", cases.names())
 def test_each_case_has_a_config_that_boss_accepts(name, folder):
     case = cases.load(name)
     folder.write({".boss/config.toml": case.settings.config})
     assert "dependency-audit" in load_config(folder.root).gates.waive
-    assert len(set(case.test_names())) == len(case.test_names()) > 0
+    if case.acceptance.exists():
+        assert len(set(case.test_names())) == len(case.test_names()) > 0

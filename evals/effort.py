@@ -1,0 +1,33 @@
+"""How the work in a folder ended, and what it took."""
+
+import contextlib
+from pathlib import Path
+
+import msgspec
+
+from boss.runs import lifecycle
+from boss.state.places import all_places
+from boss.state.records import CALLS, CallRecord
+
+
+class Effort(msgspec.Struct, frozen=True):
+    status: str
+    agent_calls: int = 0
+    prompt_bytes: int = 0
+    wall_seconds: float | None = None
+    """None for work that has not ended."""
+
+
+def measure(root: Path) -> Effort:
+    places = all_places(root)
+    records = [record for place in places if (record := lifecycle.read_record(place))]
+    if not records:
+        return Effort("not started")
+    calls = []
+    for place in places:
+        with contextlib.closing(place.journal()) as journal:
+            calls += journal.under(CALLS, CallRecord)
+    last = max(records, key=lambda record: record.started_at)
+    began = min(each.started_at for each in [*records, *calls])
+    seconds = round(last.ended_at - began, 1) if last.ended_at else None
+    return Effort(last.outcome.status, len(calls), sum(call.prompt_bytes for call in calls), seconds)
