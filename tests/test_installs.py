@@ -63,6 +63,9 @@ def test_the_demo_ends_at_a_url_and_a_clean_tree(source, clone, tmp_path):
         done = run(boss, "demo", "--json", cwd=tmp_path, env=env)
         assert done.returncode == 0, done.stdout + done.stderr
         assert "are recorded" in done.stderr
+        assert (
+            "A prompt has changed" not in run(boss, "status", "split-expenses", cwd=demo.root, env=env).stdout
+        )
         page = httpx.get(json.loads(done.stdout)["url"], trust_env=False)
         assert page.is_success
         assert "<form" in page.text

@@ -2,9 +2,14 @@ import json
 
 import pytest
 
-from boss.agents import choice
+from boss.agents import choice, prompt_digests
+from boss.agents.recording import models, read
 from boss.config.agent import AgentConfig
+from boss.documents.templates import render
 from boss.errors import SetupError
+from boss.pipeline import demo
+from boss.state import handover
+from boss.state.records import COURSE
 from tests.support.asking import Asker
 from tests.support.projects import Project
 
@@ -39,7 +44,9 @@ def test_a_recording_replays_in_another_folder(recording, elsewhere):
 def test_the_format_is_stable_and_names_no_folder_of_this_machine(recording, tmp_path):
     answer, patch = sorted(recording.iterdir())
     assert (answer.name, patch.name) == ("story-1-do-2f88193f.json", "story-1-do-2f88193f.patch")
-    assert json.loads(answer.read_text()) == {
+    entry = json.loads(answer.read_text())
+    assert list(entry.pop("prompt_digests")) == ["the answer's schema"]
+    assert entry == {
         "id": "story-1/do",
         "kind": "probe",
         "role": "pm",
@@ -47,6 +54,9 @@ def test_the_format_is_stable_and_names_no_folder_of_this_machine(recording, tmp
         "prompt_bytes": 11,
         "changes_files": True,
         "answer": {"word": "see @BOSS_TASK_FOLDER@/app"},
+        "model": "",
+        "course": COURSE,
+        "screenshots": [],
     }
     assert str(tmp_path) not in patch.read_text()
 
@@ -72,3 +82,56 @@ def test_recording_inside_the_project_leaves_it_clean(project, script):
     with pytest.raises(SetupError, match="holds other files"):
         Asker(project, agent, record_to=project.root).ask("second")
     assert script.ids == ["task"]
+
+
+def test_a_recording_names_its_model_and_brings_back_the_screenshots(project, script, tmp_path):
+    shot = ".boss/notes/.meta/screenshots/首页.png"
+    agent = script.agent({"id": "*", "write": {shot: "pixels"}, "answer": {"word": "hi"}})
+    Asker(project, agent, "[agent]\nmodel = 'some-model-2'", tmp_path / "tape").ask()
+    assert models(tmp_path / "tape") == "some-model-2"
+    (project.root / ".boss").rename(tmp_path / "old-state")
+    asker = Asker(project, f"replay:{tmp_path / 'tape'}")
+    asker.ask()
+    assert {path.name: path.read_text() for path in handover.screenshots(asker.journal)} == {
+        "首页.png": "pixels"
+    }
+
+
+def test_a_changed_template_is_noticed_and_what_fills_it_is_not(project, script, tmp_path, monkeypatch):
+    name = "agents/prompts/access.md"
+
+    def ask(agent, folder, **more):
+        asker = Asker(project, agent, **more)
+        asker.ask(prompt=render("boss.agents", "prompts/access.md", task={"cwd": folder, "access": "read"}))
+        warnings = asker.events("warning")
+        (project.root / ".boss").rename(tmp_path / folder)
+        return warnings
+
+    (warning,) = ask(script.agent({"id": "*", "answer": {"word": "hi"}}), "a", record_to=tmp_path / "tape")
+    assert "names no model" in warning
+    assert ask(f"replay:{tmp_path / 'tape'}", "b") == []
+    monkeypatch.setitem(prompt_digests._templates(), "agents/prompts/host.md", "Not part of it.")
+    monkeypatch.setitem(prompt_digests._templates(), name, "Work somewhere.")
+    (warning,) = ask(f"replay:{tmp_path / 'tape'}", "c")
+    assert f"{name} differs" in warning
+
+
+def test_a_recording_of_the_first_release_replays_as_far_as_its_tasks_go(project, tmp_path):
+    entry = {"id": "story-1/do", "kind": "probe", "role": "pm", "agent": "host", "prompt_bytes": 11}
+    entry |= {"changes_files": False, "answer": {"word": "old"}}
+    Project(tmp_path / "tape").write({"story-1-do-2f88193f.json": json.dumps(entry)})
+    asker = Asker(project, f"replay:{tmp_path / 'tape'}")
+    assert (asker.ask("story-1/do"), asker.events("warning")) == ("old", [])
+    with pytest.raises(SetupError, match="has no task plan") as refused:
+        asker.ask("plan")
+    assert "0.1.0" in refused.value.fix
+    assert "a0de30e" in refused.value.fix
+
+
+def test_the_demo_was_recorded_from_a_named_model_with_the_prompts_of_today():
+    """When this fails, record the demo again, as docs/architecture.md says."""
+    entries = read(demo.RECORDING)
+    assert {(entry.course, bool(entry.model)) for entry in entries} == {(COURSE, True)}
+    for entry in entries:
+        assert any(name.endswith(".md") for name in entry.prompt_digests), entry.id
+        assert prompt_digests.changed_templates(entry.prompt_digests) == [], entry.id

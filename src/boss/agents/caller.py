@@ -108,7 +108,7 @@ class Caller:
                     self._recorder.begin(task, tree)
                 reply = reply or await self._perform(task, seat, meter, git, continues, env)
             if self._recorder:
-                await self._recorder.save(task, reply, git)
+                await self._recorder.save(task, reply, seat, git)
         except BaseException:
             meter.save(status="failed", ended_at=time.time())
             raise

@@ -9,16 +9,24 @@ from typing import Any
 
 import msgspec
 
-from boss.agents.backend import Call
+from boss.agents import prompt_digests
+from boss.agents.backend import Call, Seat
 from boss.agents.seam import Reply, Task, file_stem
 from boss.errors import SetupError
+from boss.state import handover
 from boss.state.journal import Journal
+from boss.state.records import COURSE, agent_label
 from boss.system import snapshots
 from boss.system.files import IGNORE_ALL, ensure_ignored_folder, read_text, write_atomic
 from boss.system.git import Git
 from boss.system.secrets import mask
 
 _RECORD_AGAIN = "Replay with the request, flags and config that it was recorded with, or record it again."
+_USE_FIRST_RELEASE = (
+    "Boss 0.1.0 recorded it, and a run's tasks have changed since. "
+    "Replay it with that release (commit a0de30e), or record it again."
+)
+_SCREENSHOTS = "screenshots"
 
 
 class Recorded(msgspec.Struct, frozen=True):
@@ -29,6 +37,27 @@ class Recorded(msgspec.Struct, frozen=True):
     prompt_bytes: int
     changes_files: bool
     answer: Any
+    model: str = ""
+    course: int = 1
+    prompt_digests: dict[str, str] = {}
+    screenshots: list[str] = []
+    """Those that the run had when the task ended. The files are in the recording's own folder for them."""
+
+
+def read(folder: Path) -> list[Recorded]:
+    return [_read_entry(path) for path in sorted(folder.glob("*.json"))]
+
+
+def _read_entry(path: Path) -> Recorded:
+    try:
+        return msgspec.json.decode(read_text(path), type=Recorded)
+    except msgspec.DecodeError as error:
+        raise SetupError(f"{path} is not a recorded answer: {error}.", "Record it again.") from error
+
+
+def models(folder: Path) -> str:
+    """Who answered, for people to read. Empty if the recording does not say."""
+    return ", ".join(sorted({entry.model for entry in read(folder)} - {""}))
 
 
 def _folders(task: Task, journal: Journal) -> dict[str, str]:
@@ -85,7 +114,7 @@ class Recorder:
         if not self.journal.has(f"recording/{task.id}"):
             self.journal.put(f"recording/{task.id}", tree)
 
-    async def save(self, task: Task, reply: Reply, git: Git) -> None:
+    async def save(self, task: Task, reply: Reply, seat: Seat, git: Git) -> None:
         folders, path = _folders(task, self.journal), self.folder / f"{file_stem(task.id)}.json"
         before = self.journal.get(f"recording/{task.id}", str)
         patch = b""
@@ -94,9 +123,32 @@ class Recorder:
         if patch:
             write_atomic(path.with_suffix(".patch"), _hide(patch, folders))
         answer = _in_strings(reply.answer, lambda text: _hide(text, folders | {"~": str(Path.home())}))
-        agent = reply.agent if reply.agent.startswith("api:") else reply.agent.partition(":")[0]
-        entry = Recorded(task.id, task.kind, task.role, agent, len(task.prompt.encode()), bool(patch), answer)
+        screenshots = handover.screenshots(self.journal)
+        for picture in screenshots:
+            write_atomic(self.folder / _SCREENSHOTS / picture.name, picture.read_bytes())
+        entry = Recorded(
+            task.id,
+            task.kind,
+            task.role,
+            agent_label(reply.agent),
+            prompt_bytes=len(task.prompt.encode()),
+            changes_files=bool(patch),
+            answer=answer,
+            model=_model(reply, seat),
+            course=COURSE,
+            prompt_digests=prompt_digests.take(task, self.journal),
+            screenshots=[picture.name for picture in screenshots],
+        )
+        if not entry.model and not self.journal.has("warned/model"):
+            self.journal.put("warned/model", None)
+            self.journal.log("warning", task.id, "The recording names no model. Set `model` under [agent].")
         write_atomic(path, mask(msgspec.json.format(msgspec.json.encode(entry)).decode()) + "\n")
+
+
+def _model(reply: Reply, seat: Seat) -> str:
+    """A fallback does not use the seat's model."""
+    named = reply.agent.split(":", 2)[-1] if reply.agent.startswith("api:") else ""
+    return (seat.model if reply.agent == seat.agent else "") or named
 
 
 @dataclass(frozen=True)
@@ -106,19 +158,26 @@ class ReplayAgent:
     async def perform(self, call: Call) -> Any:
         path = self.folder / f"{file_stem(call.task.id)}.json"
         if not path.exists():
-            raise SetupError(f"The recording in {self.folder} has no task {call.task.id}.", _RECORD_AGAIN)
-        try:
-            entry = msgspec.json.decode(read_text(path), type=Recorded)
-        except msgspec.DecodeError as error:
-            raise SetupError(f"{path} is not a recorded answer: {error}.", "Record it again.") from error
+            older = any(entry.course == 1 for entry in read(self.folder))
+            raise SetupError(
+                f"The recording in {self.folder} has no task {call.task.id}.",
+                _USE_FIRST_RELEASE if older else _RECORD_AGAIN,
+            )
+        entry = _read_entry(path)
+        for part in prompt_digests.changed(entry.prompt_digests, call.task, call.journal):
+            call.warn_once(f"A prompt has changed since its answer was recorded: {part} differs.")
         folders = _folders(call.task, call.journal)
         if entry.changes_files:
-            await _apply(call.git, path.with_suffix(".patch"), folders)
-        call.transcript.write(f"Replayed {path.name}, which {entry.agent} answered.")
+            fix = _USE_FIRST_RELEASE if entry.course == 1 else _RECORD_AGAIN
+            await _apply(call.git, path.with_suffix(".patch"), folders, fix)
+        for picture in (self.folder / _SCREENSHOTS).glob("*"):
+            if picture.name in entry.screenshots:
+                write_atomic(handover.screenshots_folder(call.journal) / picture.name, picture.read_bytes())
+        call.transcript.write(f"Replayed {path.name}, which {entry.model or entry.agent} answered.")
         return _in_strings(entry.answer, lambda text: _reveal(text, folders))
 
 
-async def _apply(git: Git, path: Path, folders: dict[str, str]) -> None:
+async def _apply(git: Git, path: Path, folders: dict[str, str], fix: str) -> None:
     if not path.exists():
         raise SetupError(f"The recording lacks {path}.", "Record it again.")
     patch = _reveal(path.read_bytes(), folders)
@@ -127,4 +186,4 @@ async def _apply(git: Git, path: Path, folders: dict[str, str]) -> None:
     if (await git.attempt(*apply, "--reverse", "--check", stdin=patch)).ok:
         return
     if not (result := await git.attempt(*apply, stdin=patch)).ok:
-        raise SetupError(f"{path} does not fit the files in {git.root}:\n{result.tail()}", _RECORD_AGAIN)
+        raise SetupError(f"{path} does not fit the files in {git.root}:\n{result.tail()}", fix)

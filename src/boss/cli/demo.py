@@ -23,11 +23,14 @@ def command(folder: Path | None, as_json: bool) -> None:
       boss demo
       boss -C boss-demo app stop split-expenses
     """
+    from boss.agents import recording
     from boss.pipeline import demo
 
     place = demo.begin(folder)
+    model = recording.models(demo.RECORDING) or "a real model"
     say(
-        "The agents' answers in this demo are recorded. Git, tests, gates and deployment run live.\n"
+        f"The agents' answers in this demo are recorded, from {model}. "
+        "Git, tests, gates and deployment run live.\n"
         f"It builds in {place.root}; run later boss commands there.",
         err=True,
     )

@@ -7,6 +7,7 @@ import msgspec
 from boss.state.journal import Journal
 
 _KEY = "handover"
+_PICTURES = (".png", ".jpg", ".jpeg")
 
 
 class Handover(msgspec.Struct, frozen=True):
@@ -30,3 +31,8 @@ def load(journal: Journal) -> Handover:
 def screenshots_folder(journal: Journal) -> Path:
     """Outside git. The report shows its PNG and JPEG files in order of name, with the name as caption."""
     return journal.folder / "screenshots"
+
+
+def screenshots(journal: Journal) -> list[Path]:
+    paths = sorted(screenshots_folder(journal).glob("*"))
+    return [p for p in paths if p.suffix.lower() in _PICTURES and p.is_file() and not p.is_symlink()]

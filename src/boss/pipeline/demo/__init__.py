@@ -15,6 +15,7 @@ from boss.system.project import enter
 
 FEATURE = "split-expenses"
 _HERE = Path(__file__).parent
+RECORDING = _HERE / "recording"
 
 
 def begin(folder: Path | None) -> Place:
@@ -28,7 +29,7 @@ def begin(folder: Path | None) -> Place:
     write_atomic(root / CONFIG_FILE, read_text(_HERE / "config.toml"))
     place = feature_place(root, FEATURE)
     request = FeatureRequest(read_text(_HERE / "requirement.md").strip(), quick=True)
-    start.begin(place, request, agent=f"replay:{_HERE / 'recording'}")
+    start.begin(place, request, agent=f"replay:{RECORDING}")
     return place
 
 
