@@ -42,11 +42,11 @@ def test_a_remote_story_is_in_the_views_and_stops_with_its_run(team):
     held = eventually(lambda: next(team.signs.glob("?-a"), None), "an implementer").name[0]
     queued, project = "12".replace(held, ""), team.epics.project
     agent = psutil.Process(team.agent_pid(held, worker))
-    eventually(lambda: f"developer: story-{held}/implement" in project.boss("status").stdout, "the call")
+    eventually(lambda: f"Story {held}: developer, implement" in project.boss("status").stdout, "the call")
     eventually(
-        lambda: f"story {queued} waits for a free worker" in project.boss("status").stdout, "the queue"
+        lambda: f"Story {queued}: waits for a free worker" in project.boss("status").stdout, "the queue"
     )
-    eventually(lambda: f"story {held} is on a" in project.boss("status").stdout, "the worker's name")
+    eventually(lambda: ", on a" in project.boss("status").stdout, "the worker's name")
     assert not any(task.startswith(f"story-{queued}") for task in worker.script.ids)  # it has one job
     with (
         serving(project) as address,
@@ -54,7 +54,7 @@ def test_a_remote_story_is_in_the_views_and_stops_with_its_run(team):
     ):
         home = browser.get(address)
         page = browser.get(home.url.join(re.search(r'href="(/epic/[^"]*)"', home.text)[1]))
-        assert all(text in page.text for text in ("Working now", "on a<", "waits for a free worker"))
+        assert all(text in page.text for text in ("<h2>Now<", "on a<", "waits for a free worker"))
         plan = page.url.copy_with(path=f"{page.url.path}/transcript").copy_set_param(
             "id", f"story-{held}/plan"
         )
@@ -66,7 +66,7 @@ def test_a_remote_story_is_in_the_views_and_stops_with_its_run(team):
     assert not is_alive(agent)
     still_open = ("workflow", "count", "--query", "ExecutionStatus='Running'")
     eventually(lambda: team.cluster.temporal(*still_open).stdout.split() == ["Total:", "0"], "their end")
-    assert {call.status for call in team.calls()} == {"answered", "failed"}
+    assert {call.status for call in team.calls()} == {"answered", "stopped"}
     team.let_go("1", "2")
     assert statuses(team.resume().result()) == {"1": "done", "2": "done"}
     assert worker.script.ids.count(f"story-{held}/plan") == 1

@@ -26,7 +26,7 @@ def test_a_command_is_not_split_across_lines():
 
 @given(st.lists(st.tuples(st.integers(1, 5000), st.integers(0, 900)), max_size=30))
 def test_no_call_hides_another_on_the_timeline(spans):
-    calls = [call(str(n), started_at=at, ended_at=at + length) for n, (at, length) in enumerate(spans)]
+    calls = [call(str(n), started_at=at, seconds=length) for n, (at, length) in enumerate(spans)]
     bars = timeline.lay_out(calls).rows.get("pm", [])
     assert len(bars) == len(calls)
     assert all(bar.start >= 0 and bar.start + bar.width <= 100.001 for bar in bars)
@@ -35,9 +35,7 @@ def test_no_call_hides_another_on_the_timeline(spans):
 
 
 def test_a_night_spent_paused_is_cut_from_the_timeline():
-    drawing = timeline.lay_out(
-        [call("a", started_at=1, ended_at=31), call("b", started_at=9e4, ended_at=90_010)]
-    )
+    drawing = timeline.lay_out([call("a", started_at=1, seconds=30), call("b", started_at=9e4, seconds=10)])
     assert (drawing.seconds, drawing.gaps_cut, drawing.rows["pm"][1].start) == (40, 1, 75)
 
 

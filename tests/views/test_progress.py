@@ -56,6 +56,7 @@ def test_the_panel_fits_the_screen_and_says_what_each_agent_does(folder):
     place = recorded_run(
         folder.root,
         outcome=Outcome("running"),
+        stages=("completed", "completed", "running", "skipped"),
         stories=[StoryRecord(str(n), title, "running") for n, title in enumerate(titles)],
         calls=[call(f"c{n}", "backend", story=str(n), status="running") for n in range(2)],
     )
@@ -69,7 +70,8 @@ def test_the_panel_fits_the_screen_and_says_what_each_agent_does(folder):
     assert max(map(cell_len, lines)) == 80
     assert len({cell_len(line.split("backend")[0]) for line in lines if "backend" in line}) == 1
     assert "stories 0 of 40 done · cost $0.50" in lines[1]
-    assert ("plan: Edit long/" in lines[3], lines[-1].strip()) == (True, "and 24 more")
+    assert ("plan: Edit long/" in lines[3], lines[-2].strip()) == (True, "and 25 more")
+    assert lines[-1].strip() == "Left: 40 of 40 stories"
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def test_a_run_whose_process_died_is_reported_as_interrupted(folder):
     unfinished = call("prd", status="running", ended_at=None)
     place = recorded_run(folder.root, outcome=Outcome("running"), calls=[unfinished])
     data = json.loads(report.as_json(place))
-    assert (data["status"], data["calls"][0]["status"]) == ("interrupted", "failed")
+    assert (data["status"], data["calls"][0]["status"]) == ("interrupted", "stopped")
 
 
 def test_only_the_stage_in_which_a_run_blocked_is_shown_as_blocked(folder):

@@ -1,5 +1,6 @@
 """All that surrounds an agent call, written once for every backend."""
 
+import asyncio
 import json
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +23,7 @@ from boss.agents.recording import Recorder
 from boss.agents.seam import Declined, NoValidAnswer, Reply, Task
 from boss.config.load import Config
 from boss.documents.templates import render
+from boss.errors import Paused
 from boss.state.journal import Journal
 from boss.state.records import CALLS, RUN, CallRecord, RunRecord
 from boss.system.git import Git
@@ -109,8 +111,9 @@ class Caller:
                 reply = reply or await self._perform(task, seat, meter, git, continues, env)
             if self._recorder:
                 await self._recorder.save(task, reply, seat, git)
-        except BaseException:
-            meter.save(status="failed", ended_at=time.time())
+        except BaseException as error:
+            stopped = isinstance(error, asyncio.CancelledError | Paused)
+            meter.save(status="stopped" if stopped else "failed", ended_at=time.time())
             raise
         meter.save(status="answered", ended_at=time.time())
         return reply

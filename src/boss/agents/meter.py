@@ -45,6 +45,7 @@ class Meter:
         clock, news = asyncio.get_running_loop().time, asyncio.Event()
         earlier, started = self.record, clock()
         call.on_usage, call.usd_left = news.set, self._ledger.left(self.record, "usd")
+        self.save(counting_from=time.time() - earlier.seconds)
         work = asyncio.create_task(agent.perform(call))
         work.add_done_callback(lambda _: news.set())
         try:
@@ -59,7 +60,7 @@ class Meter:
             await asyncio.gather(work, return_exceptions=True)
             self._on_end()
             self._count(earlier, call, clock() - started)
-            self.save()
+            self.save(counting_from=None)
 
     def _count(self, earlier: CallRecord, call: Call, seconds: float) -> None:
         usage = added(earlier.usage, call.usage)

@@ -42,14 +42,18 @@ def set_aside(folder: Path, story_id: str, text: str) -> list[Path]:
     return kept
 
 
+def given(folder: Path, story_id: str) -> dict[Path, Path]:
+    """Each record that was set aside, and the file with its answer. The earliest comes first."""
+    records = (folder / _EARLIER / story_id).glob("*-record.md")
+    ordered = sorted(records, key=lambda path: (len(path.name), path.name))
+    return {record: _answer_file(record) for record in ordered if _answer_file(record).exists()}
+
+
 def context(root: Path, folder: str, story_id: str) -> str:
     """Every answer so far, for the story's planner and implementer."""
-    place = root / folder / _EARLIER / story_id
-    records = sorted(place.glob("*-record.md"), key=lambda path: (len(path.name), path.name))
     answers = {
-        record.relative_to(root).as_posix(): read_text(_answer_file(record)).strip()
-        for record in records
-        if _answer_file(record).exists()
+        record.relative_to(root).as_posix(): read_text(answer).strip()
+        for record, answer in given(root / folder, story_id).items()
     }
     return render("boss.epic", "prompts/answers.md", answers=answers) if answers else ""
 

@@ -11,6 +11,7 @@ from boss.config.load import Config, load_config
 from boss.deploy import launch
 from boss.documents import frontmatter, sections
 from boss.documents.placeholders import is_written
+from boss.documents.spec_edits import shortened
 from boss.errors import SetupError
 from boss.gates import readiness, runner, waivers
 from boss.gates.subject import Subject
@@ -48,7 +49,7 @@ def read_requirement(argument: str, root: Path) -> tuple[str, list[str]]:
 
 def title_of(requirement: str) -> str:
     lines = frontmatter.body(requirement).splitlines() or requirement.splitlines()
-    return next((line.strip("# \t") for line in lines if any(map(str.isalnum, line))), "")[:200]
+    return shortened(next((line.strip("# \t") for line in lines if any(map(str.isalnum, line))), ""), 200)
 
 
 def place_of(root: Path, feature: str | None, requirement: str) -> Place:

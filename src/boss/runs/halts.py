@@ -22,6 +22,14 @@ def meet(journal: Journal, halt_id: str, error: BossError) -> str:
     return halt.comment
 
 
+def is_held(journal: Journal, scope: str) -> bool:
+    return any(halt.comment is None for halt in journal.under(_PREFIX + scope, _Halt))
+
+
+def comments(journal: Journal, scope: str) -> list[str]:
+    return list(dict.fromkeys(h.comment for h in journal.under(_PREFIX + scope, _Halt) if h.comment))
+
+
 def release(journal: Journal, comment: str) -> bool:
     """Let the run pass the halt that it stopped at. Returns whether there was one."""
     held = [halt for halt in journal.under(_PREFIX, _Halt) if halt.comment is None]

@@ -36,6 +36,11 @@ class Place:
     def lock_file(self) -> Path:
         return self.meta / "run.lock"
 
+    @property
+    def starting_lock_file(self) -> Path:
+        """Held by whoever starts the run in the background, until that process holds `lock_file`."""
+        return self.meta / "starting.lock"
+
     def exists(self) -> bool:
         return (self.meta / FILE_NAME).exists()
 
@@ -43,7 +48,10 @@ class Place:
         return Journal(self.meta)
 
     def running_process(self) -> int | None:
-        return lock.holder(self.lock_file)
+        """0 while the run's process is starting, and None if there is none."""
+        is_starting = lock.holder(self.starting_lock_file) is not None
+        pid = lock.holder(self.lock_file)
+        return 0 if is_starting and pid in (None, lock.holder(self.starting_lock_file)) else pid
 
 
 def feature_place(root: Path, name: str) -> Place:

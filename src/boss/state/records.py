@@ -64,13 +64,15 @@ class CallRecord(msgspec.Struct, frozen=True):
     started_at: float
     prompt_bytes: int
     story: str = ""
-    status: Literal["running", "answered", "failed"] = "running"
+    status: Literal["running", "answered", "failed", "stopped"] = "running"
     ended_at: float | None = None
     usage: Usage = Usage()
     transcript: str = ""
     """Relative to the journal's folder."""
     seconds: float = 0
     """How long agents worked on it, over all tries, without the waits between them."""
+    counting_from: float | None = None
+    """While an agent works on it, `seconds` lags behind. The time since this moment does not."""
 
 
 def agent_label(name: str) -> str:

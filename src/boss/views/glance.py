@@ -6,7 +6,7 @@ import msgspec
 
 from boss.gates.results import GateReport
 from boss.views import wording
-from boss.views.overview import Overview
+from boss.views.overview import AWAITS_APPROVAL, Overview
 
 RECORDED = "The agents' answers are recorded; no model was called. Git, tests, gates and deployment ran live."
 
@@ -37,7 +37,8 @@ def facts(run: Overview) -> list[Fact]:
 
 def totals(run: Overview) -> list[str]:
     """The facts that fit beside a run's name."""
-    found = [f"{fact.label.lower()} {fact.text}" for fact in (_stories(run), _cost(run)) if fact]
+    short = (_stories(run), _tests(run.gates), _cost(run))
+    found = [f"{fact.label.lower()} {fact.text}" for fact in short if fact]
     return [*found, "recorded answers"] if run.replayed else found
 
 
@@ -76,9 +77,8 @@ def needs(run: Overview) -> list[Need]:
 def reason(run: Overview) -> str:
     """Why the run stands as it does, without the lines that `facts` and `needs` have."""
     said = {line.strip() for need in needs(run) for line in need.text.splitlines()} - {""}
-    waiting = ("Stories done: ", *(f"{point.title} waits for your approval" for point in run.checkpoints))
-    lines = [line for line in run.reason.splitlines() if not line.startswith(waiting)]
-    return "\n".join(line for line in lines if line.strip() not in said).strip()
+    lines = [line for line in run.reason.splitlines() if not line.startswith("Stories done: ")]
+    return "\n".join(ln for ln in lines if ln.strip() not in said and AWAITS_APPROVAL not in ln).strip()
 
 
 def next_step(run: Overview) -> str:
@@ -86,9 +86,11 @@ def next_step(run: Overview) -> str:
         hosted = [call for call in run.calls_in_flight if call.agent == "host"]
         return run.fix or ("`boss next` gives your coding agent its next task." if hosted else "")
     target = shlex.quote(run.target)
+    if run.started_at is None:
+        return f"`boss run --feature {target} --continue-from STAGE`" if run.status == "paused" else ""
     if run.status in ("paused", "interrupted"):
         return f"`boss resume {target}`"
-    return f"`boss report {target} --format html`" if run.started_at else ""
+    return f"`boss report {target} --format html`"
 
 
 def _stories(run: Overview) -> Fact | None:

@@ -13,9 +13,10 @@ from msgspec.structs import replace
 
 from boss.deploy import apps
 from boss.gates.results import GateReport
-from boss.runs import locate
+from boss.runs import halts, locate
 from boss.runs.lifecycle import read_record
-from boss.state import budget, checkpoints, claims, execution
+from boss.state import activities, budget, checkpoints, claims, execution
+from boss.state.activities import Activity
 from boss.state.budget import Budget
 from boss.state.checkpoints import Checkpoint
 from boss.state.journal import Journal
@@ -33,6 +34,7 @@ from boss.state.records import (
 from boss.state.stages import Stage
 from boss.views.spend import Spend, total
 
+AWAITS_APPROVAL = " waits for your approval"
 _NOT_RUN = (
     "Boss has not run this feature here. Its stages were set by hand or read from its files, unchecked."
 )
@@ -60,6 +62,8 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     kind: Kind
     name: str
     title: str
+    requirement: str = ""
+    """In full, where the title is only its start."""
     target: str
     status: str
     reason: str = ""
@@ -74,6 +78,7 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     stages: list[StageShown] = []
     stories: list[StoryRecord] = []
     calls: list[CallRecord] = []
+    activities: list[Activity] = []
     spend: Spend = Spend()
     budget: Budget | None = None
     gates: GateReport | None = None
@@ -82,6 +87,10 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     app_has_stopped: bool = False
     checkpoints: list[Checkpoint] = []
     """Those that wait for a decision."""
+    is_at_halt: bool = False
+    """A role asked a question, or a loop reached its limit, and resuming can bring an answer or advice."""
+    comments: list[str] = []
+    """What a person has said at checkpoints and halts."""
     warnings: list[str] = []
     claims: list[str] = []
     """Gate results that someone recorded by hand, or that an imported folder held."""
@@ -89,6 +98,11 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def replayed(self) -> bool:
         return self.agent == "replay"
+
+    @property
+    def is_live(self) -> bool:
+        """A stage that was set running by hand does not make it so."""
+        return self.started_at is not None and self.status == "running"
 
     @property
     def can_resume(self) -> bool:
@@ -120,7 +134,8 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
             status=state.status if state else "initialized",
             stages=[_shown(stage, outcome) for stage in stages],
             claims=_claims(stages),
-            stories=[_current(place, story) for story in journal.under(STORIES, StoryRecord)],
+            stories=journal.under(STORIES, StoryRecord),
+            activities=activities.current(journal, place.running_process()),
             gates=journal.get("gates", GateReport),
             criteria=journal.get("criteria", list[CriterionRecord]) or [],
             delivery=delivery,
@@ -128,8 +143,8 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
             warnings=list(dict.fromkeys(event.text for event in journal.events(kind="warning"))),
         )
         if record and outcome:
-            return _with_run(overview, journal, record, outcome)
-    return overview if overview.status == "initialized" else replace(overview, reason=_NOT_RUN)
+            return _with_run(overview, place, journal, record, outcome)
+        return _without_run(overview, stages, moved_by_hand=bool(journal.events(kind="stage", limit=1)))
 
 
 def read_all(root: Path) -> list[Overview]:
@@ -137,14 +152,35 @@ def read_all(root: Path) -> list[Overview]:
     return [read(place) for place in locate.latest_first(root)]
 
 
-def _with_run(overview: Overview, journal: Journal, record: RunRecord, outcome: Outcome) -> Overview:
+def _without_run(overview: Overview, stages: list[Stage], *, moved_by_hand: bool) -> Overview:
+    """Only a person's word makes such a feature running: an imported file says how things once stood."""
+    if overview.status == "initialized":
+        return overview
+    failures = [
+        f"The {stage.name} stage failed: {stage.failure_reason}"
+        for stage in stages
+        if stage.status == "failed" and stage.failure_reason
+    ]
+    overview = replace(overview, reason="\n".join([*failures, _NOT_RUN]))
+    if overview.status != "running" or (moved_by_hand and any(s.status == "running" for s in stages)):
+        return overview
+    idle = Outcome("paused")
+    return replace(overview, status=idle.status, stages=[_halted(stage, idle) for stage in overview.stages])
+
+
+def _with_run(
+    overview: Overview, place: Place, journal: Journal, record: RunRecord, outcome: Outcome
+) -> Overview:
     running = outcome.status == "running"
     now = time.time() if running else record.ended_at or _last_sign_of_life(journal, record)
     calls = [_settled(call, running) for call in journal.under(CALLS, CallRecord)]
     scope = f"attempt-{record.attempt}/" if record.attempt > 1 else ""
+    reached = [point for point in checkpoints.every(journal) if point.id.startswith(scope)]
+    waiting = [point for point in reached if not point.decision]
     return replace(
         overview,
         title=record.title,
+        requirement=record.request.get("requirement") or record.request.get("intent") or record.title,
         target=record.target,
         status=outcome.status,
         reason=outcome.reason,
@@ -156,11 +192,16 @@ def _with_run(overview: Overview, journal: Journal, record: RunRecord, outcome: 
         started_at=record.started_at,
         seconds=round(now - record.started_at, 3),
         stages=[_halted(stage, outcome) for stage in overview.stages],
-        stories=[_halted(story, outcome) for story in overview.stories],
+        stories=[_halted(_current(place, story, waiting), outcome) for story in overview.stories],
         calls=calls,
         spend=total(calls),
         budget=budget.read(journal),
-        checkpoints=[point for point in checkpoints.waiting(journal) if point.id.startswith(scope)],
+        checkpoints=waiting,
+        is_at_halt=outcome.status in ("blocked", "failed") and halts.is_held(journal, scope),
+        comments=[
+            *(f"{each.title}, {each.decision}: {each.comment}" for each in reached if each.comment),
+            *halts.comments(journal, scope),
+        ],
     )
 
 
@@ -179,10 +220,12 @@ def _claims(stages: list[Stage]) -> list[str]:
     ]
 
 
-def _current(place: Place, story: StoryRecord) -> StoryRecord:
-    """An answer sets a blocked story's spec aside; the journal learns of that only when the run resumes."""
+def _current(place: Place, story: StoryRecord, waiting: list[Checkpoint]) -> StoryRecord:
+    """A story's record learns of an answer or a decision only when the run takes the story up again."""
     answered = story.status == "blocked" and story.spec_file and not (place.root / story.spec_file).exists()
-    return replace(story, status="pending", needs="") if answered else story
+    title, at_checkpoint, _ = story.needs.partition(AWAITS_APPROVAL)
+    decided = story.status == "paused" and at_checkpoint and all(point.title != title for point in waiting)
+    return replace(story, status="pending", needs="") if answered or decided else story
 
 
 def _halted(work: W, outcome: Outcome) -> W:
@@ -198,4 +241,4 @@ def _last_sign_of_life(journal: Journal, record: RunRecord) -> float:
 
 def _settled(call: CallRecord, run_is_going: bool) -> CallRecord:
     cut_short = call.status == "running" and not run_is_going
-    return replace(call, agent=agent_label(call.agent), status="failed" if cut_short else call.status)
+    return replace(call, agent=agent_label(call.agent), status="stopped" if cut_short else call.status)

@@ -16,11 +16,12 @@ from boss.state.checkpoints import Checkpoint, Decision
 from boss.state.journal import Event, Journal
 from boss.state.places import Place
 from boss.state.records import Outcome
-from boss.views import approval, overview, panel, screen, wording
+from boss.views import approval, overview, panel, screen, wording, working
 from boss.views.notify import notify
 
 _TICK_S = 0.25
-_STYLES = {"stage": "bold", "warning": "yellow", "call": "dim", "hook": "dim"}
+_LONGEST_SILENCE_S = 30
+_STYLES = {"stage": "bold", "warning": "yellow", "call": "dim", "doing": "dim", "hook": "dim"}
 
 
 @contextlib.asynccontextmanager
@@ -44,6 +45,7 @@ class _Display:
         self._seen = journal.last_seq()
         self._doing: dict[str, str] = {}
         self._terminal = asyncio.Lock()
+        self._printed_at = time.monotonic()
 
     async def keep_up(self) -> None:
         while True:
@@ -51,7 +53,10 @@ class _Display:
             async with self._terminal:
                 with _never_stopping_the_run():
                     self._print_events()
-                    self._draw_panel()
+                    if self._out.is_interactive:
+                        self._draw_panel()
+                    elif time.monotonic() - self._printed_at > _LONGEST_SILENCE_S:
+                        self._print_work()
 
     async def ask(self, checkpoint: Checkpoint) -> tuple[Decision, str] | None:
         async with self._terminal:
@@ -71,17 +76,26 @@ class _Display:
         while events := self._journal.events(after=self._seen):
             self._seen = events[-1].seq
             self._doing |= {event.subject: event.text for event in events if event.kind == "activity"}
-            # The panel shows calls as they happen; the closing summary says how the run ended.
-            hidden = ("activity", "run", "call") if self._out.is_interactive else ("activity", "run")
-            shown = [event for event in events if event.kind not in hidden]
-            if lines := [line for event in shown for line in _lines(self._out, event)]:
-                self._out.print(Text("\n").join(lines))
+            # The panel shows work as it happens; the closing summary says how the run ended.
+            hidden = ("activity", "run", *(("call", "doing") if self._out.is_interactive else ()))
+            self._print([event for event in events if event.kind not in hidden])
+
+    def _print_work(self) -> None:
+        """Without a panel, a long step would look like a hang."""
+        run = overview.read(self._place)
+        parts = [str(work) for work in working.now(run, self._doing)]
+        parts += [f"left: {left}"] if (left := working.left(run)) else []
+        self._print([Event(0, time.time(), "note", "", f"Now: {' · '.join(parts)}")])
+
+    def _print(self, events: list[Event]) -> None:
+        if events:
+            self._printed_at = time.monotonic()
+            self._out.print(Text("\n").join(line for event in events for line in _lines(self._out, event)))
 
     def _draw_panel(self) -> None:
-        if self._out.is_interactive:
-            self._live.start()
-            run = overview.read(self._place)
-            self._live.update(panel.draw(run, self._doing, self._out.height), refresh=True)
+        self._live.start()
+        run = overview.read(self._place)
+        self._live.update(panel.draw(run, self._doing, self._out.height), refresh=True)
 
 
 def _never_stopping_the_run() -> contextlib.suppress:

@@ -8,7 +8,7 @@ from rich.text import Text
 from boss.gates.results import GateReport
 from boss.state.places import Place
 from boss.state.records import Outcome
-from boss.views import glance, overview, screen, wording
+from boss.views import glance, overview, screen, wording, working
 from boss.views.overview import Overview
 from boss.views.screen import field, text
 
@@ -24,7 +24,7 @@ def print_summary(place: Place, outcome: Outcome) -> None:
 def print_run(out: Console, run: Overview) -> None:
     out.print(heading(run))
     if run.title != run.target:
-        out.print(text(wording.one_line(run.title), "dim"))
+        out.print(text(wording.headline(run.title), "dim"))
     out.print()
     if delivered := glance.delivered(run):
         field(out, delivered.label, [_fact(delivered)], wrap=False)
@@ -32,10 +32,8 @@ def print_run(out: Console, run: Overview) -> None:
         field(out, "Result" if run.status == "completed" else "Reason", [screen.with_commands(reason)])
     field(out, "Stages", [stage_line(run)] if run.stages else [])
     field(out, "Claims", [text(claim) for claim in run.claims])
-    field(out, "Working", _few([text(f"{call.role}: {call.id}") for call in run.calls_in_flight]))
-    remote = [story for story in run.stories if story.status == "running" and (story.worker or story.needs)]
-    places = [f"story {story.id} {story.needs or 'is on ' + story.worker}" for story in remote]
-    field(out, "Cluster", _few([text(wording.one_line(place)) for place in places]))
+    field(out, "Now", _few([text(str(work)) for work in working.now(run)]))
+    field(out, "Left", [text(left)] if (left := working.left(run)) else [])
     for fact in glance.facts(run):
         field(out, fact.label, [_fact(fact)])
         if fact.label == "Checks" and run.gates:

@@ -26,9 +26,10 @@ class Timeline:
 
 
 def seconds_of(call: CallRecord) -> float | None:
-    """None for a call whose process was killed, since nobody saw it end."""
-    end = time.time() if call.status == "running" else call.ended_at
-    return None if end is None else max(end - call.started_at, 0)
+    """How long agents worked on it. None for a call whose process was killed, since nobody saw it end."""
+    if call.status == "running":
+        return max(time.time() - call.counting_from, 0) if call.counting_from else call.seconds
+    return None if call.ended_at is None else call.seconds
 
 
 def lay_out(calls: Sequence[CallRecord]) -> Timeline:

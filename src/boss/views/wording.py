@@ -1,10 +1,12 @@
 """How every view puts a status or a figure into words."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
+from boss.documents.spec_edits import shortened
 from boss.gates.results import Check
 from boss.state.journal import Event
 from boss.state.records import StoryRecord
@@ -15,7 +17,7 @@ Tone = Literal["good", "bad", "warn", "busy", "quiet"]
 _STATUSES: dict[Tone, tuple[str, ...]] = {
     "good": ("completed", "done", "passed", "answered", "fixed"),
     "bad": ("failed", "blocked", "unavailable", "unreadable", "ambiguous", "unproven", "open"),
-    "warn": ("paused", "interrupted", "held", "waived", "retrying", "deferred"),
+    "warn": ("paused", "interrupted", "stopped", "held", "waived", "retrying", "deferred"),
     "busy": ("running", "landing", "in-progress", "in-review"),
 }
 _TONES = {status: tone for tone, statuses in _STATUSES.items() for status in statuses}
@@ -87,8 +89,13 @@ def _short(number: int | None) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    """Cut between words."""
+    return shortened(text, limit)
+
+
+def headline(title: str) -> str:
+    """The start of a requirement, short enough for a phone: its first sentence, or the first words of it."""
+    return one_line(re.split(r"(?<=\w{3})[.!?]\s+(?![a-z])|[。！？]", title, maxsplit=1)[0] or title, 70)
 
 
 def side_by_side(text: str, limit: int = 200) -> str:
@@ -106,6 +113,6 @@ def event_text(event: Event) -> str:
         return f"Warning: {text}"
     if event.kind == "story" and not text.casefold().startswith("story"):
         return f"Story {event.subject}: {text}"
-    if event.kind == "gate" and event.subject:
+    if event.kind in ("gate", "doing") and event.subject:
         return f"Story {event.subject}: {text}"
     return f"{text} ({event.subject})" if event.kind == "call" else text

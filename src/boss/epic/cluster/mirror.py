@@ -37,7 +37,7 @@ class Mirror:
                 run.journal.put(CALLS + call.id, call)
                 if call.started_at >= run.record.started_at:
                     run.caller.ledger.update(call)
-                if not before or (before.status, call.status) == ("failed", "running"):
+                if not before or before.status != call.status == "running":
                     run.journal.log("call", call.id, f"{call.role} started {call.kind}")
 
     async def catch_up(self) -> Progress:
@@ -64,4 +64,5 @@ def _by_this_clock(call: CallRecord, before: CallRecord | None, run: Run) -> Cal
     """A worker's clock may be off, and a call that seems older than the run would escape its budget."""
     start = before.started_at if before else min(max(call.started_at, run.record.started_at), time.time())
     end = call.ended_at and start + max(call.ended_at - call.started_at, 0)
-    return replace(call, started_at=start, ended_at=end)
+    counting_from = call.counting_from and start + call.counting_from - call.started_at
+    return replace(call, started_at=start, ended_at=end, counting_from=counting_from)

@@ -25,7 +25,7 @@ def latest(*accounts: Iterable[CallRecord]) -> list[CallRecord]:
 def cut_short(call: CallRecord) -> CallRecord:
     if call.status != "running":
         return call
-    return replace(call, status="failed", ended_at=call.started_at + call.seconds)
+    return replace(call, status="stopped", ended_at=call.started_at + call.seconds)
 
 
 def summed(name: str, story: str, calls: list[CallRecord]) -> CallRecord:

@@ -29,18 +29,19 @@ async def decide(place: Place, checkpoint_id: str, form: Form) -> str:
         raise SetupError("To send it back, say what should change.")
     with contextlib.closing(place.journal()) as journal:
         checkpoints.decide(journal, checkpoint_id, form.decision, comment)
-    _carry_on(place)
+    await _carry_on(place)
     return "Approved." if form.decision == "approved" else "Sent back."
 
 
 async def answer(place: Place, story_id: str, form: Form) -> str:
     await answers.answer(place.root, overview.read(place).folder, story_id, form.text)
-    _carry_on(place)
+    await _carry_on(place)
     return f"Story {story_id} has your answer."
 
 
 async def stop(place: Place, _: str, __: Form) -> str:
-    return "Stopping. Finished work is kept." if background.stop(place) else "It is not running."
+    was_running = await asyncio.to_thread(background.stop, place)
+    return "Stopping. Finished work is kept." if was_running else "It is not running."
 
 
 async def resume(place: Place, _: str, __: Form) -> str:
@@ -59,15 +60,17 @@ BY_NAME: dict[str, Callable[[Place, str, Form], Awaitable[str]]] = {
 }
 
 
-def _carry_on(place: Place) -> None:
-    if place not in _carrying_on or _carrying_on[place].done():
+async def _carry_on(place: Place) -> None:
+    """Has the run act on a person's word. It passes no other checkpoint, and no limit."""
+    if place.running_process() is None:
+        await asyncio.to_thread(background.resume_in_background, place)
+    elif place not in _carrying_on or _carrying_on[place].done():
         _carrying_on[place] = asyncio.create_task(_resume_once_idle(place))
 
 
 async def _resume_once_idle(place: Place) -> None:
-    """A run that is busy with other stories halts without having seen the person's word, so it is resumed."""
+    """A run that is busy may halt without having seen the person's word."""
     while place.running_process() is not None:
         await asyncio.sleep(_POLL_S)
-    run = overview.read(place)
-    if run.status in ("paused", "blocked") and not run.checkpoints:
+    if overview.read(place).status in ("paused", "blocked"):
         await asyncio.to_thread(background.resume_in_background, place)

@@ -99,7 +99,7 @@ class _Site:
 
 def _version(run: Overview) -> object:
     """Changes with the run, and each second while it is going, for the sake of its clocks."""
-    return replace(run, seconds=int(time.time()) if run.status == "running" else None)
+    return replace(run, seconds=int(time.time()) if run.is_live else None)
 
 
 def _page(request: Request, state: object, draw: Callable[[], str]) -> Response:

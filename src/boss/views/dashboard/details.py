@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from boss.documents import frontmatter
+from boss.documents import frontmatter, specs
+from boss.epic import answers
 from boss.errors import SetupError
 from boss.state.places import Place
 from boss.state.records import CallRecord
@@ -30,6 +31,13 @@ class FileDiff:
     lines: list[str]
 
 
+@dataclass(frozen=True)
+class CommitDiff:
+    id: str
+    subject: str
+    files: list[FileDiff]
+
+
 @dataclass
 class Detail:
     title: str
@@ -38,7 +46,8 @@ class Detail:
     front: str = ""
     markdown: str = ""
     text: str = ""
-    diff: list[FileDiff] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)
+    diff: list[CommitDiff] = field(default_factory=list)
     calls: list[CallRecord] = field(default_factory=list)
 
 
@@ -70,6 +79,8 @@ async def story(place: Place, run: Overview, story_id: str) -> Detail:
     detail = Detail(f"Story {record.id}: {record.title}", record.status, record.needs, calls=calls)
     if _is_own(place.root, record.spec_file):
         _add_file(detail, place.root / record.spec_file)
+    given = answers.given(place.root / run.folder, story_id).values()
+    detail.answers = [mask(read_text(path)).strip() for path in given if _is_own(place.root, str(path))]
     await _add_diff(detail, place.root, record.commits)
     return detail
 
@@ -104,8 +115,9 @@ def _add_file(detail: Detail, path: Path) -> None:
         detail.note = error.message
         return
     if path.suffix.lower() == ".md":
-        detail.markdown = frontmatter.body(text)
-        detail.front = text.removesuffix(detail.markdown).strip().strip("-\n")
+        body = frontmatter.body(text)
+        detail.front = text.removesuffix(body).strip().strip("-\n")
+        detail.markdown = specs.CONTRACT.sub(r"\g<text>", body)
     else:
         detail.text = text
 
@@ -114,22 +126,27 @@ async def _add_diff(detail: Detail, root: Path, commits: list[str]) -> None:
     ids = [commit for commit in commits if re.fullmatch(r"[0-9a-f]{7,64}", commit)]
     if not ids:
         return
-    options = ("--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--no-renames")
-    shown = await Git(root).attempt("show", *options, *ids, "--")
+    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--no-renames")
+    shown = await Git(root).attempt("show", "--format=commit %h %s", *options, *ids, "--")
     if not shown.ok:
         detail.note += " Its commits are no longer in the repository."
     lines = mask(shown.text).removesuffix("\n").split("\n", _DIFF_LINES)
     if len(lines) > _DIFF_LINES:
         detail.note += f" The diff is cut at {_DIFF_LINES:,} lines; `git show {' '.join(ids)}` has it all."
-    detail.diff = _by_file(lines[:_DIFF_LINES])
+    detail.diff = _by_commit(lines[:_DIFF_LINES])
 
 
-def _by_file(lines: list[str]) -> list[FileDiff]:
+def _by_commit(lines: list[str]) -> list[CommitDiff]:
+    """No line of a file can pass for a heading here, since git puts a mark before each."""
+    commits: list[CommitDiff] = []
     files: list[FileDiff] = []
     for line in lines:
-        if line.startswith("diff --git "):
+        if line.startswith("commit "):
+            commit_id, _, subject = line.removeprefix("commit ").partition(" ")
+            commits.append(CommitDiff(commit_id, subject, files := []))
+        elif line.startswith("diff --git "):
             twice = line.removeprefix("diff --git ")
             files.append(FileDiff(twice[: len(twice) // 2], []))
         elif files and (files[-1].lines or line.startswith(("@@", "Binary"))):
             files[-1].lines.append(line[:_DIFF_LINE_LENGTH])
-    return files
+    return [commit for commit in commits if commit.files]
