@@ -9,6 +9,7 @@ from boss.agents.builtin.tools import MAX_OUTPUT, Workspace
 from boss.agents.seam import NoValidAnswer
 from boss.errors import SetupError
 from boss.system import sandbox
+from boss.system.environment import Environment
 from boss.system.git import Git
 from tests.support.asking import Asker
 from tests.support.model_server.bench import bench
@@ -23,7 +24,10 @@ def chunk(delta, ending):
 
 @pytest.fixture
 def use(project):
-    tools = {tool.__name__: tool for tool in Workspace(Git(project.root), {}, None).tools("write")}
+    tools = {
+        tool.__name__: tool
+        for tool in Workspace(Git(project.root), {}, Environment(project.root, project.root)).tools("write")
+    }
     return lambda name, *arguments: asyncio.run(tools[name](*arguments))
 
 

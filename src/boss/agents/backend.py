@@ -12,6 +12,7 @@ from boss.agents.transcript import Transcript
 from boss.config.agent import AgentConfig
 from boss.state.journal import Journal
 from boss.state.records import Usage
+from boss.system.environment import Isolation
 from boss.system.git import Git
 from boss.system.names import digest
 from boss.system.secrets import mask
@@ -38,6 +39,8 @@ class Call:
     transcript: Transcript
     conversation: str = ""
     """The conversation to go on with, if any. The backend sets it to the one that took place."""
+    isolation: Isolation = field(default_factory=Isolation)
+    """For a backend whose commands Boss runs itself."""
     usage: Usage = field(default_factory=Usage)
     usd_left: float | None = None
     """For a backend that can stop itself at a cost that it does not report on the way."""

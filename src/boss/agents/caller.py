@@ -130,6 +130,7 @@ class Caller:
         with transcript.opened(self.journal.folder / meter.record.transcript) as log:
             log.write(task.prompt)
             call = Call(task, seat, self.config.agent, git, self.journal, variables, log, conversation)
+            call.isolation = self.config.gates.isolation
             reply = await tries.until_answered(call, meter, self._given_up)
             self.journal.put(REPLIES + task.id, reply)
         for unit in self.ledger.blind_spots(meter.record):

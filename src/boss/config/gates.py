@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from boss.config.table import Seconds, Table
+from boss.system.environment import Isolation
 
 Reason = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
@@ -37,7 +38,14 @@ class ToolchainConfig(Table, frozen=True):
 class GatesConfig(Table, frozen=True):
     coverage: Annotated[float, msgspec.Meta(ge=0, le=100)] = 70
     timeout_s: Seconds = 1800
-    sandbox: bool = False
+    sandbox: bool | None = None
+    pass_env: list[str] = []
+    readable: list[str] = []
+    writable: list[str] = []
     not_source: list[str] = []
     toolchains: list[ToolchainConfig] = []
     waive: dict[str, Reason] = {}
+
+    @property
+    def isolation(self) -> Isolation:
+        return Isolation(self.sandbox, self.pass_env, self.readable, self.writable)

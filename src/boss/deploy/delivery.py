@@ -1,6 +1,7 @@
 """Delivering a feature to its target, and the record of what was seen."""
 
 import contextlib
+import dataclasses
 import functools
 import tempfile
 import time
@@ -16,6 +17,7 @@ from boss.deploy.launch import Launch, faults
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
 from boss.state.places import Place
 from boss.system import lock
+from boss.system.environment import Environment, UserEnvironment
 from boss.system.secrets import mask
 from boss.system.terminal import printable
 
@@ -43,7 +45,7 @@ async def deliver(
     started = time.monotonic()
     with lock.exclusive(apps.state_folder(place) / "app.lock", what=f"A delivery of {place.name}"):
         apps.stop(place)
-        shell = Shell(place.root, config, _fresh_log(place), variables or {})
+        shell = Shell(UserEnvironment(place.root), config, _fresh_log(place), variables or {})
         delivery = await _TARGETS[launch.target](place, shell, launch)
     if delivery.warnings and place.exists():
         with contextlib.closing(place.journal()) as journal:
@@ -59,16 +61,18 @@ async def deliver(
 
 
 async def rehearse(
-    root: Path, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
+    environment: Environment, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
 ) -> None:
     """Show that a launch works, and leave nothing running. The user's deploy command is never rehearsed."""
     _require_usable(launch, config)
     if launch.target == "local":
-        async with local.trial(root, launch, config, variables):
+        async with local.trial(environment, launch, config, variables):
             pass
     elif launch.target == "package":
         with tempfile.TemporaryDirectory(prefix="boss-package-") as folder:
-            shell = Shell(root, config, Path(folder, "log"))
+            shell = Shell(
+                dataclasses.replace(environment, writable=[Path(folder)]), config, Path(folder, "log")
+            )
             await package.build_and_try(shell, launch, Path(folder, "package"))
 
 

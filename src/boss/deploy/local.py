@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import re
-import subprocess
 import tempfile
 import time
 import uuid
@@ -20,7 +19,8 @@ from boss.deploy.family import Family, Listener
 from boss.deploy.launch import Launch
 from boss.deploy.probe import Reply
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
-from boss.system import process, scopes
+from boss.system import scopes
+from boss.system.environment import Environment, Started
 
 _POLL_S = 0.1
 _REQUEST_S = 10
@@ -53,9 +53,8 @@ async def start(
     """Start the app detached. If it does not come up, or the wait is cancelled, nothing is left running."""
     family = Family(uuid.uuid4().hex)
     remember(AppRecord(family, port))
-    shell.note(f"$ {launch.start}")
-    env = shell.environment(HOST=ports.HOST, PORT=str(port)) | {scopes.variable(family.scope): "1"}
-    leader = process.start_detached(launch.start, cwd=shell.root, log=shell.log, env=env)
+    mark = {scopes.variable(family.scope): "1"}
+    leader = await shell.start(launch.start, HOST=ports.HOST, PORT=str(port), **mark)
     try:
         with contextlib.suppress(psutil.Error):
             family = Family(family.scope, leader.pid, psutil.Process(leader.pid).create_time())
@@ -70,12 +69,13 @@ async def start(
 
 @contextlib.asynccontextmanager
 async def trial(
-    root: Path, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
+    environment: Environment, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
 ) -> AsyncIterator[App]:
     """The app, built and running on a free port for the length of the block."""
     with tempfile.TemporaryDirectory(prefix="boss-app-") as folder:
         # In the run's scope, so that a resumed run ends it if Boss is killed meanwhile.
-        shell = Shell(root, config, Path(folder, "log"), {**(variables or {}), **scopes.active_variables()})
+        marked = {**(variables or {}), **scopes.active_variables()}
+        shell = Shell(environment, config, Path(folder, "log"), marked)
         if launch.build:
             await shell.run("build", launch.build)
         app = await start(shell, launch, ports.free_port(config.port))
@@ -91,7 +91,7 @@ class _Wait:
     launch: Launch
     port: int
     family: Family
-    leader: subprocess.Popen[bytes]
+    leader: Started
     last: Reply | None = None
 
     async def until_ready(self) -> App:

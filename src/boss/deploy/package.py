@@ -13,10 +13,12 @@ async def build_and_try(shell: Shell, launch: Launch, folder: Path) -> tuple[lis
     """The packages that this build wrote, and what the smoke command printed."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    before = _in_usual_places(shell.root)
+    before = _in_usual_places(shell.environment.root)
     await shell.run("build", launch.build, PACKAGE_DIR=str(folder))
     packages = [path for path in sorted(folder.rglob("*")) if _could_be_package(path)] or [
-        path for path, changed in _in_usual_places(shell.root).items() if before.get(path) != changed
+        path
+        for path, changed in _in_usual_places(shell.environment.root).items()
+        if before.get(path) != changed
     ]
     if not packages and not shell.config.build:
         raise shell.failure("The build command wrote no package.", "Have it write into $PACKAGE_DIR.")

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from boss.config.deploy import DeployConfig
 from boss.errors import Failed
-from boss.system import process
-from boss.system.process import Completed
-from boss.system.secrets import mask, without_provider_keys
+from boss.system.environment import NOT_EXECUTABLE, NOT_FOUND, Completed, Started, UserEnvironment
+from boss.system.secrets import mask
 from boss.system.terminal import printable
 
 _QUIET = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1", "NO_COLOR": "1", "BROWSER": "none"}
@@ -26,13 +25,16 @@ class LaunchFailed(Failed):
 
 @dataclass(frozen=True)
 class Shell:
-    root: Path
+    environment: UserEnvironment
     config: DeployConfig
     log: Path
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def environment(self, **more: str) -> dict[str, str]:
-        return without_provider_keys() | _QUIET | dict(self.variables) | more
+    async def start(self, command: str, **variables: str) -> Started:
+        self.note(f"$ {command}")
+        return await self.environment.start(
+            command, log=self.log, env={**_QUIET, **self.variables, **variables}
+        )
 
     def note(self, text: str) -> None:
         with self.log.open("a", errors="replace") as log:
@@ -42,9 +44,8 @@ class Shell:
         """Run the command that `[deploy] KEY` stands for to its end; it must succeed."""
         self.note(f"$ {command}")
         limit = self.config.build_timeout_s
-        result = await process.run(
-            command, cwd=self.root, timeout_s=limit, env=self.environment(**variables), sweep=sweep
-        )
+        env = {**_QUIET, **self.variables, **variables}
+        result = await self.environment.run(command, timeout_s=limit, env=env, sweep=sweep)
         if output := result.tail(_TAIL_BYTES):
             self.note(output)
         name = "deploy" if key == "command" else key
@@ -59,7 +60,7 @@ class Shell:
 
     def exited(self, what: str, key: str, code: int) -> LaunchFailed:
         correct = f"set `{key}` under [deploy] in .boss/config.toml."
-        if code in (process.NOT_EXECUTABLE, process.NOT_FOUND):
+        if code in (NOT_EXECUTABLE, NOT_FOUND):
             cause = f"{what}: a program is missing or not executable (exit {code})."
             return self.failure(cause, f"Install it, or {correct}", missing_program=True)
         how = f"signal {-code}" if code < 0 else f"exit {code}"

@@ -10,7 +10,7 @@ from boss.gates.security import audit
 from boss.gates.trial import Trial
 from boss.plugins import hooks, registry
 from boss.plugins.manifest import Plugin
-from boss.system.process import Completed
+from boss.system.environment import Completed
 
 
 class _Reported(msgspec.Struct):

@@ -9,6 +9,7 @@ from boss.deploy.launch import Launch
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.system.git import Git
+from boss.system.project import project_of
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,10 @@ class Subject:
     @property
     def root(self) -> Path:
         return self.git.root
+
+    @property
+    def project(self) -> Path:
+        """The user's checkout."""
+        if self.feature:
+            return self.feature.root
+        return project_of(self.journal.folder) if self.journal else self.root

@@ -161,7 +161,7 @@ class Trial:
 async def site_of(subject: Subject, files: Sequence[str]) -> Site:
     root, gates = subject.root.resolve(), subject.config.gates
     store = await subject.git.own_folder() / "boss"
-    return Site(root, root, store, files, subject.env, gates.timeout_s, gates.sandbox)
+    return Site(root, root, store, files, subject.env, gates.timeout_s, gates.isolation, subject.project)
 
 
 @contextlib.asynccontextmanager

@@ -18,6 +18,7 @@ from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
 from boss.pipeline.trials import trial
+from boss.system.environment import Environment
 
 _WORKING_PLAN = "deploy-plan"
 
@@ -70,7 +71,8 @@ async def _try(feature: Feature, proposal: DeployPlan, *, configured: bool) -> C
         variables = await app_variables(feature.subject(), chosen)
         try:
             async with trial(run, "the application") as left:
-                await rehearse(run.root, chosen, run.config.deploy, variables)
+                environment = Environment(run.root, run.place.root, run.config.gates.isolation)
+                await rehearse(environment, chosen, run.config.deploy, variables)
         except LaunchFailed as failure:
             if configured:  # the user's own command, so no agent is paid to guess at it
                 raise

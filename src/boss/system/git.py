@@ -9,6 +9,7 @@ from pathlib import Path
 from boss.errors import BossError, SetupError
 from boss.system import git_files, process
 from boss.system.process import Completed
+from boss.system.secrets import without_provider_keys
 
 _TIMEOUT_S = 900  # commit hooks may run a test suite
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
@@ -35,7 +36,8 @@ class Git:
         keep_bytes: int | None = None,
     ) -> Completed:
         """Run git and return whatever happened."""
-        environment = {name: value for name, value in os.environ.items() if name not in _LOCATION_VARIABLES}
+        # Hooks run the project's code, which an agent may have written.
+        environment = {k: v for k, v in without_provider_keys().items() if k not in _LOCATION_VARIABLES}
         environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
         if self.store:
             environment |= {"GIT_DIR": str(self.store), "GIT_WORK_TREE": str(self.root)}

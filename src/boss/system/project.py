@@ -29,3 +29,8 @@ def enter(folder: Path) -> None:
         os.chdir(folder)
     except OSError as error:
         raise SetupError(f"Cannot work in {folder}: {error.strerror}.") from error
+
+
+def project_of(path: Path) -> Path:
+    """The user's checkout, given that or one of the folders that Boss keeps in its `.boss`."""
+    return next((folder.parent for folder in path.parents if folder.name == ".boss"), path)

@@ -16,10 +16,19 @@ SECRET_PATTERNS = {
     "Google API key": r"\bAIza[\w-]{35}",
 }
 _ANY_SECRET = re.compile("|".join(SECRET_PATTERNS.values()))
+_SECRET_NAME = re.compile(
+    r"(?i)(^|[_.-])(\w*(SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY)S?|\w*TOKEN|KEYS?|CREDENTIALS?|CREDS|PASS|PAT"
+    r"|AUTH(ORIZATION)?$|SALT|PEPPER|COOKIE$|WEBHOOK|DSN|(?<=_)PWD?$)([_.-]|$)"
+)
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)([^\s/@]+)(?=@)")
+
+
+def is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) or _URL_PASSWORD.search(value) or _ANY_SECRET.search(value))
 
 
 def without_provider_keys() -> dict[str, str]:
-    """This process's environment, for commands that run code that an agent wrote."""
+    """This process's environment, for the user's own commands."""
     return {name: value for name, value in os.environ.items() if not _PROVIDER_VARIABLE.fullmatch(name)}
 
 

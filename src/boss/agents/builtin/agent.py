@@ -1,10 +1,9 @@
 """The built-in agent's loop, on pydantic-ai."""
 
 import json
-import tempfile
 import time
 from collections.abc import AsyncIterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -24,7 +23,9 @@ from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.state.records import Usage
 from boss.system import sandbox
+from boss.system.environment import Environment
 from boss.system.files import write_atomic
+from boss.system.project import project_of
 from boss.system.secrets import mask
 
 pydantic_ai.BANNER_ENABLED = False
@@ -44,23 +45,24 @@ class BuiltInAgent:
     model: str
 
     async def perform(self, call: Call) -> Any:
-        with tempfile.TemporaryDirectory(prefix="boss-agent-", ignore_cleanup_errors=True) as scratch:
-            workspace = Workspace(call.git, call.env, Path(scratch) if await _sandboxed(call) else None)
-            try:
-                async with self._agent(call, workspace) as agent:
-                    return await _Conversation(call).hold(agent)
-            except exceptions.UsageLimitExceeded as error:
-                endless = f"{call.task.id} got no answer within {MOST_REQUESTS} requests to the model."
-                raise NoValidAnswer(endless, "Make the task smaller, or use a stronger model.") from error
-            except exceptions.UnexpectedModelBehavior as error:
-                return mask(f"The model did not finish: {error.message}")
-            except exceptions.ModelAPIError as error:
-                raise _fault(error) from error
-            except (exceptions.UserError, ImportError) as error:
-                raise SetupError(f"Cannot use {call.seat.agent}: {error}") from error
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
-                # The providers' libraries do not check what a server streams.
-                raise Fault("crash", f"the server's reply could not be read ({error!r})") from error
+        isolation = replace(call.isolation, sandbox=await _sandboxed(call))
+        environment = Environment(call.git.root, project_of(call.journal.folder), isolation)
+        workspace = Workspace(call.git, call.env, environment)
+        try:
+            async with self._agent(call, workspace) as agent:
+                return await _Conversation(call).hold(agent)
+        except exceptions.UsageLimitExceeded as error:
+            endless = f"{call.task.id} got no answer within {MOST_REQUESTS} requests to the model."
+            raise NoValidAnswer(endless, "Make the task smaller, or use a stronger model.") from error
+        except exceptions.UnexpectedModelBehavior as error:
+            return mask(f"The model did not finish: {error.message}")
+        except exceptions.ModelAPIError as error:
+            raise _fault(error) from error
+        except (exceptions.UserError, ImportError) as error:
+            raise SetupError(f"Cannot use {call.seat.agent}: {error}") from error
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # The providers' libraries do not check what a server streams.
+            raise Fault("crash", f"the server's reply could not be read ({error!r})") from error
 
     def _agent(self, call: Call, workspace: Workspace) -> Agent[None, Any]:
         settings = ModelSettings(cache=True, timeout=call.config.timeout_s)
@@ -71,7 +73,9 @@ class BuiltInAgent:
         return Agent(
             f"{provider}:{call.seat.model}" if call.seat.model else self.model,
             output_type=[answer, str],
-            instructions=render("boss.agents", "prompts/builtin.md", sandboxed=bool(workspace.scratch)),
+            instructions=render(
+                "boss.agents", "prompts/builtin.md", sandboxed=workspace.environment.isolation.sandbox
+            ),
             tools=[Tool(tool, sequential=True) for tool in workspace.tools(call.task.access)],
             model_settings=settings,
             retries=5,

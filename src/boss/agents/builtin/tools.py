@@ -11,10 +11,11 @@ from pydantic_ai.exceptions import ToolFailed
 
 from boss.agents.seam import Access
 from boss.errors import BossError
-from boss.system import process, sandbox
+from boss.system import process
+from boss.system.environment import Environment
 from boss.system.files import read_exact, write_atomic
 from boss.system.git import Git
-from boss.system.secrets import mask, without_provider_keys
+from boss.system.secrets import mask
 
 MAX_OUTPUT = 24_000
 _LONGEST_COMMAND_S = 600
@@ -25,8 +26,7 @@ Tool = Callable[..., Awaitable[str]]
 class Workspace:
     git: Git
     env: Mapping[str, str]
-    scratch: Path | None
-    """The sandbox's temporary folder, or None without a sandbox."""
+    environment: Environment
 
     def tools(self, access: Access) -> list[Tool]:
         reading: list[Tool] = [self.list_files, self.search, self.read_file]
@@ -81,12 +81,8 @@ class Workspace:
 
     async def run_command(self, command: str, timeout_s: int = 120) -> str:
         """Run a shell command in the project's folder, for at most 600 s. What it starts ends with it."""
-        root = self.git.root
-        result = await process.run(
-            sandbox.wrap(command, root, scratch=self.scratch) if self.scratch else command,
-            cwd=root,
-            timeout_s=min(timeout_s, _LONGEST_COMMAND_S),
-            env={**without_provider_keys(), **self.env},
+        result = await self.environment.run(
+            command, timeout_s=min(timeout_s, _LONGEST_COMMAND_S), env=self.env
         )
         ending = "Ended at its time limit." if result.timed_out else f"Exit code {result.code}."
         return f"{ending}\n{result.tail(2 * process.KEEP_BYTES)}"

@@ -12,7 +12,7 @@ from boss.gates.results import Check, Problem, count
 from boss.gates.toolchains.base import Tool, Toolchain
 from boss.gates.toolchains.site import NotReady, Site
 from boss.gates.trial import Trial
-from boss.system.process import Completed
+from boss.system.environment import Completed
 from boss.system.terminal import printable
 
 _NOUNS = {"build": "build step", "lint": "linter", "types": "type checker"}

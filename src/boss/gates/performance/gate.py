@@ -32,7 +32,7 @@ async def checks(trial: Trial) -> list[Check]:
         return _all("unavailable", "Boss does not know how to start the app. Set `start` under [deploy].")
     variables = await trial.app_variables()
     try:
-        async with local.trial(subject.root, chosen, subject.config.deploy, variables) as app:
+        async with local.trial(trial.site.environment, chosen, subject.config.deploy, variables) as app:
             commands = [command for command in (chosen.build, chosen.start) if command]
             found = [
                 Check("health", "passed", f"{chosen.health} answers {app.health.summary}.", [], commands)

@@ -10,8 +10,7 @@ import msgspec
 
 from boss.deploy.local import App
 from boss.gates.results import Check, Problem, Status
-from boss.system import process
-from boss.system.secrets import without_provider_keys
+from boss.system.environment import UserEnvironment
 
 CHECKS = ("lighthouse", "contrast")
 MINIMUM_SCORE = 80
@@ -66,7 +65,7 @@ async def _audit(url: str) -> list[Check]:
     with tempfile.TemporaryDirectory(prefix="boss-lighthouse-") as folder:
         output = Path(folder, "report.json")
         options = ["--quiet", "--no-enable-error-reporting", "--only-categories=performance,accessibility"]
-        result = await process.run(
+        result = await UserEnvironment(Path(folder)).run(
             [
                 "lighthouse",
                 url,
@@ -75,9 +74,8 @@ async def _audit(url: str) -> list[Check]:
                 f"--output-path={output}",
                 f"--chrome-flags={flags}",
             ],
-            cwd=Path(folder),
             timeout_s=_DEADLINE_S,
-            env=without_provider_keys() | {"CHROME_PATH": find_browser() or ""},
+            env={"CHROME_PATH": find_browser() or ""},
         )
         if not result.ok:
             return _both("unavailable", f"Lighthouse gave no report: {result.tail(600)} Mend that, {_WAIVE}")

@@ -14,9 +14,7 @@ from boss.gates import paths
 from boss.gates.change import read_code
 from boss.gates.results import Check, Problem, count
 from boss.gates.subject import Subject
-from boss.system import process
-from boss.system.process import Completed
-from boss.system.secrets import without_provider_keys
+from boss.system.environment import Completed, Environment
 
 R = TypeVar("R")
 NAME = "dependency-audit"
@@ -127,9 +125,13 @@ class Audit:
     async def _run(self, command: list[str], path: str, *, install: str) -> Completed:
         if not shutil.which(command[0]):
             raise _Unavailable(f"{command[0]} is missing. Install {install}")
-        folder, limit = self.subject.root / paths.parent(path), self.subject.config.gates.timeout_s
-        return await process.run(
-            command, cwd=folder, timeout_s=limit, env=without_provider_keys(), keep_bytes=2**25
+        subject, gates = self.subject, self.subject.config.gates
+        # Listing a package's versions may run its build. The list goes to a temporary folder.
+        environment = Environment(
+            subject.root, subject.project, gates.isolation, [Path(tempfile.gettempdir())]
+        )
+        return await environment.run(
+            command, folder=paths.parent(path), timeout_s=gates.timeout_s, keep_bytes=2**25
         )
 
 

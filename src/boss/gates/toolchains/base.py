@@ -14,7 +14,7 @@ from boss.gates import paths
 from boss.gates.reports.coverage import Lines, merged
 from boss.gates.results import Check, Problem, TestCase
 from boss.gates.toolchains.site import Site
-from boss.system.process import Command
+from boss.system.environment import Command
 
 REPORTERS = Path(__file__).with_name("reporters")
 _SHELL_WORDS = "cd|export|set|unset|source|exec|exit|eval|command|time|trap|if|for|while|case|ulimit|umask"

@@ -16,7 +16,7 @@ from boss.gates.toolchains.node_compiled import compile_command, compiled_files,
 from boss.gates.toolchains.node_package import Package, install_dependencies
 from boss.gates.toolchains.node_runners import CYPRESS, JEST, NODE_TEST, PLAYWRIGHT, VITEST, Request, Runner
 from boss.gates.toolchains.site import NotReady, Site, report_folder, search_path
-from boss.system.process import Completed
+from boss.system.environment import Completed
 
 _NO_NODE = "Node.js is not installed. See https://nodejs.org/."
 _NOT_COMPILED = (

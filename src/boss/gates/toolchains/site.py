@@ -3,23 +3,17 @@
 import contextlib
 import os
 import re
-import shlex
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from boss.gates import paths
-from boss.system import process, sandbox
-from boss.system.process import Command, Completed
-from boss.system.secrets import without_provider_keys
+from boss.system.environment import Command, Completed, Environment, Isolation, NoSandbox
 
 REPORTS_VARIABLE = "BOSS_REPORTS"
-_CALLERS_SETTINGS = re.compile(
-    r"PYTEST_(?!DISABLE)\w+|COVERAGE_\w+|COV_CORE_\w+|PYTHONOPTIMIZE|NODE_TEST_\w+"
-)
 _NO_NETWORK = re.compile(
     r"(?i)dns error|failed to (fetch|download)|connection (refused|reset)|timed out|ENOTFOUND|EAI_AGAIN"
     r"|ECONN|ENETUNREACH|ENOTCACHED|network (is unreachable|was disabled|connectivity)|no such host"
@@ -46,7 +40,14 @@ class Site:
     files: Sequence[str]
     env: Mapping[str, str]
     timeout_s: float
-    sandbox: bool = False
+    isolation: Isolation = field(default_factory=Isolation)
+    project: Path | None = None
+    """The user's checkout, which commands in any other cannot harm. By default `origin`."""
+
+    @property
+    def environment(self) -> Environment:
+        self.store.mkdir(parents=True, exist_ok=True)
+        return Environment(self.root, self.project or self.origin, self.isolation, [self.origin, self.store])
 
     async def run(
         self,
@@ -60,37 +61,22 @@ class Site:
         """`reports` is where the command may write outside the tree. Raises NotReady if it cannot start."""
         if not (self.root / folder).is_dir():
             raise NotReady(f"The folder {folder} does not exist.", "failed")
-        variables = {k: v for k, v in without_provider_keys().items() if not _CALLERS_SETTINGS.fullmatch(k)}
-        variables |= {"CI": "1", "NO_COLOR": "1", "PYTHONDONTWRITEBYTECODE": "1", **self.env, **(env or {})}
+        variables = {"CI": "1", "NO_COLOR": "1", "PYTHONDONTWRITEBYTECODE": "1", **self.env, **(env or {})}
         if "playwright" in str(command):  # it sets FORCE_COLOR, and Node warns on stderr if both are set
             del variables["NO_COLOR"]
+        environment = self.environment
         if reports:
             variables[REPORTS_VARIABLE] = str(reports)
-        async with self._confined(command, reports) as confined:
-            result = await process.run(
-                confined,
-                cwd=self.root / folder,
-                timeout_s=self.timeout_s,
-                env=variables,
-                stdin=os.fsencode(stdin),
+            environment = replace(environment, writable=[*environment.writable, reports])
+        try:
+            result = await environment.run(
+                command, folder=folder, timeout_s=self.timeout_s, env=variables, stdin=os.fsencode(stdin)
             )
-        result = replace(result, command=command if isinstance(command, str) else shlex.join(command))
+        except NoSandbox as lack:
+            raise NotReady(lack.message) from lack
         if result.could_not_start:
             raise NotReady(f"`{result.command}` could not start (exit {result.code}): {result.tail(500)}")
         return result
-
-    @contextlib.asynccontextmanager
-    async def _confined(self, command: Command, reports: Path | None) -> AsyncIterator[Command]:
-        if not self.sandbox:
-            yield command
-            return
-        if why := await sandbox.why_unavailable():
-            raise NotReady(f"gates.sandbox is on, but {why}.")
-        self.store.mkdir(exist_ok=True)
-        # Through the shell, so that a missing program still ends with exit 127.
-        line = command if isinstance(command, str) else shlex.join(command)
-        with report_folder() as scratch:
-            yield sandbox.wrap(line, self.root, scratch=scratch, writable=[self.store, reports or scratch])
 
     async def install(self, command: Command, folder: str, env: Mapping[str, str] | None = None) -> None:
         result = await self.run(command, folder, env)
