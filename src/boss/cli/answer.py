@@ -5,12 +5,13 @@ import shlex
 
 import click
 
+from boss.cli.features import stories_argument
 from boss.cli.output import say
 from boss.system.project import find_root
 
 
 @click.command("answer")
-@click.argument("target", metavar="FOLDER|FEATURE")
+@stories_argument
 @click.argument("story_id", metavar="ID")
 @click.argument("text")
 def command(target: str, story_id: str, text: str) -> None:

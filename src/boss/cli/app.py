@@ -5,6 +5,7 @@ import asyncio
 import click
 import msgspec
 
+from boss.cli.features import feature_argument
 from boss.cli.output import json_option, print_json, say
 from boss.config.load import Config, load_config
 from boss.deploy import apps, launch
@@ -29,7 +30,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument(launch.saved)
 @json_option
 def status(feature: str, as_json: bool) -> None:
     """Say whether the app runs, and where. Exits 1 if it does not."""
@@ -39,7 +40,7 @@ def status(feature: str, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument(launch.saved)
 @click.option(
     "--lines", type=click.IntRange(min=1), default=100, metavar="N", help="How many lines. Default: 100."
 )
@@ -52,7 +53,7 @@ def logs(feature: str, lines: int) -> None:
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument(launch.saved)
 @json_option
 def start(feature: str, as_json: bool) -> None:
     """Build and start the code as it is now, unless it already runs. No gate is run."""
@@ -82,7 +83,7 @@ async def _start(place: Place, chosen: launch.Launch, config: Config) -> Deliver
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument(launch.saved)
 def stop(feature: str) -> None:
     """End the app, with every process that it started."""
     say(f"Stopped {feature}." if apps.stop(_place(feature)) else f"{feature} was not running.")

@@ -5,12 +5,13 @@ import shlex
 
 import click
 
+from boss.cli.features import stories_argument
 from boss.cli.output import json_option, print_json, say
 from boss.system.project import find_root
 
 
 @click.command("deferred")
-@click.argument("target", metavar="FOLDER|FEATURE")
+@stories_argument
 @click.option("--promote", metavar="ID", help="Make a story of this finding, at the end of stories.yaml.")
 @json_option
 def command(target: str, promote: str | None, as_json: bool) -> None:

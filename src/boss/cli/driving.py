@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import click
+import msgspec
 
 from boss.cli.output import print_json, say
 from boss.errors import Paused
@@ -14,7 +15,8 @@ from boss.runs.run import Run
 from boss.state.places import Kind, Place
 from boss.state.records import Outcome
 from boss.system.files import write_atomic
-from boss.views import notify, progress, summary
+from boss.views import notify, overview, progress, summary
+from boss.views.report import for_the_owner
 
 agent_option = click.option(
     "--agent",
@@ -60,7 +62,10 @@ def report(place: Place, outcome: Outcome, *, as_json: bool) -> NoReturn:
 
 
 def _print_json(place: Place, outcome: Outcome) -> None:
-    own: dict[str, str | None] = {"feature": place.name} if place.kind == "feature" else {}
+    own: dict[str, object] = {}
+    if place.kind == "feature":
+        run = overview.read(place, outcome)
+        own = {"feature": run.name, **msgspec.to_builtins(for_the_owner(run))}
     if place.kind == "build" and (record := lifecycle.read_record(place)):
         own = {"blocking_condition": None, "spec_file": record.target}
     common = {"status": outcome.status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}

@@ -11,7 +11,7 @@ from boss.errors import BossError
 from boss.system.project import enter
 
 COMMANDS = (
-    *("run", "resume", "demo", "build", "epic", "retro", "answer", "deferred", "worker"),
+    *("run", "resume", "stop", "demo", "build", "epic", "retro", "answer", "deferred", "worker"),
     *("gate", "verify", "status", "report", "ui", "app", "doctor"),
     *("init", "template", "stage", "plugin", "next", "submit", "install", "uninstall"),
 )

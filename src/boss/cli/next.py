@@ -10,6 +10,7 @@ from boss.system.project import find_root
 
 if TYPE_CHECKING:
     from boss.runs.hosted import ReadyTask
+    from boss.state.places import Place
 
 
 @click.command("next")
@@ -34,12 +35,13 @@ def command(wait: float, as_json: bool) -> None:
     """
     from boss.runs import hosted
 
-    ready, record = hosted.wait(find_root(), wait)
+    ready, place, record = hosted.wait(find_root(), wait)
     outcome = record.outcome
     if as_json:
         status = "waiting" if ready else outcome.status
         common = {"status": status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
-        print_json(outcome.details | common | {"tasks": [_as_json(task) for task in ready]})
+        told = {} if outcome.status == "running" else _for_the_owner(place)
+        print_json(outcome.details | common | told | {"tasks": [_as_json(task) for task in ready]})
     elif ready:
         say("\n\n".join(map(_as_text, ready)))
     elif outcome.status == "running":
@@ -47,7 +49,22 @@ def command(wait: float, as_json: bool) -> None:
     else:
         lines = [f"{record.target}: {outcome.status}", outcome.url, outcome.reason, outcome.fix]
         say("\n".join(line for line in lines if line))
+        _print_for_the_owner(place)
     raise click.exceptions.Exit(outcome.exit_code)
+
+
+def _for_the_owner(place: "Place") -> dict[str, Any]:
+    import msgspec
+
+    from boss.views import overview, report
+
+    return dict(msgspec.to_builtins(report.for_the_owner(overview.read(place))))
+
+
+def _print_for_the_owner(place: "Place") -> None:
+    from boss.views import overview, screen, summary
+
+    summary.print_for_the_owner(screen.console(), overview.read(place))
 
 
 def _as_json(ready: "ReadyTask") -> dict[str, Any]:

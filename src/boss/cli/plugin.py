@@ -6,6 +6,7 @@ from typing import get_args
 
 import click
 
+from boss.cli.features import feature_and_stage, feature_argument
 from boss.cli.output import json_option, print_json, say
 from boss.errors import SetupError
 from boss.plugins import hooks, registry
@@ -63,7 +64,7 @@ def validate(as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument()
 def register(feature: str) -> None:
     """Record the enabled plugins in a feature's execution.json. A run does this by itself."""
     place = feature_place(find_root(), feature)
@@ -77,10 +78,11 @@ def register(feature: str) -> None:
 
 @command.command("run-hook")
 @click.argument("hook", type=click.Choice(get_args(Hook)))
-@click.argument("feature")
+@click.argument("feature", required=False)
 @click.argument("stage", type=click.IntRange(1, 4), required=False)
-def run_hook(hook: str, feature: str, stage: int | None) -> None:
+def run_hook(hook: str, feature: str | None, stage: int | None) -> None:
     """Run one hook of every plugin that has it. A failure only warns, except in the gate hook."""
+    feature, stage = feature_and_stage(feature, stage)
     place = feature_place(find_root(), feature)
     data = b""
     if hook == "report" and place.exists():

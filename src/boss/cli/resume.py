@@ -12,9 +12,27 @@ from boss.state.places import Kind, Place
 from boss.system.project import find_root
 
 
+def _numbered(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[int, str]:
+    answers = {}
+    for each in given:
+        number, _sign, text = each.encode(errors="replace").decode().partition("=")
+        if not (number.strip().isdecimal() and text.strip()):
+            raise click.BadParameter(f'{each!r} is not a question\'s number and an answer, such as "2=Yes".')
+        answers[int(number)] = text
+    return answers
+
+
 @click.command("resume")
 @click.argument("target", metavar="[FEATURE|FOLDER]", required=False)
 @click.option("--send-back", metavar="COMMENT", help="Have what waits for you redone, with this comment.")
+@click.option(
+    "--answer",
+    "answers",
+    multiple=True,
+    metavar="NUMBER=TEXT",
+    callback=_numbered,
+    help="Your answer to one of the plan's questions. The others take their defaults. Repeats.",
+)
 @click.option(
     "--accept-policy/--keep-policy",
     default=None,
@@ -26,6 +44,7 @@ from boss.system.project import find_root
 def command(
     target: str | None,
     send_back: str | None,
+    answers: dict[int, str],
     accept_policy: bool | None,
     carry_on: str | None,
     agent: str | None,
@@ -38,6 +57,7 @@ def command(
     \b
     Examples:
       boss resume
+      boss resume --answer "1=Only invited people" --answer "3=Euros"
       boss resume bookmarks --send-back "Use SQLite, not a JSON file"
     """
     from boss.agents import choice
@@ -56,7 +76,7 @@ def command(
             f"Boss has no run of {place.name} to resume.",
             f"Continue its documents with `boss run --feature {place.name} --continue-from STAGE`.",
         )
-    if record.outcome.status == "completed" and not send_back:
+    if record.outcome.status == "completed" and not send_back and not answers:
         report(place, record.outcome, as_json=as_json)
     if accept_policy is None and (changes := resuming.policy_changes(place)):
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
@@ -64,5 +84,7 @@ def command(
         say(f"The policy has changed since this run started:\n\n{changes}\n", err=True)
         accept_policy = click.confirm("Go on with this change?", err=True)
     chosen = choice.choose(agent, load_config(root).agent) if agent else None
-    resuming.prepare(place, accept_policy=bool(accept_policy), send_back=send_back, agent=chosen)
+    resuming.prepare(
+        place, accept_policy=bool(accept_policy), send_back=send_back, agent=chosen, answers=answers
+    )
     drive(place, as_json=as_json)

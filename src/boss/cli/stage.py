@@ -3,6 +3,7 @@
 import click
 import msgspec
 
+from boss.cli.features import feature_and_stage, feature_argument
 from boss.cli.output import json_option, print_json, say
 from boss.errors import SetupError
 from boss.hosts import manual_stages
@@ -30,7 +31,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("feature")
+@click.argument("feature", required=False)
 @click.argument("stage", type=_STAGE, required=False)
 @click.option(
     "--can-proceed", is_flag=True, help="Exit 1 unless every earlier stage is completed or skipped."
@@ -39,9 +40,10 @@ def command() -> None:
 @click.option("--summary", is_flag=True, help="Show every stage and the totals, as when no STAGE is given.")
 @json_option
 def check(
-    feature: str, stage: int | None, can_proceed: bool, can_retry: bool, summary: bool, as_json: bool
+    feature: str | None, stage: int | None, can_proceed: bool, can_retry: bool, summary: bool, as_json: bool
 ) -> None:
     """Show the stages, or ask whether one may start or be retried."""
+    feature, stage = feature_and_stage(feature, stage)
     if stage is None and (can_proceed or can_retry):
         raise SetupError("--can-proceed and --can-retry ask about one stage.", "Give its number, 1 to 4.")
     state = manual_stages.read(_opened(feature))
@@ -54,7 +56,7 @@ def check(
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument()
 @click.argument("stage", type=_STAGE)
 @click.argument("status", type=click.Choice(list(stages.TRANSITIONS)), metavar="STATUS")
 @click.option("--reason", metavar="TEXT", help="Why the stage failed.")
@@ -87,7 +89,7 @@ def update(
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument()
 @click.argument("stage", type=_STAGE)
 def retry(feature: str, stage: int) -> None:
     """Set a failed stage running again, if it has a retry left."""

@@ -2,6 +2,7 @@
 
 import click
 
+from boss.cli.features import feature_argument
 from boss.cli.output import say
 from boss.documents.placeholders import is_written
 from boss.errors import SetupError
@@ -41,7 +42,7 @@ def resolve(name: str, language: Language) -> None:
 
 
 @command.command()
-@click.argument("feature")
+@feature_argument()
 @click.argument("name")
 @language_option
 def prepare(feature: str, name: str, language: Language) -> None:

@@ -4,6 +4,7 @@ import asyncio
 
 import click
 
+from boss.cli.features import feature_argument
 from boss.cli.gate_output import gates_json, print_report
 from boss.cli.output import json_option, print_json, say
 from boss.errors import SetupError
@@ -12,7 +13,7 @@ from boss.system.project import find_root
 
 
 @click.command("verify")
-@click.argument("feature")
+@feature_argument(lambda place: (place.folder / "receipt.json").exists())
 @json_option
 def command(feature: str, as_json: bool) -> None:
     """Repeat a delivery's checks on a clean checkout of its commit. Exits 1 if they no longer hold.

@@ -35,7 +35,7 @@ def host_runs(root: Path) -> list[tuple[Place, RunRecord]]:
     return sorted(runs, key=lambda run: run[1].started_at)
 
 
-def wait(root: Path, seconds: float) -> tuple[list[ReadyTask], RunRecord]:
+def wait(root: Path, seconds: float) -> tuple[list[ReadyTask], Place, RunRecord]:
     """The ready tasks, and the run that is going on or else the last to stop.
 
     Tasks that start together are posted one by one, so the list must be the same twice in a row.
@@ -45,10 +45,10 @@ def wait(root: Path, seconds: float) -> tuple[list[ReadyTask], RunRecord]:
         runs = host_runs(root)
         live = [(place, record) for place, record in runs if record.outcome.status == "running"]
         if not live:
-            return [], max((record for _, record in runs), key=lambda r: r.ended_at or r.started_at)
+            return [], *max(runs, key=lambda run: run[1].ended_at or run[1].started_at)
         ready = _ready([place for place, _ in live])
         if (ready and ready == seen) or time.monotonic() >= deadline:
-            return ready, live[-1][1]
+            return ready, *live[-1]
         seen = ready
         time.sleep(_POLL_S)
 

@@ -1,5 +1,7 @@
 """What a person's `boss resume` says to a run that has stopped."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from boss.agents import allowance
@@ -25,7 +27,14 @@ def undecided_policy(changes: str) -> Paused:
     )
 
 
-def prepare(place: Place, *, accept_policy: bool, send_back: str | None, agent: str | None) -> None:
+def prepare(
+    place: Place,
+    *,
+    accept_policy: bool,
+    send_back: str | None,
+    agent: str | None,
+    answers: Mapping[int, str] | None = None,
+) -> None:
     """Record the person's word, so that the run passes what it stopped at."""
     if accept_policy:
         waivers.check_names(load_config(place.root), place.root)
@@ -35,11 +44,20 @@ def prepare(place: Place, *, accept_policy: bool, send_back: str | None, agent: 
         if accept_policy:
             policy.pin(journal, place.root)
             journal.log("note", "", "A person accepted a change of policy")
-        if not _answer(journal, record, send_back) and send_back:
+        if answers:
+            _answer_questions(journal, answers, send_back)
+        if not _answer(journal, record, send_back) and send_back and not answers:
             raise SetupError("Nothing in this run waits to be sent back.", "Leave out --send-back.")
         allowance.grant_next(journal, record)
         if agent:
             journal.put(RUN, replace(record, agent=agent))
+
+
+def _answer_questions(journal: Journal, answers: Mapping[int, str], comment: str | None) -> None:
+    asking = [checkpoint for checkpoint in checkpoints.waiting(journal) if checkpoint.questions]
+    if not asking:
+        raise SetupError("No question in this run waits for an answer.", "Leave out --answer.")
+    checkpoints.decide(journal, asking[-1].id, "sent-back" if comment else "approved", comment or "", answers)
 
 
 def _answer(journal: Journal, record: RunRecord, comment: str | None) -> bool:

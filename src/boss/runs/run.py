@@ -18,15 +18,15 @@ from boss.config.load import Config
 from boss.errors import BossError, Paused
 from boss.runs import halts
 from boss.state import checkpoints
-from boss.state.checkpoints import Checkpoint, Decision, Outline, Question
+from boss.state.checkpoints import Checkpoint, Outline, Question, Verdict
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import RunRecord
 from boss.system.git import Git
 
 T = TypeVar("T")
-Approver = Callable[[Checkpoint], Awaitable[tuple[Decision, str] | None]]
-"""Asks the person at the terminal for a decision and a comment. None leaves the run paused."""
+Approver = Callable[[Checkpoint], Awaitable[Verdict | None]]
+"""Asks the person at the terminal for a decision. None leaves the run paused."""
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,11 @@ class Run:
         if (checkpoint := checkpoints.reach(self.journal, checkpoint)).decision:  # made in the dashboard
             return checkpoint
         resume = self.record.resume_command
+        answering = ' with the default answers (`--answer "NUMBER=TEXT"` gives yours)' if questions else ""
         raise Paused(
             f"{title} waits for your approval: {', '.join(documents)}",
-            f'Read or edit it. `{resume}` approves it, and `{resume} --send-back "COMMENT"` has it redone.',
+            f"Read or edit it. `{resume}` approves it{answering}, "
+            f'and `{resume} --send-back "COMMENT"` has it redone.',
         )
 
     def halt(self, name: str, error: BossError) -> str:

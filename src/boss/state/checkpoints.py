@@ -1,7 +1,7 @@
 """Points where a run waits for a person's word."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -44,6 +44,14 @@ class Checkpoint(msgspec.Struct, frozen=True):
     comment: str = ""
     questions: list[Question] = []
     outline: Outline | None = None
+
+
+class Verdict(NamedTuple):
+    """A person's word on a checkpoint."""
+
+    decision: Decision
+    comment: str = ""
+    answers: Mapping[int, str] | None = None
 
 
 def reach(journal: Journal, checkpoint: Checkpoint) -> Checkpoint:

@@ -4,30 +4,35 @@ import asyncio
 import contextlib
 import os
 import select
+import string
 import sys
 import termios
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
 from boss.documents import frontmatter, sections
 from boss.errors import SetupError
-from boss.state import checkpoints
-from boss.state.checkpoints import Checkpoint, Decision
+from boss.state import budget, checkpoints
+from boss.state.budget import Budget
+from boss.state.checkpoints import Checkpoint, Question, Verdict
 from boss.state.journal import Journal
 from boss.system.files import read_text
+from boss.views import outline, screen
 from boss.views.screen import text
 
 _MOST_LINES = 14
+_LINES_AROUND = 6
+"""The heading, the documents and the prompt."""
 _POLL_S = 0.1
 
 
-async def ask(
-    out: Console, root: Path, journal: Journal, checkpoint: Checkpoint
-) -> tuple[Decision, str] | None:
+async def ask(out: Console, root: Path, journal: Journal, checkpoint: Checkpoint) -> Verdict | None:
     """None if the person leaves it for later, or if it is decided elsewhere meanwhile."""
 
     async def answer(question: str) -> str:
@@ -36,31 +41,60 @@ async def ask(
         out.print(prompt, end="")
         return await _read_line(journal, checkpoint)
 
+    def show() -> None:
+        _show(out, root, replace(checkpoint, questions=questions), budget.read(journal))
+
+    questions = list(checkpoint.questions)
+    approve = "[a]pprove with these answers, [c]hange them," if questions else "[a]pprove,"
     # A key pressed while agents worked must not approve a document that nobody has seen.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    _show(out, root, checkpoint)
+    show()
     with contextlib.suppress(EOFError):
         while True:
-            match (await answer("[a]pprove, [e]dit, [s]end back or [l]ater? ")).casefold():
+            answers = {number: question.answer for number, question in enumerate(questions, 1)}
+            match (await answer(f"{approve} [e]dit, [s]end back or [l]ater? ")).casefold():
                 case "a" | "approve":
-                    return "approved", ""
+                    return Verdict("approved", "", answers)
+                case "c" | "change" if questions:
+                    questions = [await _put_question(out, question, answer) for question in questions]
+                    show()
                 case "e" | "edit":
                     await _edit(out, [str(root / name) for name in checkpoint.documents])
-                    _show(out, root, checkpoint)
+                    show()
                 case "s" | "send back":
                     if comment := await answer("What should change? "):
-                        return "sent-back", comment
+                        return Verdict("sent-back", comment, answers)
                 case "l" | "later":
                     return None
     out.print()
     return None
 
 
-def _show(out: Console, root: Path, checkpoint: Checkpoint) -> None:
+async def _put_question(out: Console, question: Question, read: Callable[[str], Awaitable[str]]) -> Question:
+    # Letters, since a number is often the answer itself.
+    choices = dict(zip(string.ascii_lowercase, question.choices, strict=False))
+    out.print(text(f"\n{question.text}", "bold"))
+    for letter, choice in choices.items():
+        out.print(text(f"  {letter}) {choice}"))
+    out.print(text(f"Enter keeps: {question.answer or question.default}", "dim"))
+    typed = await read("A letter, or your own answer: " if choices else "Your answer: ")
+    chosen = typed if typed in question.choices else choices.get(typed.casefold(), typed)
+    return replace(question, answer=chosen or question.answer)
+
+
+def _show(out: Console, root: Path, checkpoint: Checkpoint, allowed: Budget | None) -> None:
     out.print(text(f"\n{checkpoint.title} waits for your approval", "bold yellow"))
-    for name in checkpoint.documents:
-        out.print(text(f"\n  {name}", "bold"))
-        out.print(Padding(text(_gist(root / name)), (0, 0, 0, 4), expand=False))
+    if checkpoint.outline:
+        paths = [Path(name) for name in checkpoint.documents]
+        names = ", ".join(path.name for path in paths)
+        screen.field(out, "Documents", [text(f"{names} in {paths[0].parent}/")] if paths else [])
+    else:
+        for name in checkpoint.documents:
+            out.print(text(f"\n  {name}", "bold"))
+            out.print(Padding(text(_gist(root / name)), (0, 0, 0, 4), expand=False))
+    height = max(out.height - _LINES_AROUND, 1)
+    for line in outline.draw(out, checkpoint.outline, checkpoint.questions, allowed, height):
+        out.print(line, soft_wrap=True)
     out.print()
 
 

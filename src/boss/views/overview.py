@@ -15,10 +15,11 @@ from boss.deploy import apps
 from boss.gates.results import GateReport
 from boss.runs import halts, locate
 from boss.runs.lifecycle import read_record
-from boss.state import activities, budget, checkpoints, claims, execution
+from boss.state import activities, budget, checkpoints, claims, execution, handover
 from boss.state.activities import Activity
 from boss.state.budget import Budget
 from boss.state.checkpoints import Checkpoint
+from boss.state.handover import Handover
 from boss.state.journal import Journal
 from boss.state.places import Kind, Place
 from boss.state.records import (
@@ -84,6 +85,8 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     gates: GateReport | None = None
     criteria: list[CriterionRecord] = []
     delivery: Delivered | None = None
+    handover: Handover = Handover()
+    """Empty until the run has completed, since an earlier attempt's says nothing of this one."""
     app_has_stopped: bool = False
     checkpoints: list[Checkpoint] = []
     """Those that wait for a decision."""
@@ -196,6 +199,7 @@ def _with_run(
         calls=calls,
         spend=total(calls),
         budget=budget.read(journal),
+        handover=handover.load(journal) if outcome.status == "completed" else Handover(),
         checkpoints=waiting,
         is_at_halt=outcome.status in ("blocked", "failed") and halts.is_held(journal, scope),
         comments=[

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from boss.system.terminal import printable
-from boss.views import glance, graph, spend, timeline, wording, working
+from boss.views import glance, graph, handover, outline, spend, timeline, wording, working
 
 
 def render(name: str, /, **values: object) -> str:
@@ -85,4 +85,5 @@ def _environment() -> Environment:
     environment.globals |= {"asset": _asset, "content_policy": content_policy, "glance": glance}
     environment.globals |= {"graph": graph, "spend": spend, "timeline": timeline, "wording": wording}
     environment.globals["working"] = working
+    environment.globals |= {"handover": handover, "outline": outline}
     return environment

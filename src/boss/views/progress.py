@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from boss.runs.run import Approver
-from boss.state.checkpoints import Checkpoint, Decision
+from boss.state.checkpoints import Checkpoint, Verdict
 from boss.state.journal import Event, Journal
 from boss.state.places import Place
 from boss.state.records import Outcome
@@ -58,7 +58,7 @@ class _Display:
                     elif time.monotonic() - self._printed_at > _LONGEST_SILENCE_S:
                         self._print_work()
 
-    async def ask(self, checkpoint: Checkpoint) -> tuple[Decision, str] | None:
+    async def ask(self, checkpoint: Checkpoint) -> Verdict | None:
         async with self._terminal:
             self.finish()
             await notify(

@@ -13,7 +13,7 @@ from boss.gates.results import GateReport
 from boss.state.places import Place
 from boss.state.records import Outcome
 from boss.system.secrets import mask
-from boss.views import findings, glance, markup, overview, spend
+from boss.views import findings, glance, markup, outline, overview, spend
 from boss.views.findings import Finding
 from boss.views.overview import Overview
 
@@ -65,7 +65,13 @@ def standing(run: Overview) -> dict[str, object]:
         "budget": run.budget,
         "warnings": run.warnings,
         "needs": [{"text": need.text, "command": need.command} for need in glance.needs(run)],
+        **for_the_owner(run),
     }
+
+
+def for_the_owner(run: Overview) -> dict[str, object]:
+    """What a person is asked on the way and told at the end. `run` and `next` have these keys too."""
+    return {"checkpoint": outline.as_json(run.checkpoints, run.budget), "handover": run.handover}
 
 
 def _shareable(report: Report, root: Path) -> Report:

@@ -4,17 +4,20 @@ import asyncio
 import base64
 
 from boss.state.places import Place
-from boss.views import pages, report, screenshot
+from boss.views import handover, pages, report, screenshot
 
 
 def html(place: Place) -> str:
     content = report.read(place)
-    picture = asyncio.run(screenshot.of_app(place, content.run))
+    taken = handover.screenshots(place, content.run)
+    # QA's pictures show scratch data, where the running app would show its owner's.
+    picture = None if taken else asyncio.run(screenshot.of_app(place, content.run))
     return pages.render(
         "run.html",
         run=content.run,
         findings=content.findings,
         screenshot=picture and base64.b64encode(picture).decode(),
+        screenshots=taken,
         links=None,
         documents=[],
         events=[],

@@ -1,5 +1,6 @@
 """A run in one screen: the closing summary, and `boss status`."""
 
+import itertools
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -8,7 +9,7 @@ from rich.text import Text
 from boss.gates.results import GateReport
 from boss.state.places import Place
 from boss.state.records import Outcome
-from boss.views import glance, overview, screen, wording, working
+from boss.views import glance, handover, outline, overview, screen, wording, working
 from boss.views.overview import Overview
 from boss.views.screen import field, text
 
@@ -41,7 +42,22 @@ def print_run(out: Console, run: Overview) -> None:
     warnings = [screen.with_commands(wording.one_line(warning, 300)) for warning in run.warnings]
     field(out, "Warnings", _few(warnings), style="yellow")
     field(out, "Replay", [text(glance.RECORDED)] if run.replayed else [])
+    print_for_the_owner(out, run)
     _print_needs(out, run)
+
+
+def print_for_the_owner(out: Console, run: Overview) -> None:
+    """The plan that waits, or the handover."""
+    for point in run.checkpoints:
+        if lines := outline.draw(out, point.outline, point.questions, run.budget):
+            out.print(Text("\n").join([Text(), *lines]), soft_wrap=True)
+    if handover.is_due(run):
+        out.print()
+        for section in handover.sections(run):
+            marks = (f"{n}." if section.is_numbered else "-" for n in itertools.count(1))
+            lines = [screen.with_commands(" ".join([next(marks), *item.split()])) for item in section.items]
+            field(out, section.label, lines, style="yellow" if section.label == "Open bugs" else "dim")
+        field(out, "Change it", [text(handover.NEXT_CHANGE, "bold")])
 
 
 def print_runs(out: Console, runs: Sequence[Overview]) -> None:

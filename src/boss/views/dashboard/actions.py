@@ -21,6 +21,7 @@ _carrying_on: dict[Place, asyncio.Task[None]] = {}
 class Form(msgspec.Struct, frozen=True):
     decision: Decision | None = None
     text: str = ""
+    answers: dict[int, str] = {}
 
 
 async def decide(place: Place, checkpoint_id: str, form: Form) -> str:
@@ -28,7 +29,7 @@ async def decide(place: Place, checkpoint_id: str, form: Form) -> str:
     if form.decision is None or (form.decision == "sent-back" and not comment):
         raise SetupError("To send it back, say what should change.")
     with contextlib.closing(place.journal()) as journal:
-        checkpoints.decide(journal, checkpoint_id, form.decision, comment)
+        checkpoints.decide(journal, checkpoint_id, form.decision, comment, form.answers)
     await _carry_on(place)
     return "Approved." if form.decision == "approved" else "Sent back."
 

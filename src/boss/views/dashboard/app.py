@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from boss.errors import BossError, SetupError
 from boss.state.places import Place, all_places
-from boss.views import findings, overview, pages
+from boss.views import findings, handover, overview, pages
 from boss.views.dashboard import actions, details
 from boss.views.dashboard.details import NotFound
 from boss.views.dashboard.guard import Guard
@@ -26,6 +26,7 @@ from boss.views.overview import Overview
 _DETAILS = {"document": details.document, "story": details.story, "transcript": details.transcript}
 _RECENT_EVENTS = 2000
 _SHOWN_EVENTS = 100
+_ANSWER = "answer-"
 _MOST_FORM_BYTES = 64 * 1024
 
 
@@ -67,6 +68,7 @@ class _Site:
                 events=[event for event in events if event.kind != "activity"][-_SHOWN_EVENTS:],
                 doing={event.subject: event.text for event in events if event.kind == "activity"},
                 screenshot=None,
+                screenshots=handover.screenshots(place, run),
             )
 
         return _page(request, [_version(run), events[-1:], documents], draw)
@@ -117,7 +119,9 @@ async def _form(request: Request) -> actions.Form:
         if len(body) > _MOST_FORM_BYTES:
             raise SetupError("That text is longer than the limit of 64 KiB.", "Shorten it.")
     try:
-        return msgspec.json.decode(body or b"{}", type=actions.Form)
+        fields = msgspec.json.decode(body or b"{}", type=dict[str, str])
+        answers = {name[len(_ANSWER) :]: text for name, text in fields.items() if name.startswith(_ANSWER)}
+        return msgspec.convert({**fields, "answers": answers}, actions.Form, str_keys=True)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise SetupError(f"The request cannot be read: {error}.") from error
 

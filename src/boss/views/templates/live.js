@@ -40,7 +40,7 @@ function update(old, fresh) {
 // What was typed and not yet sent is still there after a look at another page.
 const draftKey = (field) => `${location.pathname} ${field.id}`;
 function restoreDrafts() {
-  for (const field of main.querySelectorAll("textarea")) {
+  for (const field of main.querySelectorAll("textarea, input")) {
     if (!field.value) field.value = sessionStorage.getItem(draftKey(field)) ?? "";
   }
 }
@@ -81,7 +81,7 @@ async function send(form, button) {
   const response = await fetch(form.dataset.post, { method: "POST", body }).catch(() => null);
   const said = response ? await response.text() : OFFLINE;
   if (response?.ok) {
-    for (const field of form.querySelectorAll("textarea")) sessionStorage.removeItem(draftKey(field));
+    for (const field of form.querySelectorAll("textarea, input")) sessionStorage.removeItem(draftKey(field));
     form.reset();
   }
   notice.textContent = said;

@@ -1,0 +1,46 @@
+"""`boss stop`."""
+
+import time
+
+import click
+
+from boss.cli import completion
+from boss.cli.output import say
+from boss.errors import Failed, SetupError
+from boss.system.project import find_root
+
+_PATIENCE_S = 60
+
+
+@click.command("stop")
+@click.argument("target", metavar="[FEATURE|FOLDER]", required=False, shell_complete=completion.targets)
+def command(target: str | None) -> None:
+    """Stop a run that goes on in the background or in another terminal, as Ctrl-C would.
+
+    Finished work is kept, and `boss resume` continues it. A delivered app is left to `boss app stop`.
+
+    \b
+    Examples:
+      boss stop
+      boss stop bookmarks
+    """
+    from boss.runs import background, locate
+
+    root = find_root()
+    records = locate.latest_first(root)
+    places = [locate.find(root, target)] if target else list(records)
+    running = {p: record for p in places if p.running_process() is not None and (record := records.get(p))}
+    if len(running) > 1:
+        names = ", ".join(record.target for record in running.values())
+        raise SetupError(f"Several runs are going on: {names}.", "Name the one to stop.")
+    if not running:
+        say(f"{target or 'Nothing'} is {'not ' if target else ''}running. `boss app stop` stops an app.")
+        return
+    ((place, record),) = running.items()
+    background.stop(place)
+    deadline = time.monotonic() + _PATIENCE_S
+    while (pid := place.running_process()) is not None:
+        if time.monotonic() > deadline:
+            raise Failed(f"{record.target} is still running, as process {pid}.", "Run `boss stop` again.")
+        time.sleep(0.05)
+    say(f"Stopped {record.target}. Finished work is kept: `{record.resume_command}` continues it.")

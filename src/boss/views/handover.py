@@ -1,0 +1,58 @@
+"""The end of a run, as its owner needs it."""
+
+import base64
+import contextlib
+from dataclasses import dataclass
+
+from boss.state import handover
+from boss.state.places import Place
+from boss.views.overview import Overview
+
+NEXT_CHANGE = 'boss run "WHAT TO CHANGE"'
+_MOST_SCREENSHOTS = 12
+_MOST_SCREENSHOT_BYTES = 2 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    label: str
+    """The title, short enough for the terminal's margin."""
+    items: list[str]
+    is_numbered: bool = False
+
+
+@dataclass(frozen=True)
+class Screenshot:
+    caption: str
+    data_url: str
+
+
+def is_due(run: Overview) -> bool:
+    return run.kind == "feature" and run.status == "completed" and run.started_at is not None
+
+
+def sections(run: Overview) -> list[Section]:
+    told = run.handover
+    every = [
+        Section("First steps", "To start", told.first_steps, is_numbered=True),
+        Section("Assumptions", "Assumed", told.assumptions),
+        Section("Left out", "Left out", told.left_out),
+        Section("Open bugs", "Open bugs", told.open_bugs),
+    ]
+    return [section for section in every if section.items]
+
+
+def screenshots(place: Place, run: Overview) -> list[Screenshot]:
+    if not is_due(run):
+        return []
+    with contextlib.closing(place.journal()) as journal:
+        paths = [p for p in handover.screenshots(journal) if p.stat().st_size <= _MOST_SCREENSHOT_BYTES]
+    return [
+        Screenshot(
+            path.stem,
+            f"data:image/{'png' if path.suffix.lower() == '.png' else 'jpeg'};base64,"
+            + base64.b64encode(path.read_bytes()).decode(),
+        )
+        for path in paths[:_MOST_SCREENSHOTS]
+    ]
