@@ -1,10 +1,11 @@
 """The repository that a feature is built in: what must be true of it, and what Boss commits first."""
 
-import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from boss.errors import SetupError
+from boss.pipeline import rejudging
 from boss.runs import policy
 from boss.runs.policy import POLICY_PATHS
 from boss.runs.run import Run
@@ -85,14 +86,16 @@ async def code_state(git: Git) -> str:
     """Names the committed code, whatever happens under .boss/. Uncommitted code is refused."""
     await require_clean(git, apart_from=[".boss", *POLICY_PATHS])
     entries = await git.names("ls-tree", "-z", "HEAD")
-    return hashlib.sha256(repr([e for e in entries if not e.endswith("\t.boss")]).encode()).hexdigest()
+    listing = "".join(f"{entry}\0" for entry in entries if not entry.endswith("\t.boss"))
+    return await git.text("mktree", "-z", "--missing", stdin=os.fsencode(listing))
 
 
 async def has_changed(run: Run, judged: str) -> bool:
     """Whether the code is no longer what the gates saw. A yes is final; a no is asked again on resume."""
-    if not run.has_done("changed") and await code_state(run.git) != judged:
-        run.mark_done("changed")
-    return run.has_done("changed")
+    current = "" if run.has_done("changed") else await code_state(run.git)
+    if current != judged:
+        await rejudging.count(run, judged, current)
+    return current != judged
 
 
 def _own_paths(place: Place, inputs: Sequence[str]) -> list[str]:

@@ -55,7 +55,7 @@ def save(journal: Journal, budget: Budget) -> None:
 
 def _key(journal: Journal) -> str:
     record = journal.get(RUN, RunRecord)
-    return f"{BUDGETS}{record.attempt if record else 1}"
+    return f"{BUDGETS}{record.started_at if record else 0}"
 
 
 def used_by(calls: Iterable[CallRecord]) -> Amounts:
