@@ -27,6 +27,12 @@ def undecided_policy(changes: str) -> Paused:
     )
 
 
+def pin_changed_policy(journal: Journal, place: Place) -> None:
+    waivers.check_names(load_config(place.root), place.root)
+    policy.pin(journal, place.root)
+    journal.log("note", "", "A person accepted a change of policy")
+
+
 def prepare(
     place: Place,
     *,
@@ -36,14 +42,11 @@ def prepare(
     answers: Mapping[int, str] | None = None,
 ) -> None:
     """Record the person's word, so that the run passes what it stopped at."""
-    if accept_policy:
-        waivers.check_names(load_config(place.root), place.root)
     with lifecycle.locked(place) as journal, journal.transaction():
         record = journal.get(RUN, RunRecord)
         assert record is not None
         if accept_policy:
-            policy.pin(journal, place.root)
-            journal.log("note", "", "A person accepted a change of policy")
+            pin_changed_policy(journal, place)
         if answers:
             _answer_questions(journal, answers, send_back)
         if not _answer(journal, record, send_back) and send_back and not answers:

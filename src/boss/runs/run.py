@@ -100,7 +100,7 @@ class Run:
             id=self.scope + name,
             kind=kind,
             role=role,
-            prompt=prompt,
+            prompt=prompt + self._comments(),
             cwd=str(self.root),
             access=access,
             answer_schema=answer_schema(shape),
@@ -108,6 +108,14 @@ class Run:
         )
         return await self.caller.ask(
             task, shape, git=self.git, faults=faults, continues=continues, env=self.env
+        )
+
+    def _comments(self) -> str:
+        """What a person said on approving is for every agent that works afterwards."""
+        return "".join(
+            f"\n\nThe user approved {each.title!r} with this comment. "
+            f"Follow it where it bears on your task:\n{each.comment}"
+            for each in checkpoints.approved_with_comment(self.journal, self.record.scope)
         )
 
     async def checkpoint(

@@ -62,8 +62,12 @@ def reach(journal: Journal, checkpoint: Checkpoint) -> Checkpoint:
     return known or checkpoint
 
 
-def every(journal: Journal) -> list[Checkpoint]:
-    return journal.under(_PREFIX, Checkpoint)
+def every(journal: Journal, scope: str = "") -> list[Checkpoint]:
+    return journal.under(_PREFIX + scope, Checkpoint)
+
+
+def approved_with_comment(journal: Journal, scope: str) -> list[Checkpoint]:
+    return [each for each in every(journal, scope) if each.decision == "approved" and each.comment]
 
 
 def waiting(journal: Journal) -> list[Checkpoint]:

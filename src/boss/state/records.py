@@ -44,6 +44,11 @@ class RunRecord(msgspec.Struct, frozen=True):
     """The version of the steps that the journal holds."""
 
     @property
+    def scope(self) -> str:
+        """Begins the ids of this attempt's steps, tasks and checkpoints."""
+        return f"attempt-{self.attempt}/" if self.attempt > 1 else ""
+
+    @property
     def resume_command(self) -> str:
         return f"boss resume {shlex.quote(self.target)}"
 

@@ -74,6 +74,11 @@ def needs(run: Overview) -> list[Need]:
     return approvals + answers
 
 
+def waits_for_word(run: Overview) -> bool:
+    """Whether the run needs more from a person than to be resumed."""
+    return bool(needs(run)) or run.takes_reply
+
+
 def reason(run: Overview) -> str:
     """Why the run stands as it does, without the lines that `facts` and `needs` have."""
     said = {line.strip() for need in needs(run) for line in need.text.splitlines()} - {""}

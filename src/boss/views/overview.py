@@ -112,6 +112,10 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
         return self.started_at is not None and self.status not in ("running", "completed")
 
     @property
+    def takes_reply(self) -> bool:
+        return self.is_at_halt or (self.kind, self.status) == ("build", "blocked")
+
+    @property
     def folder(self) -> str:
         """Where a feature or an epic has its documents, relative to the project root."""
         return f".boss/{self.name}" if self.kind == "feature" else self.target
@@ -177,8 +181,7 @@ def _with_run(
     running = outcome.status == "running"
     now = time.time() if running else record.ended_at or _last_sign_of_life(journal, record)
     calls = [_settled(call, running) for call in journal.under(CALLS, CallRecord)]
-    scope = f"attempt-{record.attempt}/" if record.attempt > 1 else ""
-    reached = [point for point in checkpoints.every(journal) if point.id.startswith(scope)]
+    reached = checkpoints.every(journal, record.scope)
     waiting = [point for point in reached if not point.decision]
     return replace(
         overview,
@@ -201,10 +204,10 @@ def _with_run(
         budget=budget.read(journal),
         handover=handover.load(journal) if outcome.status == "completed" else Handover(),
         checkpoints=waiting,
-        is_at_halt=outcome.status in ("blocked", "failed") and halts.is_held(journal, scope),
+        is_at_halt=outcome.status in ("blocked", "failed") and halts.is_held(journal, record.scope),
         comments=[
             *(f"{each.title}, {each.decision}: {each.comment}" for each in reached if each.comment),
-            *halts.comments(journal, scope),
+            *halts.comments(journal, record.scope),
         ],
     )
 

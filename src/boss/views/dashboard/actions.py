@@ -6,13 +6,15 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
+from boss.build import retry
 from boss.epic import answers
 from boss.errors import SetupError
-from boss.runs import background, resuming
+from boss.runs import background, lifecycle, policy, resuming
 from boss.state import checkpoints
 from boss.state.checkpoints import Decision
 from boss.state.places import Place
-from boss.views import overview
+from boss.system.names import digest
+from boss.views import glance, overview
 
 _POLL_S = 0.5
 _carrying_on: dict[Place, asyncio.Task[None]] = {}
@@ -45,19 +47,47 @@ async def stop(place: Place, _: str, __: Form) -> str:
     return "Stopping. Finished work is kept." if was_running else "It is not running."
 
 
+async def reply(place: Place, _: str, form: Form) -> str:
+    """To a role's question, a loop at its limit, or a blocked build."""
+    run = overview.read(place)
+    if not (text := form.text.strip()):
+        raise SetupError("The answer is empty.")
+    if not run.takes_reply:
+        raise SetupError("Nothing in this run waits for an answer.")
+    if run.kind == "build":
+        retry.begin_with_answer(place, text)
+    else:
+        resuming.prepare(place, accept_policy=False, send_back=text, agent=None)
+    await _carry_on(place)
+    return "It goes on with your answer."
+
+
 async def resume(place: Place, _: str, __: Form) -> str:
     run = overview.read(place)
     if run.checkpoints:
         raise SetupError(f"{run.checkpoints[0].title} waits for your approval first.")
     if not run.can_resume:
         raise SetupError(f"The run is {run.status}.")
+    unaccepted = resuming.policy_changes(place)
     resuming.prepare(place, accept_policy=False, send_back=None, agent=None)
-    await asyncio.to_thread(background.resume_in_background, place)
-    return "Resumed."
+    await _carry_on(place)
+    return "Resumed, without the change of policy." if unaccepted else "Resumed."
+
+
+async def accept(place: Place, seen: str, form: Form) -> str:
+    """`seen` is the digest of the change of policy that the person was shown."""
+    with lifecycle.locked(place) as journal:
+        if digest(policy.changes(journal, place.root)) != seen:
+            raise SetupError("The policy has changed again.", "Read the change, then accept it.")
+        resuming.pin_changed_policy(journal, place)
+    if glance.waits_for_word(overview.read(place)):
+        return "The run will go on with the change."
+    await resume(place, "", form)
+    return "Resumed, with the change of policy."
 
 
 BY_NAME: dict[str, Callable[[Place, str, Form], Awaitable[str]]] = {
-    action.__name__: action for action in (decide, answer, stop, resume)
+    action.__name__: action for action in (decide, answer, reply, stop, resume, accept)
 }
 
 

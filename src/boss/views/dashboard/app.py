@@ -15,7 +15,10 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from boss.errors import BossError, SetupError
+from boss.runs import policy
 from boss.state.places import Place, all_places
+from boss.system.names import digest
+from boss.system.secrets import mask
 from boss.views import findings, handover, overview, pages
 from boss.views.dashboard import actions, details
 from boss.views.dashboard.details import NotFound
@@ -56,6 +59,7 @@ class _Site:
         run = overview.read(place)
         with contextlib.closing(place.journal()) as journal:
             events = journal.events(after=journal.last_seq() - _RECENT_EVENTS, limit=_RECENT_EVENTS)
+            policy_change = policy.changes(journal, self.root) if run.can_resume else ""
         documents = details.documents(place, run)
 
         def draw() -> str:
@@ -67,11 +71,13 @@ class _Site:
                 documents=documents,
                 events=[event for event in events if event.kind != "activity"][-_SHOWN_EVENTS:],
                 doing={event.subject: event.text for event in events if event.kind == "activity"},
+                policy_change=mask(policy_change),
+                policy_digest=digest(policy_change),
                 screenshot=None,
                 screenshots=handover.screenshots(place, run),
             )
 
-        return _page(request, [_version(run), events[-1:], documents], draw)
+        return _page(request, [_version(run), events[-1:], documents, policy_change], draw)
 
     async def detail(self, request: Request) -> Response:
         place, find = self._place(request), _DETAILS.get(request.path_params["page"])

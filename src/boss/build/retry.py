@@ -1,0 +1,31 @@
+"""A person's answer to a blocked build, which then begins again."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from boss.build.request import BuildRequest
+from boss.documents import frontmatter
+from boss.errors import SetupError
+from boss.runs import lifecycle
+from boss.state.places import Place
+from boss.system.files import read_exact, write_atomic
+
+
+def begin_with_answer(place: Place, answer: str) -> None:
+    """The spec goes back to draft, since the answer may change the plan."""
+    record = lifecycle.read_record(place)
+    if record is None or record.outcome.status != "blocked":
+        raise SetupError("The build is not blocked.", "`boss status` shows how it stands.")
+    request = msgspec.convert(record.request, BuildRequest)
+    said = f"An earlier try stopped: {record.outcome.reason}\n\nThe user answers: {answer}"
+    context = f"{request.assignment.context}\n\n{said}".strip()
+    request = replace(request, assignment=replace(request.assignment, context=context))
+    if (spec := place.root / record.target).is_file():
+        write_atomic(spec, frontmatter.update(read_exact(spec), {"status": "draft"}, record.target))
+        request = request if request.story_id else replace(request, spec_file=record.target)
+    record_to = Path(record.record_to) if record.record_to else None
+    lifecycle.begin(
+        place, request, title=record.title, target=record.target, agent=record.agent, record_to=record_to
+    )
