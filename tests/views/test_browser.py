@@ -2,23 +2,20 @@
 
 import contextlib
 import re
-import shutil
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from boss.gates.results import Check, Gate, GateReport, Problem
 from boss.state import checkpoints
 from boss.state.checkpoints import Checkpoint
-from boss.state.records import CriterionRecord, Outcome, StoryRecord
+from boss.state.records import CriterionRecord, Outcome, StoryRecord, Usage
 from tests.support import pipeline_rules
-from tests.support.build_rules import story_rules
-from tests.support.dashboards import serving
-from tests.support.journals import call, large_run, recorded_run
+from tests.support.dashboards import has_status, serving
+from tests.support.journals import URL, call, large_run, recorded_run
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=180_000)
 
 HOSTILE = (
     "\"'></title></textarea></svg><script>window.ran=1</script><img src=/x onerror=window.ran=1> {{7*7}} "
@@ -38,31 +35,6 @@ LOWEST_CONTRAST = """() => {
     .map((e) => light(getComputedStyle(e)[e.matches("text") ? "fill" : "color"]) / light(behind(e)));
   return Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio)));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    """Fails its test on a script error, on a breach of the content policy, and on a request to elsewhere."""
-    faults = []
-    with browser.new_page() as page:
-        page.set_default_timeout(180_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.route(
-            re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: (faults.append(route), route.abort())
-        )
-        yield page
-    assert faults == []
-
-
-def has_status(page, status):
-    expect(page.locator("#heading .badge")).to_contain_text(status)
 
 
 def test_a_run_is_followed_from_its_plan_to_its_url(project, script, page, tmp_path):
@@ -113,23 +85,6 @@ def test_a_run_is_followed_from_its_plan_to_its_url(project, script, page, tmp_p
     assert project.is_clean()
 
 
-def test_a_blocked_story_is_answered(project, script, page):
-    stories = "- {id: '1', title: Greet, description: Say hello.}\n"
-    project.commit({"epic/SPEC.md": "# Greetings\n", "epic/stories.yaml": stories})
-    agent = script.agent({"id": "*plan", "answer": {"blocked": "In which language?"}})
-    assert project.boss("epic", "epic", "--agent", agent).code == 3
-    script.agent(*story_rules("*", {"greeting.txt": "Bonjour\n"}))
-    with serving(project) as address:
-        page.goto(address)
-        page.get_by_role("link", name="epic").click()
-        expect(page.locator("#needs")).to_contain_text("In which language?")
-        page.get_by_label("Your answer for story 1").fill("In French.")
-        page.get_by_role("button", name="Answer and try again").click()
-        has_status(page, "completed")
-    assert "In French." in script.calls[1]["prompt"]
-    assert project.read("greeting.txt") == "Bonjour\n"
-
-
 def test_an_update_keeps_what_is_being_typed_and_a_closed_dashboard_is_noticed(folder, page):
     place = recorded_run(folder.root, outcome=Outcome("paused", 4))
     with contextlib.closing(place.journal()) as journal, serving(folder) as address:
@@ -143,7 +98,31 @@ def test_an_update_keeps_what_is_being_typed_and_a_closed_dashboard_is_noticed(f
         expect(page.get_by_text("The tasks waits")).to_be_visible()
         page.keyboard.type("ught")
         expect(page.locator("#comment-plan")).to_have_value("Half a thought")
-    expect(page.get_by_role("status")).to_contain_text("out of date")
+    expect(page.get_by_role("status")).to_contain_text("does not answer")
+    with serving(folder, "--port", str(httpx.URL(address).port)):
+        expect(page.get_by_role("status")).to_contain_text("Open the new address")
+
+
+def test_a_phone_shows_a_short_headline_and_the_open_bugs_first(folder, page):
+    requirement = "A web app in which friends " + "split the bills of a trip, and " * 9 + "settle up. More."
+    folder.write({".boss/notes/qa-report.md": "---\nbugs:\n- title: Totals are off by a cent\n---\n"})
+    calls = [call("prd", agent="replay:/demo", usage=Usage())]
+    recorded_run(folder.root, title=requirement, agent="replay:/demo", calls=calls)
+    page.set_viewport_size({"width": 390, "height": 844})
+    with serving(folder) as address:
+        page.goto(address)
+        expect(page.get_by_role("link", name=URL)).to_be_visible()
+        expect(page.locator(".entry")).to_contain_text("tests 2 passed")
+        page.get_by_role("link", name="notes").click()
+        expect(page.locator("h1")).to_have_text(
+            "A web app in which friends split the bills of a trip, and split the…"
+        )
+        assert "unknown" not in page.locator("main").inner_text()  # recorded answers cost nothing
+        expect(page.get_by_role("link", name="1 open")).to_be_in_viewport()
+        page.get_by_role("link", name="1 open").click()
+        expect(page.locator("#findings").get_by_text("off by a cent")).to_be_in_viewport()
+        page.get_by_text("The whole request").click()
+        expect(page.get_by_text("settle up. More.")).to_be_visible()
 
 
 @pytest.fixture

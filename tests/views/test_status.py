@@ -130,3 +130,20 @@ def test_a_folder_lists_its_stories_with_what_blocks_them(folder):
 def test_a_body_that_disagrees_with_the_front_matter_is_pointed_out(folder, text, note):
     folder.write({"spec.md": text})
     assert status.look_up(folder.root, "spec.md").data["note"] == note
+
+
+def test_the_reason_for_a_stage_failed_by_hand_is_shown(project):
+    project.boss("init", "shop")
+    project.boss("stage", "update", "shop", 1, "running")
+    assert status.look_up(project.root, "shop").data["status"] == "running"
+    project.boss("stage", "update", "shop", 1, "failed", "--reason", "No prices yet")
+    for command in (["status"], ["report"], ["report", "--format", "html"]):
+        assert "The planning stage failed: No prices yet" in project.boss(*command, "shop").stdout
+
+
+@pytest.mark.parametrize("second", ["pending", "running"])
+def test_an_imported_feature_that_nobody_works_on_is_not_running(folder, second):
+    old = {"stages": {"1": "completed", "2": second}}
+    folder.write({".boss/old/.meta/execution.json": json.dumps(old)})
+    data = status.look_up(folder.root, "old").data
+    assert (data["status"], data["stages"][1].status) == ("paused", second.replace("running", "paused"))

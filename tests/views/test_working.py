@@ -1,0 +1,89 @@
+"""What a run is said to be doing, and for how long."""
+
+import asyncio
+import contextlib
+import os
+import time
+
+import pytest
+
+from boss.runs import background
+from boss.state import activities
+from boss.state.records import Outcome, StoryRecord
+from boss.system import lock, process
+from boss.views import overview, progress, timeline, working
+from tests.support.journals import call, recorded_run
+
+
+@pytest.fixture
+def live(folder):
+    """Records a run, and has this process pass for the one that carries it out."""
+    with contextlib.ExitStack() as stack:
+
+        def record(**run):
+            place = recorded_run(folder.root, outcome=Outcome("running"), **run)
+            stack.enter_context(lock.exclusive(place.lock_file, what="notes"))
+            return place, stack.enter_context(contextlib.closing(place.journal()))
+
+        yield record
+
+
+def lines(place):
+    return [str(work) for work in working.now(overview.read(place))]
+
+
+def test_the_innermost_activity_is_shown_while_it_lasts(live):
+    place, journal = live(stories=[StoryRecord("2", "Sync", "landing")])
+    with activities.doing(journal, "2", "checking the merge"):
+        with activities.doing(journal, "2", "running tests"):
+            assert lines(place)[0].startswith("Story 2: running tests, ")
+        assert lines(place)[0].startswith("Story 2: checking the merge, ")
+    assert lines(place) == ["Story 2: merging"]
+
+
+def test_what_a_killed_process_was_doing_is_not_shown(live):
+    place, journal = live()
+    journal.put("doing/old", activities.Activity("", "running tests", 0, os.getpid() + 1))
+    assert lines(place) == ["preparing the next step"]
+
+
+def test_without_a_terminal_a_silence_is_broken(live, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_LONGEST_SILENCE_S", 0)
+    stages = ("completed", "completed", "running", "pending")
+    place, journal = live(stages=stages, stories=[StoryRecord("2", "Sync", "running")])
+
+    async def follow(printed=""):
+        async with progress.following(place), asyncio.timeout(60):
+            with activities.doing(journal, "2", "running tests"):
+                while "Now:" not in (printed := printed + capsys.readouterr().err):
+                    await asyncio.sleep(0.05)
+        return [line[10:] for line in printed.splitlines()]
+
+    began, reminder, *_ = asyncio.run(follow())
+    assert began == "Story 2: running tests"
+    assert reminder.startswith("Now: Story 2: running tests, ")
+    assert reminder.endswith("left: 1 of 1 story, then deployment")
+
+
+def test_a_host_task_is_said_to_wait_for_the_coding_agent(live):
+    place, _ = live(agent="host", calls=[call("prd", agent="host", status="running")])
+    assert "pm, plan: waiting for your coding agent (`boss next`)" in lines(place)[0]
+
+
+def test_a_pause_is_not_counted_as_a_calls_work():
+    now = time.time()
+    assert timeline.seconds_of(call("a", started_at=now - 714, ended_at=now, seconds=10)) == 10
+    assert timeline.seconds_of(call("a", started_at=0, status="running", counting_from=now - 10)) < 600
+
+
+def test_a_run_that_is_starting_in_the_background_is_running(folder, monkeypatch):
+    place, seen = recorded_run(folder.root, outcome=Outcome("paused", 4)), []
+    start = process.start_detached
+
+    def start_nothing(_, **options):
+        seen.append(overview.read(place).status)
+        return start(["true"], **options)
+
+    monkeypatch.setattr(process, "start_detached", start_nothing)
+    background.resume_in_background(place)
+    assert (seen, overview.read(place).status) == (["running"], "interrupted")
