@@ -8,7 +8,6 @@ from boss.config.agent import AgentConfig
 from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.pipeline import demo
-from boss.state import handover
 from boss.state.records import COURSE
 from tests.support.asking import Asker
 from tests.support.projects import Project
@@ -56,7 +55,6 @@ def test_the_format_is_stable_and_names_no_folder_of_this_machine(recording, tmp
         "answer": {"word": "see @BOSS_TASK_FOLDER@/app"},
         "model": "",
         "course": COURSE,
-        "screenshots": [],
     }
     assert str(tmp_path) not in patch.read_text()
 
@@ -84,17 +82,10 @@ def test_recording_inside_the_project_leaves_it_clean(project, script):
     assert script.ids == ["task"]
 
 
-def test_a_recording_names_its_model_and_brings_back_the_screenshots(project, script, tmp_path):
-    shot = ".boss/notes/.meta/screenshots/首页.png"
-    agent = script.agent({"id": "*", "write": {shot: "pixels"}, "answer": {"word": "hi"}})
+def test_a_recording_names_its_model(project, script, tmp_path):
+    agent = script.agent({"id": "*", "answer": {"word": "hi"}})
     Asker(project, agent, "[agent]\nmodel = 'some-model-2'", tmp_path / "tape").ask()
     assert models(tmp_path / "tape") == "some-model-2"
-    (project.root / ".boss").rename(tmp_path / "old-state")
-    asker = Asker(project, f"replay:{tmp_path / 'tape'}")
-    asker.ask()
-    assert {path.name: path.read_text() for path in handover.screenshots(asker.journal)} == {
-        "首页.png": "pixels"
-    }
 
 
 def test_a_changed_template_is_noticed_and_what_fills_it_is_not(project, script, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from boss.agents.seam import Reply, Task, file_stem
 from boss.errors import SetupError
 from boss.state import handover
 from boss.state.journal import Journal
-from boss.state.records import COURSE, agent_label
+from boss.state.records import COURSE, RunRecord, agent_label
 from boss.system import snapshots
 from boss.system.files import IGNORE_ALL, ensure_ignored_folder, read_text, write_atomic
 from boss.system.git import Git
@@ -40,8 +40,6 @@ class Recorded(msgspec.Struct, frozen=True):
     model: str = ""
     course: int = 1
     prompt_digests: dict[str, str] = {}
-    screenshots: list[str] = []
-    """Those that the run had when the task ended. The files are in the recording's own folder for them."""
 
 
 def read(folder: Path) -> list[Recorded]:
@@ -123,9 +121,6 @@ class Recorder:
         if patch:
             write_atomic(path.with_suffix(".patch"), _hide(patch, folders))
         answer = _in_strings(reply.answer, lambda text: _hide(text, folders | {"~": str(Path.home())}))
-        screenshots = handover.screenshots(self.journal)
-        for picture in screenshots:
-            write_atomic(self.folder / _SCREENSHOTS / picture.name, picture.read_bytes())
         entry = Recorded(
             task.id,
             task.kind,
@@ -137,7 +132,6 @@ class Recorder:
             model=_model(reply, seat),
             course=COURSE,
             prompt_digests=prompt_digests.take(task, self.journal),
-            screenshots=[picture.name for picture in screenshots],
         )
         if not entry.model and not self.journal.has("warned/model"):
             self.journal.put("warned/model", None)
@@ -170,11 +164,19 @@ class ReplayAgent:
         if entry.changes_files:
             fix = _USE_FIRST_RELEASE if entry.course == 1 else _RECORD_AGAIN
             await _apply(call.git, path.with_suffix(".patch"), folders, fix)
-        for picture in (self.folder / _SCREENSHOTS).glob("*"):
-            if picture.name in entry.screenshots:
-                write_atomic(handover.screenshots_folder(call.journal) / picture.name, picture.read_bytes())
         call.transcript.write(f"Replayed {path.name}, which {entry.model or entry.agent} answered.")
         return _in_strings(entry.answer, lambda text: _reveal(text, folders))
+
+
+def carry_screenshots(record: RunRecord, journal: Journal) -> None:
+    """QA's screenshots are in no patch: take them from a replayed recording, and add them to a new one."""
+    kind, _, replayed = record.agent.partition(":")
+    if kind == "replay":
+        for picture in handover.pictures_in(Path(replayed, _SCREENSHOTS)):
+            write_atomic(handover.screenshots_folder(journal) / picture.name, picture.read_bytes())
+    if record.record_to:
+        for picture in handover.pictures_in(handover.screenshots_folder(journal)):
+            write_atomic(Path(record.record_to, _SCREENSHOTS, picture.name), picture.read_bytes())
 
 
 async def _apply(git: Git, path: Path, folders: dict[str, str], fix: str) -> None:

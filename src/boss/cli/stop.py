@@ -15,9 +15,9 @@ _PATIENCE_S = 60
 @click.command("stop")
 @click.argument("target", metavar="[FEATURE|FOLDER]", required=False, shell_complete=completion.targets)
 def command(target: str | None) -> None:
-    """Stop a run that goes on in the background or in another terminal, as Ctrl-C would.
+    """Stop a run that goes on in the background.
 
-    Finished work is kept, and `boss resume` continues it. A delivered app is left to `boss app stop`.
+    Like Ctrl-C, it keeps finished work for `boss resume`. A delivered app is left to `boss app stop`.
 
     \b
     Examples:

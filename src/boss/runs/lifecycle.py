@@ -17,7 +17,7 @@ from boss.agents.caller import Caller
 from boss.config.load import load_config
 from boss.errors import Blocked, BossError, Paused, SetupError
 from boss.gates import waivers
-from boss.runs import policy
+from boss.runs import policy, renaming
 from boss.runs.run import Approver, Run
 from boss.state.journal import Journal
 from boss.state.places import Place
@@ -79,12 +79,17 @@ def read_record(place: Place) -> RunRecord | None:
 
 async def carry_out(place: Place, loop: Loop, approver: Approver | None = None) -> Outcome:
     """Run or resume the place's request. Cancelling this call interrupts the run."""
+    with locked(place) as journal:
+        while True:
+            try:
+                return await _carry_out(place, journal, loop, approver)
+            except renaming.Rename as wanted:
+                place = renaming.rename(place, journal, wanted.name)
+
+
+async def _carry_out(place: Place, journal: Journal, loop: Loop, approver: Approver | None) -> Outcome:
     scope = digest(str(place.meta))
-    with (
-        locked(place) as journal,
-        scopes.entered(scope),
-        tempfile.TemporaryDirectory(prefix="boss-") as pinned,
-    ):
+    with scopes.entered(scope), tempfile.TemporaryDirectory(prefix="boss-") as pinned:
         record = journal.get(RUN, RunRecord)
         if record is None:
             raise SetupError(f"{place.name} has no run to resume.", "Start one with `boss run`.")

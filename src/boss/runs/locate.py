@@ -30,6 +30,7 @@ def find(root: Path, target: str | None) -> Place:
             raise SetupError(f"There is no run in {root}.", 'Start one with `boss run "REQUIREMENT"`.')
         return next(iter(records))
     spellings = {target, os.path.relpath(Path(target).resolve(), root)}
+    spellings.add(Place(root, "feature", target).current().name if SAFE_NAME.fullmatch(target) else target)
     for place, record in records.items():
         if record and spellings & _names(place, record):
             return place

@@ -33,6 +33,6 @@ def screenshots_folder(journal: Journal) -> Path:
     return journal.folder / "screenshots"
 
 
-def screenshots(journal: Journal) -> list[Path]:
-    paths = sorted(screenshots_folder(journal).glob("*"))
+def pictures_in(folder: Path) -> list[Path]:
+    paths = sorted(folder.glob("*"))
     return [p for p in paths if p.suffix.lower() in _PICTURES and p.is_file() and not p.is_symlink()]

@@ -40,6 +40,15 @@ class Journal:
     """Each write is on disk when it returns. Several processes may have one journal open."""
 
     def __init__(self, folder: Path) -> None:
+        self._open(folder)
+
+    def reopen(self, folder: Path) -> None:
+        """After its folder has been moved."""
+        moved = self._db
+        self._open(folder)
+        moved.close()
+
+    def _open(self, folder: Path) -> None:
         self.folder = folder
         ensure_ignored_folder(folder)
         self._db = sqlite3.connect(folder / FILE_NAME, timeout=60, isolation_level=None)

@@ -1,5 +1,9 @@
 """Where runs keep their state."""
 
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,6 +15,7 @@ from boss.system.names import SAFE_NAME, digest, slugify
 
 Kind = Literal["feature", "epic", "build"]
 RESERVED_NAMES = ("templates", "plugins", "packs")
+FORMER_NAME = "former-name"
 
 
 @dataclass(frozen=True)
@@ -21,10 +26,18 @@ class Place:
     kind: Kind
     name: str
 
+    def current(self) -> "Place":
+        """A feature that has been renamed is still found by the name that it started with."""
+        if self.kind == "feature" and not (self.root / ".boss" / self.name).exists():
+            for meta in self.root.glob(".boss/*/.meta"):
+                if former_name(meta) == self.name:
+                    return Place(self.root, "feature", meta.parent.name)
+        return self
+
     @property
     def folder(self) -> Path:
         """A feature's artifacts."""
-        return self.root / ".boss" / self.name
+        return self.root / ".boss" / self.current().name
 
     @property
     def meta(self) -> Path:
@@ -42,16 +55,37 @@ class Place:
         return self.meta / "starting.lock"
 
     def exists(self) -> bool:
-        return (self.meta / FILE_NAME).exists()
+        with names_held(self.root):
+            return (self.meta / FILE_NAME).exists()
 
     def journal(self) -> Journal:
-        return Journal(self.meta)
+        with names_held(self.root):
+            return Journal(self.meta)
 
     def running_process(self) -> int | None:
         """0 while the run's process is starting, and None if there is none."""
-        is_starting = lock.holder(self.starting_lock_file) is not None
-        pid = lock.holder(self.lock_file)
-        return 0 if is_starting and pid in (None, lock.holder(self.starting_lock_file)) else pid
+        with names_held(self.root):
+            is_starting = lock.holder(self.starting_lock_file) is not None
+            pid = lock.holder(self.lock_file)
+            return 0 if is_starting and pid in (None, lock.holder(self.starting_lock_file)) else pid
+
+
+def former_name(meta: Path) -> str | None:
+    try:
+        return (meta / FORMER_NAME).read_text()
+    except OSError:
+        return None
+
+
+@contextlib.contextmanager
+def names_held(root: Path, *, exclusively: bool = False) -> Iterator[None]:
+    """Keeps a rename from coming between finding a feature's folder and opening a file in it."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # there is no .boss yet, or its file system cannot lock a folder
+            descriptor = os.open(root / ".boss", os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX if exclusively else fcntl.LOCK_SH)
+        yield
 
 
 def feature_place(root: Path, name: str) -> Place:
@@ -61,7 +95,7 @@ def feature_place(root: Path, name: str) -> Place:
             "Use up to 80 lower-case letters, digits and inner hyphens, "
             f"other than {', '.join(RESERVED_NAMES)}.",
         )
-    return Place(root, "feature", name)
+    return Place(root, "feature", name).current()
 
 
 def place_for(root: Path, kind: Literal["epic", "build"], target: str) -> Place:
@@ -72,7 +106,9 @@ def place_for(root: Path, kind: Literal["epic", "build"], target: str) -> Place:
 def all_places(root: Path) -> list[Place]:
     """Every run in the project."""
     boss = root / ".boss"
-    places = [Place(root, "feature", path.parts[-3]) for path in sorted(boss.glob(f"*/.meta/{FILE_NAME}"))]
+    with names_held(root):
+        journals = sorted(boss.glob(f"*/.meta/{FILE_NAME}"))
+    places = [Place(root, "feature", path.parts[-3]) for path in journals]
     kind: Kind
     for kind in ("epic", "build"):
         places += [Place(root, kind, p.parent.name) for p in sorted(boss.glob(f".meta/{kind}/*/{FILE_NAME}"))]

@@ -47,7 +47,8 @@ def screenshots(place: Place, run: Overview) -> list[Screenshot]:
     if not is_due(run):
         return []
     with contextlib.closing(place.journal()) as journal:
-        paths = [p for p in handover.screenshots(journal) if p.stat().st_size <= _MOST_SCREENSHOT_BYTES]
+        pictures = handover.pictures_in(handover.screenshots_folder(journal))
+    paths = [path for path in pictures if path.stat().st_size <= _MOST_SCREENSHOT_BYTES]
     return [
         Screenshot(
             path.stem,

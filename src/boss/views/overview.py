@@ -127,6 +127,7 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
 
 def read(place: Place, outcome: Outcome | None = None) -> Overview:
     """`outcome` stands in for the recorded one, for a run that is about to record it."""
+    place = place.current()
     record = read_record(place)
     outcome = outcome or (record.outcome if record else None)
     with contextlib.closing(place.journal()) as journal:

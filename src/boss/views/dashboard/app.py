@@ -99,7 +99,7 @@ class _Site:
         )
 
     def _place(self, request: Request) -> Place:
-        place = Place(self.root, request.path_params["kind"], request.path_params["name"])
+        place = Place(self.root, request.path_params["kind"], request.path_params["name"]).current()
         if place not in all_places(self.root):
             raise NotFound("run")
         return place

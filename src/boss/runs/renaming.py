@@ -1,0 +1,69 @@
+"""Giving a feature the name that its plan proposes, while its run goes on.
+
+The one `rename` of its folder is the change, so a kill leaves the run whole under one name or the other.
+"""
+
+import itertools
+
+from msgspec.structs import replace
+
+from boss.runs.run import Run
+from boss.state import execution, places
+from boss.state.journal import Journal
+from boss.state.places import RESERVED_NAMES, Place
+from boss.state.records import RUN, RunRecord
+from boss.system.files import write_atomic
+from boss.system.names import slugify
+
+_LONGEST = 30
+_SETTLED = "name-is-settled"
+
+
+class Rename(BaseException):
+    """Unwinds the loop, which holds the old name. It is no failure: the loop is resumed under the new one."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+def propose(run: Run, name: str) -> None:
+    """Call it before the feature has documents. Only the first name counts."""
+    was_moved = places.former_name(run.place.meta) not in (None, run.place.name)
+    if not was_moved and not run.journal.has(_SETTLED):
+        raise Rename(name)
+
+
+def rename(place: Place, journal: Journal, wanted: str) -> Place:
+    """The place keeps its name if `wanted` is unusable, or if it has files that may mention it."""
+    with places.names_held(place.root, exclusively=True):
+        renamed = Place(place.root, "feature", _free_name(place, wanted))
+        _record(journal, renamed.name)
+        if renamed == place:
+            journal.put(_SETTLED, None)
+            return place
+        write_atomic(place.meta / places.FORMER_NAME, place.name)
+        place.folder.rename(renamed.folder)
+        journal.reopen(renamed.meta)
+    journal.log("note", "", f"The feature is now called {renamed.name}")
+    return renamed
+
+
+def _free_name(place: Place, wanted: str) -> str:
+    is_usable = wanted.isascii() and any(map(str.isalpha, wanted))
+    if not is_usable or list(place.folder.iterdir()) != [place.meta]:
+        return place.name
+    short = slugify(wanted, limit=_LONGEST)
+    return next(
+        name
+        for name in itertools.chain([short], (f"{short}-{number}" for number in itertools.count(2)))
+        if name == place.name
+        or not (name in RESERVED_NAMES or Place(place.root, "feature", name).folder.exists())
+    )
+
+
+def _record(journal: Journal, name: str) -> None:
+    with execution.editing(journal) as state:
+        state.feature = name
+        record = journal.get(RUN, RunRecord)
+        assert record is not None
+        journal.put(RUN, replace(record, target=name))
