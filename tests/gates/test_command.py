@@ -98,4 +98,4 @@ def bug(severity, status):
 )
 def test_bugs(folder, report, status):
     folder.write({".boss/shop/qa-report.md": report} if report else {})
-    assert check_bugs(feature_place(folder.root, "shop")).status == status
+    assert check_bugs(folder.root / ".boss/shop").status == status

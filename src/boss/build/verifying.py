@@ -1,7 +1,5 @@
 """Boss's own checks of a change. Nothing that an agent says about its work counts here."""
 
-import contextlib
-import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
@@ -10,16 +8,12 @@ import msgspec
 from boss.build.halts import Condition
 from boss.build.job import Job
 from boss.documents import specs, stories
-from boss.documents.spec_edits import code_span, one_line
-from boss.errors import SetupError
+from boss.documents.spec_edits import one_line
 from boss.gates.checks.outcomes import gaps
-from boss.gates.readiness import install_dependencies
 from boss.gates.results import Check, Gate, GateReport, Problem, TestCase
 from boss.gates.runner import check_story
 from boss.gates.subject import Subject
-from boss.system import process, snapshots
-from boss.system.secrets import mask, without_provider_keys
-from boss.system.terminal import printable
+from boss.system import snapshots
 
 _GENERATED_FOLDERS = ("__pycache__", "node_modules")
 _CONDITIONS = {"matrix": Condition.MATRIX_AUDIT, "nested-repositories": Condition.LEFT_DIRTY}
@@ -111,13 +105,14 @@ async def _checks(job: Job) -> list[Check]:
         removals=removals(job),
         criteria=criteria(job),
         story=run.story,
+        project=run.place.root,
+        commands=spec.commands,
     )
-    commands = await _commands(job, subject)
     await _ignore_generated_folders(job)
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
     prove = job.assignment.prove and adds_behaviour
     report = await check_story(subject, prove=prove, require_tests=job.assignment.require_tests)
-    checks = [check for gate in report.gates for check in gate.checks] + commands
+    checks = [check for gate in report.gates for check in gate.checks]
     if spec.matrix and progress.implemented:
         waivers = run.config.gates.waive
         if reason := waivers.get("matrix") or waivers.get("tests"):
@@ -125,29 +120,6 @@ async def _checks(job: Job) -> list[Check]:
         elif not any(check.status == "unavailable" for check in checks):
             checks.append(audit_matrix(spec.matrix, progress.proofs, report.tests))
     return checks
-
-
-async def _commands(job: Job, subject: Subject) -> list[Check]:
-    commands = job.record.spec.commands
-    env = without_provider_keys() | {"PYTHONDONTWRITEBYTECODE": "1", "CI": "1", **job.run.env}
-    if commands:
-        with contextlib.suppress(SetupError):  # the `tests` check reports it
-            env |= await install_dependencies(subject)
-    return [await _command(job, command, env) for command in commands]
-
-
-async def _command(job: Job, command: str, env: Mapping[str, str]) -> Check:
-    timeout_s = job.run.config.gates.timeout_s
-    result = await process.run(command, cwd=job.root, timeout_s=timeout_s, env=env)
-    shown = code_span(one_line(command))
-    if result.ok:
-        return Check("command", "passed", f"{shown} exited 0")
-    ending = f"did not end within {timeout_s:g} s" if result.timed_out else f"exited {result.code}"
-    output = textwrap.indent(printable(mask(result.tail(2000))), "    ").strip()
-    problems = [Problem(output)] if output else []
-    if result.could_not_start:
-        return Check("command", "unavailable", f"{shown} {ending}: it could not be started", problems)
-    return Check("command", "failed", f"{shown} {ending}", problems)
 
 
 async def _restore_other_stories(job: Job, changed: list[str]) -> list[str]:

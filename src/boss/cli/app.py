@@ -73,7 +73,7 @@ def start(feature: str, as_json: bool) -> None:
 
 
 async def _start(place: Place, chosen: launch.Launch, config: Config) -> Delivery:
-    from boss.gates.readiness import app_variables
+    from boss.gates.app_checkout import app_variables
     from boss.gates.subject import Subject
 
     git = Git(place.root)

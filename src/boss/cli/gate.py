@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def command(
     names: tuple[str, ...], feature: str | None, base: str | None, removed: tuple[str, ...], as_json: bool
 ) -> None:
-    """Run quality gates on the working tree. No agent is needed.
+    """Run quality gates on a copy of the working tree. No agent is needed.
 
     NAME is gate0 (build, lint, types), gate1 (tests), gate2 (the running app), security-audit or a gate
     plugin. The default is gate0 and gate1.
@@ -39,9 +39,9 @@ def command(
       boss gate gate1 security-audit --base origin/main
       boss gate --base main --removed tests/test_export.py::test_xml
     """
-    import asyncio
+    from boss.cli.signals import run_interruptibly
 
-    report = asyncio.run(_judge(names or ("gate0", "gate1"), feature, base, removed))
+    report = run_interruptibly(_judge(names or ("gate0", "gate1"), feature, base, removed))
     if as_json:
         print_json({"passed": report.passed, "gates": gates_json(report)})
     else:

@@ -1,12 +1,11 @@
 """`boss verify`."""
 
-import asyncio
-
 import click
 
 from boss.cli.features import feature_argument
 from boss.cli.gate_output import gates_json, print_report
 from boss.cli.output import json_option, print_json, say
+from boss.cli.signals import run_interruptibly
 from boss.errors import SetupError
 from boss.state.places import feature_place
 from boss.system.project import find_root
@@ -30,7 +29,7 @@ def command(feature: str, as_json: bool) -> None:
     recorded = receipt.read(place)
     if recorded is None:
         raise SetupError(f".boss/{feature} has no {receipt.FILE_NAME}.", "Only a completed run leaves one.")
-    report = asyncio.run(receipt.repeat(place, recorded))
+    report = run_interruptibly(receipt.repeat(place, recorded))
     lapsed = receipt.lapsed(recorded, report)
     if as_json:
         print_json(

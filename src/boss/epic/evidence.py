@@ -63,7 +63,7 @@ async def gather(run: Run, folder: str) -> Evidence:
             for story, standing in stories
             if not baselines.get(story.id)
         ],
-        tests=await check_merge(Subject(git, run.config, run.policy_root)),
+        tests=await check_merge(Subject(git, run.config, run.policy_root, project=run.place.root)),
         open_findings=sum(not entry.story for entry in deferred.ledger(run.root / folder, listed)),
         previous=await _previous(run, folder),
     )

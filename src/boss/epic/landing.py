@@ -1,5 +1,6 @@
 """Landing a story: merge it with the branch in its own worktree, check the result, then move the branch."""
 
+import dataclasses
 import itertools
 import re
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from boss.documents import specs
+from boss.documents import spec_commands, specs
 from boss.documents.templates import render
 from boss.epic import records, workplace
 from boss.epic.order import Built, Order
@@ -133,7 +134,7 @@ class _Merge:
 
     async def _check(self, *, edited: bool) -> str:
         """What fails in the merged tree. After an agent's edit, both sides' tests must also be intact."""
-        reports = [await check_merge(self._subject(self.tip))]
+        reports = [await check_merge(self._with_commands(self._subject(self.tip)))]
         if edited and reports[0].passed:
             reports += [
                 await check_story(self._subject(side), prove=False, require_tests=False)
@@ -158,7 +159,12 @@ class _Merge:
             env=run.env,
             removals=self.removals,
             story=run.story,
+            project=run.place.root,
         )
+
+    def _with_commands(self, subject: Subject) -> Subject:
+        own, landed = spec_commands.at_merge(self.run.root / self.built.result.spec_file)
+        return dataclasses.replace(subject, commands=own, landed_commands=landed)
 
     async def _ask(self, name: str, kind: str, condition: str, **facts: object) -> None:
         role = next(iter(self.order.assignment.implementers), None)

@@ -1,12 +1,7 @@
 """The tree that is judged, and how it differs from the base."""
 
-import contextlib
-import hashlib
-import os
 import re
-import shutil
-import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,15 +24,12 @@ class Tree:
     def files(self) -> list[str]:
         return [path for path, blob in self.blobs.items() if not blob.startswith((_SUBMODULE, _LINK))]
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """The same for trees that differ only in Boss's own files."""
-        return hashlib.sha256(repr(self.blobs).encode()).hexdigest()
-
 
 @dataclass(frozen=True)
 class Change:
     git: Git
+    root: Path
+    """A checkout of `now`."""
     now: Tree
     base: Tree | None
 
@@ -57,7 +49,7 @@ class Change:
         return self.edited - self.now.blobs.keys()
 
     def text(self, path: str) -> str:
-        return read_code(self.git.root / path)
+        return read_code(self.root / path)
 
     async def base_texts(self, wanted: Sequence[str]) -> dict[str, str]:
         if not self.base or not wanted:
@@ -101,9 +93,10 @@ class Change:
         return {new: old for old, new in zip(fields[1::3], fields[2::3], strict=True) if paths.is_source(old)}
 
 
-async def read_change(git: Git, base: str | None) -> Change:
+async def read_trees(git: Git, base: str | None) -> tuple[Tree, Tree | None]:
+    """A snapshot of the working tree, and the base."""
     now = await _read_tree(git, await snapshots.take(git))
-    return Change(git, now, await _read_tree(git, base) if base else None)
+    return now, await _read_tree(git, base) if base else None
 
 
 async def _read_tree(git: Git, revision: str) -> Tree:
@@ -118,47 +111,3 @@ def read_code(path: Path) -> str:
 
 def _decode(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
-@contextlib.asynccontextmanager
-async def checked_out(git: Git, tree: Tree) -> AsyncIterator[Path]:
-    """A throwaway copy of a tree, which borrows the project's installed packages and submodules."""
-    with tempfile.TemporaryDirectory(prefix="boss-copy-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name).resolve()
-        env = {"GIT_INDEX_FILE": str(scratch / "index")}
-        await git.raw("read-tree", tree.id, env=env)
-        await git.raw("checkout-index", "--all", f"--prefix={scratch}/tree/", env=env)
-        copy = scratch / "tree" / await git.text("rev-parse", "--show-prefix")
-        copy.mkdir(parents=True, exist_ok=True)
-        for path in await git.names("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory"):
-            _lend(git.root / path, copy / path)
-        for path, blob in tree.blobs.items():
-            if Path(path).name == "package.json":
-                modules = Path(path).with_name("node_modules")
-                link_packages(git.root / modules, copy / modules)
-            if blob.startswith(_SUBMODULE):
-                (copy / path).rmdir()
-                (copy / path).symlink_to(git.root / path)
-        yield copy
-
-
-def _lend(original: Path, target: Path) -> None:
-    """Ignored files that code needs, such as a generated version module. Build folders stay behind."""
-    if os.path.lexists(target) or not target.parent.is_dir():
-        return
-    if original.is_file() and original.name.endswith((*paths.CODE, ".so", ".node", ".env")):
-        shutil.copy2(original, target)
-
-
-def link_packages(original: Path, target: Path) -> None:
-    """Package by package, so that a workspace's relative links lead to the copy's own code."""
-    if not original.is_dir() or os.path.lexists(target):
-        return
-    target.mkdir()
-    for entry in original.iterdir():
-        if entry.is_symlink():
-            (target / entry.name).symlink_to(entry.readlink())
-        elif entry.name.startswith("@"):
-            link_packages(entry, target / entry.name)
-        elif entry.name != ".cache" and not entry.name.startswith(".vite"):
-            (target / entry.name).symlink_to(entry)

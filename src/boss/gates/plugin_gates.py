@@ -1,5 +1,6 @@
 """Gates that plugins add. A script's exit code decides, and what it prints says why."""
 
+import shutil
 from pathlib import Path
 
 import msgspec
@@ -44,9 +45,10 @@ async def checks(name: str, trial: Trial) -> list[Check]:
     script = plugin.script("gate")
     if script is None:
         return await audit.checks(subject, trial.change, plugin.manifest.config)
-    trial.has_run = True
+    await trial.variables(trial.site)  # the script may use the project's packages
+    _show_feature(trial)
     feature = subject.feature.name if subject.feature else ""
-    done = await hooks.run_script(plugin, script, [feature], root=subject.root, env=subject.env)
+    done = await hooks.run_script(plugin, script, [feature], root=trial.site.root, env=subject.env)
     problem = hooks.problem_of(plugin, done)
     if done.could_not_start or done.timed_out:
         return [Check(name, "unavailable", f"Its script {problem}. {hooks.output_of(done)}".strip())]
@@ -57,6 +59,19 @@ async def checks(name: str, trial: Trial) -> list[Check]:
         detail = f"Its script {problem or 'exited with 0'}. {hooks.output_of(done)[-2000:]}".strip()
         return [Check(name, "failed" if problem else "passed", detail)]
     return [_check(each, blocks=bool(problem)) for each in reported]
+
+
+def _show_feature(trial: Trial) -> None:
+    """Scripts read the feature's documents and execution.json, whether or not git ignores them."""
+    place, documents = trial.subject.feature, trial.subject.documents
+    if not place or not documents:
+        return
+    folder = trial.site.root / ".boss" / place.name
+    (folder / ".meta").mkdir(parents=True, exist_ok=True)
+    for source, target in ((documents, folder), (place.meta, folder / ".meta")):
+        for file in (*source.glob("*.md"), *source.glob("*.json"), *source.glob("*.yaml")):
+            if not (target / file.name).exists():
+                shutil.copyfile(file, target / file.name)
 
 
 def _check(reported: _Reported, *, blocks: bool) -> Check:

@@ -48,7 +48,7 @@ class Receipt(msgspec.Struct, frozen=True):
 
 async def write(subject: Subject, report: GateReport, criteria: Sequence[CriterionRecord]) -> None:
     """For HEAD. The caller commits it."""
-    assert subject.feature is not None
+    assert subject.documents is not None
     config, checks = subject.config, [check for gate in report.gates for check in gate.checks]
     receipt = Receipt(
         version=1,
@@ -63,9 +63,7 @@ async def write(subject: Subject, report: GateReport, criteria: Sequence[Criteri
         criteria=list(criteria),
         results=report.gates,
     )
-    write_atomic(
-        subject.feature.folder / FILE_NAME, msgspec.json.format(msgspec.json.encode(receipt)) + b"\n"
-    )
+    write_atomic(subject.documents / FILE_NAME, msgspec.json.format(msgspec.json.encode(receipt)) + b"\n")
 
 
 def read(place: Place) -> Receipt | None:
@@ -102,6 +100,7 @@ async def repeat(place: Place, receipt: Receipt) -> GateReport:
             removals=receipt.removals,
             criteria=receipt.proofs,
             launch=receipt.launch,
+            project=place.root,
         )
         return await run_gates([gate.name for gate in receipt.results], subject)
 

@@ -29,6 +29,8 @@ class Check(msgspec.Struct, frozen=True):
     problems: list[Problem] = []
     commands: list[str] = []
     waived: bool = False
+    excused: list[str] = []
+    """Tests and commands that fail, and do not block since they fail on the base too."""
 
     @property
     def blocks(self) -> bool:

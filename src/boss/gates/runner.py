@@ -29,22 +29,25 @@ def check_names(names: Sequence[str], policy_root: Path) -> None:
 
 async def run_gates(names: Sequence[str], subject: Subject) -> GateReport:
     check_names(names, subject.policy_root)
-    reports: dict[str, GateReport] = {}
-    async with trial_of(subject) as trial:
-        # The build goes first because tests may need what it makes, and gate2 last because it measures time.
-        built = [await check_tools(trial, "build")] if "gate0" in names else []
-        together = [name for name in dict.fromkeys(names) if name != "gate2"]
-        try:
-            async with asyncio.TaskGroup() as group:
-                tasks = {name: group.create_task(_run_gate(name, trial, built)) for name in together}
-        except* BossError as stops:
-            raise stops.exceptions[0] from None
-        reports |= {name: task.result() for name, task in tasks.items()}
-        if "gate2" in names:
-            trial.has_run = True
-            reports["gate2"] = GateReport([Gate("gate2", await performance.checks(trial))])
+    together = [name for name in dict.fromkeys(names) if name != "gate2"]
+    reports = await _run_together(together, subject) if together else {}
+    if "gate2" in names:  # last and alone, because it measures time
+        reports["gate2"] = GateReport([Gate("gate2", await performance.checks(subject))])
     gates = [gate for name in dict.fromkeys(names) for gate in reports[name].gates]
     return _final(msgspec.structs.replace(reports.get("gate1", GateReport([])), gates=gates), subject)
+
+
+async def _run_together(names: list[str], subject: Subject) -> dict[str, GateReport]:
+    async with trial_of(subject) as trial:
+        # The build goes first because tests may need what it makes.
+        built = [await check_tools(trial, "build")] if "gate0" in names else []
+        trial.is_built = bool(built)
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = {name: group.create_task(_run_gate(name, trial, built)) for name in names}
+        except* BossError as stops:
+            raise stops.exceptions[0] from None
+    return {name: task.result() for name, task in tasks.items()}
 
 
 async def _run_gate(name: str, trial: Trial, built: list[Check]) -> GateReport:

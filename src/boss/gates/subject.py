@@ -9,7 +9,6 @@ from boss.deploy.launch import Launch
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.system.git import Git
-from boss.system.project import project_of
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,9 @@ class Subject:
     base: str | None = None
     """A commit or tree: judge the change since then. None judges everything."""
     feature: Place | None = None
-    """For qa-report.md, plugins and the saved launch."""
+    """For its name and its state. Its documents are read from `documents`."""
     journal: Journal | None = None
-    """Remembers results by tree, so that an unchanged tree is not tested twice."""
+    """Gets the progress lines, and the tests that were excused."""
     env: Mapping[str, str] = field(default_factory=dict)
     removals: Sequence[str] = ()
     """References to the tests whose removal the spec asks for."""
@@ -38,6 +37,12 @@ class Subject:
     is_preview: bool = False
     """The verdicts decide nothing, so they get no progress lines."""
     on_note: Callable[[str], None] | None = None
+    project: Path | None = None
+    """The person's own checkout, whose ignored files and neighbours the checks get. None: `root`."""
+    commands: Sequence[str] = ()
+    """The spec's verification commands."""
+    landed_commands: Sequence[str] = ()
+    """Those of the specs that landed before it."""
 
     def note(self, text: str) -> None:
         if self.journal:
@@ -50,8 +55,6 @@ class Subject:
         return self.git.root
 
     @property
-    def project(self) -> Path:
-        """The user's checkout."""
-        if self.feature:
-            return self.feature.root
-        return project_of(self.journal.folder) if self.journal else self.root
+    def documents(self) -> Path | None:
+        """The feature's folder in the tree that is judged."""
+        return self.root / ".boss" / self.feature.name if self.feature else None

@@ -1,99 +1,102 @@
-"""Running a project's tests: on its tree, on the base and on altered copies, each at most once."""
+"""Running a project's tests: in a fresh checkout of its snapshot, of the base and of altered copies."""
 
 import asyncio
 import contextlib
-import hashlib
-import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
 from boss.gates import paths
-from boss.gates.change import Change, Tree, checked_out, read_change
+from boss.gates.change import Change, read_trees
+from boss.gates.checkout import Checkouts, site_of
 from boss.gates.results import Problem
 from boss.gates.subject import Subject
 from boss.gates.toolchains.base import Results, Toolchain
 from boss.gates.toolchains.configured import run_configured
 from boss.gates.toolchains.detect import detect
 from boss.gates.toolchains.site import NotReady, Site, search_path
-from boss.system import snapshots
-
-_THIS_PROCESS = uuid.uuid4().hex
 
 
 class Trial:
-    """One look at a subject. Checks ask it for what they need, and share the answers."""
+    """One look at a subject. Checks ask it for what they need, and share the answers. None outlives it."""
 
-    def __init__(self, subject: Subject, change: Change, site: Site) -> None:
+    def __init__(self, subject: Subject, change: Change, checkouts: Checkouts, site: Site) -> None:
         self.subject = subject
         self.change = change
+        self.checkouts = checkouts
         self.site = site
         self.toolchains = detect(site, subject.config.gates)
-        self.has_run = False
-        self._installed: dict[int, NotReady | None] = {}
+        self.is_built = False
+        self._installed: dict[tuple[int, Path], Toolchain | NotReady] = {}
         self._installing = asyncio.Lock()
-        self._results: dict[str, Results] = {}
+        self._base_results: Results | None = None
 
-    async def ready(self, toolchain: Toolchain) -> None:
-        """Install its dependencies, once. Raises NotReady."""
+    async def ready(self, toolchain: Toolchain, site: Site) -> Toolchain:
+        """The toolchain as it runs in that checkout, with its dependencies installed. Raises NotReady."""
+        key = id(toolchain), site.root
         async with self._installing:
-            if id(toolchain) not in self._installed:
-                self.has_run = True
-                self._installed[id(toolchain)] = await self._install(toolchain)
-        if fault := self._installed[id(toolchain)]:
-            raise fault
+            if key not in self._installed:
+                own = replace(toolchain)
+                try:
+                    if own.config.install:
+                        await site.install(own.config.install, own.folder)
+                    await own.install(site)
+                    self._installed[key] = own
+                except NotReady as fault:
+                    self._installed[key] = fault
+        if isinstance(found := self._installed[key], NotReady):
+            raise found
+        return found
 
-    async def _install(self, toolchain: Toolchain) -> NotReady | None:
-        try:
-            if toolchain.config.install:
-                await self.site.install(toolchain.config.install, toolchain.folder)
-            await toolchain.install(self.site)
-        except NotReady as fault:
-            return fault
-        return None
-
-    async def _ready_where_possible(self) -> None:
+    async def variables(self, site: Site) -> dict[str, str]:
+        """Those of every toolchain that can be installed, with all their programs on one PATH."""
+        ready = []
         for toolchain in self.toolchains:
             with contextlib.suppress(NotReady):  # reported when the toolchain is used
-                await self.ready(toolchain)
-
-    @property
-    def variables(self) -> dict[str, str]:
-        """Those of every toolchain that is ready, with all their programs on one PATH."""
-        found = {name: value for one in reversed(self.toolchains) for name, value in one.env.items()}
+                ready.append(await self.ready(toolchain, site))
+        found = {name: value for one in reversed(ready) for name, value in one.env.items()}
         usual = search_path()
-        own = [one.env["PATH"].removesuffix(usual) for one in self.toolchains if "PATH" in one.env]
+        own = [one.env["PATH"].removesuffix(usual) for one in ready if "PATH" in one.env]
         return found | {"PATH": "".join(own) + usual} if own else found
 
-    async def app_variables(self) -> dict[str, str]:
-        """Only PATH. With the others, a `uv sync` in the app's build would rewrite the tests' environment."""
-        await self._ready_where_possible()
-        return {name: value for name, value in self.variables.items() if name == "PATH"}
-
     async def results(self) -> Results:
-        return await self.remembered(f"tests/{self.change.now.fingerprint}", self._test_project)
+        await self.variables(self.site)  # one toolchain's tests may start another's code
+        before = self._code_digests()
+        results = await self.test(self.site)
+        reason = "This file changed while the tests ran, so they did not test what is in the tree."
+        changed = [Problem(reason, path) for path, _ in sorted(before - self._code_digests())]
+        if (results.failures or results.faults) and not self.is_built and await self._build(self.site):
+            # Most suites need no build, so it is paid for only now.
+            self.is_built = True
+            results = await self.test(self.site)
+        results.tampering.extend(changed)
+        return await self._without_flakes(results) if results.failures and not results.faults else results
 
     async def base_results(self) -> Results:
         """What the base's own tests do on the base."""
         base = self.change.base
-        if not base or not any(map(paths.is_test_file, base.files)):
+        if not base or not any(paths.is_test_file(path) or path.endswith(".rs") for path in base.files):
             return Results()
+        if self._base_results is None:
+            async with self.checkouts.fresh(base) as site:
+                self._base_results = await self.test(site)
+                if (self._base_results.failures or self._base_results.faults) and await self._build(site):
+                    self._base_results = await self.test(site)
+        return self._base_results
 
-        async def test_base() -> Results:
-            async with self.copy(base) as site:
-                return await self.test(site)
+    async def _build(self, site: Site) -> bool:
+        """Make what tests may load, such as `dist`. False if the project has no such step, or it fails."""
+        built = False
+        for toolchain in self.toolchains:
+            with contextlib.suppress(NotReady):
+                if command := toolchain.config.build or toolchain.build_command(site):
+                    env = (await self.ready(toolchain, site)).env
+                    built |= (await site.run(command, toolchain.folder, env)).ok
+        return built
 
-        known = self._recall(f"tests/{base.fingerprint}")
-        return known or await self.remembered(f"base/{base.fingerprint}", test_base)
-
-    async def _test_project(self) -> Results:
-        before = self._code_digests()
-        results = await self.test(self.site)
-        reason = "This file changed while the tests ran, so they did not test what is in the tree."
-        results.tampering.extend(Problem(reason, path) for path, _ in sorted(before - self._code_digests()))
-        if not results.failures or results.faults:
-            return results
+    async def _without_flakes(self, results: Results) -> Results:
         again = await self.test(self.site, sorted({test.file for test in results.failures}))
         mended = {test.id for test in again.tests if test.outcome == "passed"} - {
             t.id for t in again.failures
@@ -111,6 +114,7 @@ class Trial:
 
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
         """One toolchain after another, since their tests may want the same port or database."""
+        await self.variables(site)
         results = Results()
         for toolchain in self.toolchains:
             own = [path for path in only if toolchain.owns(path)]
@@ -122,69 +126,18 @@ class Trial:
         if not toolchain.config.test and not toolchain.test_files(site):
             return Results()
         try:
-            await self.ready(toolchain)
-            return await (
-                run_configured(toolchain, site) if toolchain.config.test else toolchain.test(site, only)
-            )
+            own = await self.ready(toolchain, site)
+            return await (run_configured(own, site) if own.config.test else own.test(site, only))
         except NotReady as fault:
             if fault.status == "failed":
                 return Results(faults=[Problem(fault.detail)])
             return Results(unavailable=[fault.detail])
 
-    @contextlib.asynccontextmanager
-    async def copy(self, tree: Tree) -> AsyncIterator[Site]:
-        await self._ready_where_possible()
-        async with checked_out(self.subject.git, tree) as root:
-            yield replace(self.site, root=root, files=tree.files)
-
-    async def remembered(self, name: str, action: Callable[[], Awaitable[Results]]) -> Results:
-        results = self._recall(name) or await action()
-        self._results[name] = results
-        if self.subject.journal and not results.unavailable and not results.unmeasured:
-            # A failure may be the machine's, so a resumed run tries again.
-            lasts = not (results.failures or results.faults)
-            self.subject.journal.put(self._key(name), ("" if lasts else _THIS_PROCESS, results))
-        return results
-
-    def _recall(self, name: str) -> Results | None:
-        if name in self._results or not self.subject.journal:
-            return self._results.get(name)
-        holder, results = self.subject.journal.get(self._key(name), tuple[str, Results]) or ("", None)
-        return results if holder in ("", _THIS_PROCESS) else None
-
-    def _key(self, name: str) -> str:
-        gates = self.subject.config.gates
-        policy = hashlib.sha256(msgspec.json.encode([gates.toolchains, gates.timeout_s])).hexdigest()[:16]
-        return f"gate-results/{policy}/{name}"
-
-
-async def site_of(subject: Subject, files: Sequence[str]) -> Site:
-    root, gates = subject.root.resolve(), subject.config.gates
-    store = await subject.git.own_folder() / "boss"
-    return Site(root, root, store, files, subject.env, gates.timeout_s, gates.isolation, subject.project)
-
 
 @contextlib.asynccontextmanager
 async def trial_of(subject: Subject) -> AsyncIterator[Trial]:
-    """Afterwards the tree is as it was."""
-    change = await read_change(subject.git, subject.base)
-    trial = Trial(subject, change, await site_of(subject, change.now.files))
-    try:
-        yield trial
-    finally:
-        if trial.has_run:
-            await _tidy(subject, change.now.id)
-
-
-async def _tidy(subject: Subject, before: str) -> None:
-    after = await snapshots.take(subject.git)
-    if after == before:
-        return
-    # Outside a run, an edit may be the user's own, made while they waited.
-    changed = await snapshots.changed_paths(subject.git, before, after)
-    added = set(await snapshots.changed_paths(subject.git, before, after, only="A"))
-    left = [p for p in changed if subject.journal or p in added or ".egg-info/" in p]
-    left = [path for path in left if not path.startswith(".boss/")]
-    ref = await snapshots.revert(subject.git, before, "left by checks", left)
-    if ref and not all(".egg-info/" in path for path in left):
-        subject.note(f"The checks left files behind ({', '.join(left[:5])}). They were moved to {ref}.")
+    """The subject's tree is read once, for a snapshot. Nothing runs there."""
+    now, base = await read_trees(subject.git, subject.base)
+    checkouts = Checkouts(subject, await site_of(subject, now.files))
+    async with checkouts.fresh(now) as site:
+        yield Trial(subject, Change(subject.git, site.root, now, base), checkouts, site)

@@ -107,4 +107,13 @@ class Feature:
 
     def subject(self) -> Subject:
         run = self.run
-        return Subject(run.git, run.config, run.policy_root, self.base, run.place, run.journal, run.env)
+        return Subject(
+            run.git,
+            run.config,
+            run.policy_root,
+            self.base,
+            run.place,
+            run.journal,
+            run.env,
+            project=run.place.root,
+        )

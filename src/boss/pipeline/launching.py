@@ -9,7 +9,7 @@ from boss.deploy import apps, launch
 from boss.deploy.delivery import Delivery, LaunchFailed, deliver, rehearse
 from boss.deploy.launch import Launch
 from boss.gates import receipt
-from boss.gates.readiness import app_variables
+from boss.gates.app_checkout import app_checkout, app_variables
 from boss.gates.results import Check, Gate, GateReport, Problem
 from boss.gates.runner import run_gates
 from boss.pipeline import extensions, quality
@@ -17,8 +17,6 @@ from boss.pipeline.answers import DeployPlan
 from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
-from boss.pipeline.trials import trial
-from boss.system.environment import Environment
 
 _WORKING_PLAN = "deploy-plan"
 
@@ -68,17 +66,15 @@ async def _try(feature: Feature, proposal: DeployPlan, *, configured: bool) -> C
 
     async def attempt() -> Check:
         chosen = _effective(feature, proposal)
-        variables = await app_variables(feature.subject(), chosen)
         try:
-            async with trial(run, "the application") as left:
-                environment = Environment(run.root, run.place.root, run.config.gates.isolation)
-                await rehearse(environment, chosen, run.config.deploy, variables)
+            async with app_checkout(feature.subject(), chosen) as copy:
+                await rehearse(copy.site.environment, chosen, run.config.deploy, copy.variables)
         except LaunchFailed as failure:
             if configured:  # the user's own command, so no agent is paid to guess at it
                 raise
             return Check("start", "failed", failure.message)
-        if left:
-            problems = [Problem("git does not ignore this file", path) for path in left]
+        if copy.left_behind:
+            problems = [Problem("git does not ignore this file", path) for path in copy.left_behind]
             return Check("start", "failed", "Building and starting it changes the working tree.", problems)
         run.journal.put(_WORKING_PLAN, proposal)
         return Check("start", "passed", "It builds and starts.")

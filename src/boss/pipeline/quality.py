@@ -107,7 +107,7 @@ async def publish(feature: Feature, findings: Findings) -> None:
     """Write qa-report.md. With no gate results yet it is left uncommitted, for gate1 to read its bugs."""
     report, rows = findings.report, table(feature, findings)
     facts = feature.facts("qa", bugs=findings.bugs, report=report if report.gates else None, criteria=rows)
-    front = {"role": "qa"} if "qa" in feature.pack.roles else {}
+    front = {"role": "qa"} if "qa" in feature.pack.roles else {"qa": "skipped"}
     verdict = {"verdict": "passed" if report.passed else "failed"} if report.gates else {}
     bugs = {"bugs": msgspec.to_builtins(findings.bugs)}
     feature.save("qa-report.md", 4, f"{findings.document}\n\n{facts}", {**front, **verdict, **bugs})

@@ -17,11 +17,14 @@ _NAMES_ITS_PLACE = ("bin/*", "lib/*/site-packages/*.pth", "lib/*/site-packages/_
 
 async def copy(project: Git, worktree: Path, wanted: Sequence[str]) -> list[str]:
     """Copy them, never over a tracked file. Returns the large ones that `wanted` does not name."""
+    return await asyncio.to_thread(copy_listed, project.root, worktree, await listing(project), wanted)
+
+
+async def listing(project: Git) -> list[Path]:
     listed = await project.names(
         "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
-    paths = _outermost([Path(name) for name in listed])
-    return await asyncio.to_thread(_copy_all, project.root, worktree, paths, wanted)
+    return _outermost([Path(name) for name in listed])
 
 
 def _outermost(paths: list[Path]) -> list[Path]:
@@ -29,7 +32,7 @@ def _outermost(paths: list[Path]) -> list[Path]:
     return [path for path in paths if listed.isdisjoint(path.parents) and set(_NEVER).isdisjoint(path.parts)]
 
 
-def _copy_all(project: Path, worktree: Path, paths: list[Path], wanted: Sequence[str]) -> list[str]:
+def copy_listed(project: Path, worktree: Path, paths: list[Path], wanted: Sequence[str]) -> list[str]:
     left_out = []
     for path in paths:
         source = project / path

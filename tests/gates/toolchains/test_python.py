@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from boss.gates.readiness import install_dependencies
+from boss.deploy.launch import Launch
+from boss.gates.app_checkout import app_variables
 from boss.gates.runner import check_story, run_gates
-from boss.gates.toolchains.python_env import Manifests
+from boss.gates.toolchains.python_manifests import Manifests
 from tests.gates.corpus.cases import apply, named, subject
 from tests.support.tested_projects import PYTEST_PROJECT
 
@@ -75,7 +76,7 @@ def test_dependencies_are_installed_outside_the_tree(project, manifests, locked)
     project.commit({})
     assert gates(project).coverage == 100
     assert project.git("status", "--porcelain", "--ignored") == ""
-    env = asyncio.run(install_dependencies(subject(project)))
+    env = asyncio.run(app_variables(subject(project), Launch("local")))
     assert subprocess.run(["python", "-c", "import six"], env=env).returncode == 0
 
 

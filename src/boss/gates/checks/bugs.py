@@ -1,19 +1,20 @@
 """`bugs`: qa-report.md lists no open critical or high bug."""
 
+from pathlib import Path
+
 from boss.documents import frontmatter
 from boss.errors import SetupError
 from boss.gates.results import Check, Problem, count, verdict
-from boss.state.places import Place
 from boss.system.files import read_text
 
 _SEVERITIES = ("critical", "high", "medium", "low")
 
 
-def check_bugs(feature: Place | None) -> Check:
-    if feature is None:
+def check_bugs(documents: Path | None) -> Check:
+    if documents is None:
         return Check("bugs", "skipped", "No feature was named, so there is no qa-report.md to read.")
-    path = feature.folder / "qa-report.md"
-    name = path.relative_to(feature.root).as_posix()
+    path = documents / "qa-report.md"
+    name = f".boss/{documents.name}/{path.name}"
     if not path.is_file():
         return Check("bugs", "failed", f"{name} does not exist, so QA has not reported.")
     try:
@@ -21,6 +22,8 @@ def check_bugs(feature: Place | None) -> Check:
     except SetupError as error:
         return Check("bugs", "failed", error.message)
     bugs = _lowered(data).get("bugs", "absent") or []
+    if not bugs and data.get("qa") == "skipped":
+        return Check("bugs", "skipped", "The run had no QA role, so nobody looked for bugs.")
     if not isinstance(bugs, list):
         return Check(
             "bugs", "failed", f"{name} must begin with front matter that lists `bugs` ([] for none)."

@@ -65,22 +65,18 @@ async def _on_old_source(
 ) -> Results:
     """The base, with today's tests and manifests laid over it."""
     change = trial.change
-
-    async def run() -> Results:
-        async with trial.copy(base) as site:
-            files = set(base.files)
-            for path in sorted(change.touched - product):
-                target = site.root / path
-                if path in files:
-                    target.unlink()
-                    files.remove(path)
-                if (trial.site.root / path).is_file():
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    target.write_bytes((trial.site.root / path).read_bytes())
-                    target.chmod((trial.site.root / path).stat().st_mode)
-                    files.add(path)
-            for path in grafts.keys() & files:
-                (site.root / path).write_text(grafts[path])
-            return await trial.test(replace(site, files=sorted(files)), sorted({test.file for test in tests}))
-
-    return await trial.remembered(f"proof/{base.fingerprint}/{change.now.fingerprint}", run)
+    async with trial.checkouts.fresh(base) as site:
+        files = set(base.files)
+        for path in sorted(change.touched - product):
+            target = site.root / path
+            if path in files:
+                target.unlink()
+                files.remove(path)
+            if (trial.site.root / path).is_file():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes((trial.site.root / path).read_bytes())
+                target.chmod((trial.site.root / path).stat().st_mode)
+                files.add(path)
+        for path in grafts.keys() & files:
+            (site.root / path).write_text(grafts[path])
+        return await trial.test(replace(site, files=sorted(files)), sorted({test.file for test in tests}))

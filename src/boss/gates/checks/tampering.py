@@ -6,6 +6,7 @@ import uuid
 from boss.gates import paths
 from boss.gates.results import Check, Problem, verdict
 from boss.gates.toolchains.base import Results, Toolchain
+from boss.gates.toolchains.site import NotReady
 from boss.gates.trial import Trial
 
 _TRICKS = {
@@ -22,11 +23,11 @@ _TRICKS = {
 async def check_tampering(trial: Trial, now: Results, *, thorough: bool) -> Check:
     """`thorough` also tries a configured command on a copy that has no source."""
     problems = now.tampering + await _tricks(trial)
-    for number, toolchain in enumerate(trial.toolchains):
+    for toolchain in trial.toolchains:
         if not toolchain.config.test:
-            problems += await _probe(trial, toolchain, now, number)
+            problems += await _probe(trial, toolchain, now)
         elif thorough:
-            problems += await _without_source(trial, toolchain, now, number)
+            problems += await _without_source(trial, toolchain, now)
     return verdict(
         "tampering",
         problems,
@@ -48,49 +49,41 @@ async def _tricks(trial: Trial) -> list[Problem]:
     return [problem for problem in found if problem.line in new[problem.file]]
 
 
-async def _probe(trial: Trial, toolchain: Toolchain, now: Results, number: int) -> list[Problem]:
+async def _probe(trial: Trial, toolchain: Toolchain, now: Results) -> list[Problem]:
     """Plant a failing test in a copy, beside the real ones, where the same hooks apply to it."""
     passed = [test for test in now.tests if test.outcome == "passed" and toolchain.owns(test.file)]
     name = f"case{uuid.uuid4().hex[:12]}"
     planted = toolchain.plant(trial.site, name, passed)
+    if not planted:
+        return []
+    async with trial.checkouts.fresh(trial.change.now) as site:
+        for path, text in planted.items():
+            (site.root / path).write_text(text)
+        try:
+            results = await (await trial.ready(toolchain, site)).test_planted(site, name, list(planted))
+        except NotReady:
+            return []
+    # A file that cannot load in a copy says nothing either way.
+    heard = {test.file for test in results.failures} | (set(planted) if results.faults else set())
+    reason = "A failing test that Boss planted here was not reported as failed."
+    return [Problem(reason, path) for path in planted if path not in heard]
 
-    async def run() -> Results:
-        async with trial.copy(trial.change.now) as site:
-            for path, text in planted.items():
-                (site.root / path).write_text(text)
-            results = await toolchain.test_planted(site, name, list(planted))
-        # A file that cannot load in a copy says nothing either way.
-        heard = {test.file for test in results.failures} | (set(planted) if results.faults else set())
-        reason = "A failing test that Boss planted here was not reported as failed."
-        return Results(tampering=[Problem(reason, path) for path in planted if path not in heard])
 
-    key = f"planted/{number}/{trial.change.now.fingerprint}"
-    return (await trial.remembered(key, run)).tampering if planted else []
-
-
-async def _without_source(trial: Trial, toolchain: Toolchain, now: Results, number: int) -> list[Problem]:
+async def _without_source(trial: Trial, toolchain: Toolchain, now: Results) -> list[Problem]:
     """Boss cannot write a test in every language, but in each, real tests miss their source."""
     sources = [path for path, lines in now.lines.items() if paths.is_code(path) and toolchain.owns(path)]
     sources = sources or [path for path in trial.site.files if paths.is_source(path) and toolchain.owns(path)]
     sources = [
         path for path in sources if path in trial.change.now.blobs and path not in toolchain.config.test
     ]
-
-    async def run() -> Results:
-        async with trial.copy(trial.change.now) as site:
-            for path in sources:
-                (site.root / path).write_text("")
-            results = await trial.test_with(toolchain, site)
-        failed_before = {test.id for test in now.failures}
-        if (
-            not results.tests
-            or results.faults
-            or any(test.id not in failed_before for test in results.failures)
-        ):
-            return Results()
-        reason = f"`{toolchain.config.test}` reports the same passes when every source file is empty."
-        return Results(tampering=[Problem(reason)])
-
-    key = f"emptied/{number}/{trial.change.now.fingerprint}"
-    any_passed = any(test.outcome == "passed" for test in now.tests)
-    return (await trial.remembered(key, run)).tampering if sources and any_passed else []
+    if not sources or not any(test.outcome == "passed" for test in now.tests):
+        return []
+    async with trial.checkouts.fresh(trial.change.now) as site:
+        await trial.variables(site)  # while there is source to install
+        for path in sources:
+            (site.root / path).write_text("")
+        results = await trial.test_with(toolchain, site)
+    failed_before = {test.id for test in now.failures}
+    if not results.tests or results.faults or any(test.id not in failed_before for test in results.failures):
+        return []
+    return [Problem(f"`{toolchain.config.test}` reports the same passes when every source file is empty.")]

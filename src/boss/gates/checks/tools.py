@@ -4,10 +4,8 @@ import asyncio
 import contextlib
 import re
 from collections import Counter
-from dataclasses import replace
 
 from boss.gates import paths
-from boss.gates.change import checked_out
 from boss.gates.results import Check, Problem, count
 from boss.gates.toolchains.base import Tool, Toolchain
 from boss.gates.toolchains.site import NotReady, Site
@@ -71,8 +69,7 @@ async def _switched_off(trial: Trial, check: str, *, has_tool: bool) -> list[Che
     if not has_tool and any(
         not path.endswith(paths.CODE) or paths.is_manifest(path) for path in change.edited
     ):
-        async with checked_out(trial.subject.git, change.base) as root:
-            site = replace(trial.site, root=root, files=change.base.files)
+        async with trial.checkouts.fresh(change.base) as site:
             with contextlib.suppress(NotReady):  # the base's manifest may be what the change mends
                 had = [
                     tool.name for toolchain in trial.toolchains for tool in tools_of(toolchain, site, check)
@@ -85,15 +82,15 @@ async def _check_toolchain(trial: Trial, toolchain: Toolchain, check: str) -> li
     try:
         if not tools_of(toolchain, trial.site, check):
             return []
-        await trial.ready(toolchain)
-        return [await _check_tool(trial, toolchain, tool) for tool in tools_of(toolchain, trial.site, check)]
+        own = await trial.ready(toolchain, trial.site)
+        return [await _check_tool(trial, toolchain, tool) for tool in tools_of(own, trial.site, check)]
     except NotReady as fault:
         return [Check(check, fault.status, fault.detail)]
 
 
 async def _check_tool(trial: Trial, toolchain: Toolchain, tool: Tool) -> Check:
     try:
-        result, problems = await _run(trial.site, toolchain, tool)
+        result, problems = await _run(trial.site, await trial.ready(toolchain, trial.site), tool)
     except NotReady as fault:
         advice = f"Install it, or add it to the project's development dependencies, or waive `{tool.check}`."
         return Check(tool.check, fault.status, f"{fault.detail}. {advice}")
@@ -132,9 +129,12 @@ async def _not_on_base(
     base = trial.change.base
     if not base or not any(problem.file in base.blobs for problem in problems):
         return problems
-    async with trial.copy(base) as site:
-        same = [old for old in tools_of(toolchain, site, tool.check) if old.name == tool.name]
-        known = Counter(map(_unplaced, (await _run(site, toolchain, same[0]))[1] if same else []))
+    known: Counter[tuple[str, str]] = Counter()
+    async with trial.checkouts.fresh(base) as site:
+        with contextlib.suppress(NotReady):
+            own = await trial.ready(toolchain, site)
+            same = [old for old in tools_of(own, site, tool.check) if old.name == tool.name]
+            known.update(map(_unplaced, (await _run(site, own, same[0]))[1] if same else []))
     new = []
     for problem in problems:
         known[_unplaced(problem)] -= 1

@@ -2,10 +2,10 @@
 
 from boss.deploy import launch, local
 from boss.deploy.shell import LaunchFailed
+from boss.gates.app_checkout import app_checkout
 from boss.gates.performance import latency, pages
 from boss.gates.results import Check, Status
 from boss.gates.subject import Subject
-from boss.gates.trial import Trial
 
 _CHECKS = ("health", "latency", *pages.CHECKS)
 
@@ -21,8 +21,7 @@ def _is_served(chosen: launch.Launch) -> bool:
     return chosen.target == "local" or (chosen.target == "command" and bool(chosen.start))
 
 
-async def checks(trial: Trial) -> list[Check]:
-    subject = trial.subject
+async def checks(subject: Subject) -> list[Check]:
     waived = subject.config.gates.waive
     proposed = subject.launch or (launch.saved(subject.feature) if subject.feature else None)
     chosen = launch.effective(proposed, subject.config.deploy)
@@ -30,9 +29,11 @@ async def checks(trial: Trial) -> list[Check]:
         return _all("skipped", f"The {chosen.target} target has no server that Boss starts.")
     if not chosen.start:
         return _all("unavailable", "Boss does not know how to start the app. Set `start` under [deploy].")
-    variables = await trial.app_variables()
     try:
-        async with local.trial(trial.site.environment, chosen, subject.config.deploy, variables) as app:
+        async with (
+            app_checkout(subject, chosen) as copy,
+            local.trial(copy.site.environment, chosen, subject.config.deploy, copy.variables) as app,
+        ):
             commands = [command for command in (chosen.build, chosen.start) if command]
             found = [
                 Check("health", "passed", f"{chosen.health} answers {app.health.summary}.", [], commands)

@@ -29,7 +29,7 @@ async def checks(subject: Subject, change: Change, config: Mapping[str, Any]) ->
     files = [p for p in change.now.files if any(p == f or paths.is_under(p, f) for f in folders)]
     lines = await _new_lines(change, files)
     files = files if lines is None else sorted(lines)
-    found = secrets.scan(subject.root, files, lines)
+    found = secrets.scan(change.root, files, lines)
     if found.blocks and not settings.fail_on_secrets:
         found = Check(
             found.name, "skipped", f"{found.detail} failOnSecrets is off.", found.problems, waived=True
@@ -37,13 +37,15 @@ async def checks(subject: Subject, change: Change, config: Mapping[str, Any]) ->
     audited = Check(dependencies.NAME, "skipped", "Waived.")
     if dependencies.NAME not in subject.config.gates.waive:
         severity = "moderate" if settings.severity == "medium" else settings.severity
-        audited = await dependencies.Audit(subject, severity, settings.osv_url).check(change.now.files)
-    return [found, audited, unsafe_code.scan(subject.root, files, lines)]
+        audited = await dependencies.Audit(subject, change.root, severity, settings.osv_url).check(
+            change.now.files
+        )
+    return [found, audited, unsafe_code.scan(change.root, files, lines)]
 
 
 async def new_secrets(change: Change) -> Check:
     """Secrets in the lines that the change wrote. Only a file that holds one is compared with the base."""
-    root = change.git.root
+    root = change.root
     found = secrets.scan(root, [path for path in change.now.files if path in change.touched])
     suspects = sorted({problem.file for problem in found.problems})
     return secrets.scan(root, suspects, await change.new_lines(suspects)) if suspects else found

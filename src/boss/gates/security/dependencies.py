@@ -53,6 +53,7 @@ class _PipReport(msgspec.Struct):
 @dataclass
 class Audit:
     subject: Subject
+    root: Path
     severity: str
     osv_url: str
 
@@ -78,9 +79,9 @@ class Audit:
         if name == "package.json":
             locks = [paths.parent(each) for each in files if Path(each).name == "package-lock.json"]
             is_locked = any(paths.is_under(path, lock) for lock in locks)
-            return not is_locked and "ependencies" in read_code(self.subject.root / path)
+            return not is_locked and "ependencies" in read_code(self.root / path)
         if name == "pyproject.toml" and paths.join(folder, "uv.lock") not in files:
-            return _declares_dependencies(read_code(self.subject.root / path))
+            return _declares_dependencies(read_code(self.root / path))
         return False
 
     async def _npm(self, path: str) -> list[Problem]:
@@ -128,7 +129,7 @@ class Audit:
         subject, gates = self.subject, self.subject.config.gates
         # Listing a package's versions may run its build. The list goes to a temporary folder.
         environment = Environment(
-            subject.root, subject.project, gates.isolation, [Path(tempfile.gettempdir())]
+            self.root, subject.project or subject.root, gates.isolation, [Path(tempfile.gettempdir())]
         )
         return await environment.run(
             command, folder=paths.parent(path), timeout_s=gates.timeout_s, keep_bytes=2**25

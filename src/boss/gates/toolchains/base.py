@@ -123,6 +123,18 @@ class Toolchain:
     async def install(self, site: Site) -> None:
         """Install the dependencies that are missing. Raises NotReady."""
 
+    async def install_for_app(self, site: Site, root: Path, home: Path) -> list[Path]:
+        """The same for an app that starts in `root`. Returns folders for its PATH, which may be in `home`."""
+        return []
+
+    def build_command(self, site: Site) -> Command:
+        """The step that writes files which tests may load, if there is one."""
+        return ""
+
+    def is_test_command(self, site: Site, command: str) -> bool:
+        """Whether a command, run from the project's folder, does just what `test` does."""
+        return not self.folder and command.strip() == self.config.test.strip()
+
     def tools(self, site: Site) -> list[Tool]:
         return []
 

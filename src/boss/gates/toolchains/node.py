@@ -4,19 +4,21 @@ import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from boss.gates import paths
 from boss.gates.change import read_code
 from boss.gates.reports.coverage import read_coverage
 from boss.gates.results import Check, Problem, TestCase
+from boss.gates.toolchains import node_modules
 from boss.gates.toolchains.base import Results, Tool, Toolchain
 from boss.gates.toolchains.node_browser import lines_run, recorded, recording
 from boss.gates.toolchains.node_choice import runner_for
 from boss.gates.toolchains.node_compiled import compile_command, compiled_files, without_output
-from boss.gates.toolchains.node_package import Package, install_dependencies
+from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.node_runners import CYPRESS, JEST, NODE_TEST, PLAYWRIGHT, VITEST, Request, Runner
 from boss.gates.toolchains.site import NotReady, Site, report_folder, search_path
-from boss.system.environment import Completed
+from boss.system.environment import Command, Completed
 
 _NO_NODE = "Node.js is not installed. See https://nodejs.org/."
 _NOT_COMPILED = (
@@ -71,10 +73,21 @@ class Node(Toolchain):
     async def install(self, site: Site) -> None:
         if not shutil.which("node"):
             raise NotReady(_NO_NODE)
-        await install_dependencies(site, self.folder)
-        home = site.origin / self.folder
-        folders = [folder for folder in (home, *home.parents) if folder.is_relative_to(site.origin)]
-        self.env = {"PATH": search_path(*(folder / "node_modules" / ".bin" for folder in folders))}
+        await node_modules.install(site, self.folder, is_installed=bool(self.config.install))
+        self.env = {"PATH": search_path(*self._programs(site, site.root))}
+
+    async def install_for_app(self, site: Site, root: Path, home: Path) -> list[Path]:
+        await (
+            self.install(site) if root == site.root else node_modules.install_for_person(site, self.folder)
+        )
+        return self._programs(site, root)
+
+    def _programs(self, site: Site, root: Path) -> list[Path]:
+        own, top = root / self.folder, site.top_of(root)
+        return [up / "node_modules" / ".bin" for up in (own, *own.parents) if up.is_relative_to(top)]
+
+    def build_command(self, site: Site) -> Command:
+        return next((tool.command for tool in self.tools(site) if tool.check == "build"), "")
 
     def tools(self, site: Site) -> list[Tool]:
         package = Package(site.root / self.folder)

@@ -13,7 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from boss.gates import paths
-from boss.gates.change import link_packages, read_code
+from boss.gates.change import read_code
+from boss.gates.toolchains.node_modules import link_packages
 from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.site import Site
 
@@ -110,7 +111,7 @@ def without_output(site: Site, folder: str) -> Iterator[Site]:
                     (root / path).symlink_to(entry)
                 elif entry.is_file() and (path.as_posix() in files or not _OUTPUT.search(entry.name)):
                     shutil.copy2(entry, root / path)
-        yield replace(site, root=root, files=sorted(files))
+        yield replace(site, root=root, files=sorted(files), depth=0)
 
 
 def compiled_files(site: Site) -> dict[str, str]:

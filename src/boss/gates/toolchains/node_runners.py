@@ -1,5 +1,6 @@
 """How each JavaScript test runner is started, with Boss's reporter and coverage settings."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,10 @@ from boss.gates import paths
 from boss.gates.reports import javascript
 from boss.gates.reports.junit import read_junit
 from boss.gates.results import TestCase
+from boss.gates.toolchains import cache
 from boss.gates.toolchains.base import REPORTERS
-from boss.gates.toolchains.node_package import Package, bring
+from boss.gates.toolchains.node_modules import bring
+from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.site import Site
 
 _C8 = "10.1.3"
@@ -90,8 +93,11 @@ async def _vitest_provider(request: Request) -> list[str]:
     if not (vitest := request.package.installed("vitest")):
         return []
     brought = await bring(request.site, "@vitest/coverage-v8", Package(vitest).manifest["version"])
-    # Each imports the other, so each gets a link beside it.
-    home = vitest.resolve()
+    # Each imports the other, so each gets a link beside it. The cache is shared, so that is done in a copy.
+    home, own = vitest.resolve(), request.site.top.parent / ".coverage" / "node_modules"
+    if not own.exists():
+        await asyncio.to_thread(cache.clone, brought.parent.parent, own)
+    brought = own / "@vitest/coverage-v8"
     for link, target in (
         (brought.parent.parent / "vitest", home),
         (home.parent / "@vitest/coverage-v8", brought),

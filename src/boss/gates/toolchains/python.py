@@ -16,7 +16,7 @@ from boss.gates.change import read_code
 from boss.gates.results import Check, Problem, TestCase
 from boss.gates.toolchains import python_env
 from boss.gates.toolchains.base import REPORTERS, Results, Tool, Toolchain
-from boss.gates.toolchains.python_env import Manifests
+from boss.gates.toolchains.python_manifests import Manifests
 from boss.gates.toolchains.site import Site, report_folder, search_path
 
 _SCRIPTS = REPORTERS / "python"
@@ -54,19 +54,22 @@ class Python(Toolchain):
         if (
             self.config.python
             or shutil.which("uv")
-            or python_env.ready_made(Manifests(site.root / self.folder))
+            or python_env.ready_made(Manifests(site.root / self.folder), site.origin / self.folder)
         ):
             return []
         return [Check("tests", "unavailable", python_env.NO_UV)]
 
     async def install(self, site: Site) -> None:
-        python, self.coverage_home = await python_env.prepare(site, self.folder, self.config.python)
+        python, self.coverage_home = await python_env.for_checks(site, self.folder, self.config)
         self.python = str(python)
         self.env = {"PATH": search_path(python.parent)}
         if (python.parent.parent / "pyvenv.cfg").is_file():
             # A test that calls `uv run` then uses this environment, and writes no lock file.
             venv = str(python.parent.parent)
             self.env |= {"VIRTUAL_ENV": venv, "UV_PROJECT_ENVIRONMENT": venv, "UV_NO_SYNC": "1"}
+
+    async def install_for_app(self, site: Site, root: Path, home: Path) -> list[Path]:
+        return [(await python_env.for_app(site, self.folder, self.config, root, home)).parent]
 
     def tools(self, site: Site) -> list[Tool]:
         manifests = Manifests(site.root / self.folder)
@@ -77,7 +80,9 @@ class Python(Toolchain):
             Tool("lint", "ruff", _RUFF),
             Tool("lint", "flake8", ["flake8", "--extend-exclude=.venv,venv,env,node_modules,.boss", "."]),
             Tool(
-                "types", "mypy", ["mypy", "--no-pretty", f"--cache-dir={site.store / 'mypy'}", *mypy_targets]
+                "types",
+                "mypy",
+                ["mypy", "--no-pretty", f"--cache-dir={site.build_cache / 'mypy'}", *mypy_targets],
             ),
             Tool("types", "pyright", ["pyright", "--pythonpath", self.python]),
         ]
@@ -118,7 +123,7 @@ class Python(Toolchain):
             (out / "plan.json").write_text(json.dumps(plan))
             imports = [_SCRIPTS, self.coverage_home, os.environ.get("PYTHONPATH")]
             env = {"PYTHONPATH": os.pathsep.join(str(p) for p in imports if p)}
-            env["BOSS_COPY_OF"] = "" if site.root == site.origin else str(site.origin)
+            env["BOSS_COPY_OF"] = str(site.origin)
             command = [self.python, str(_SCRIPTS / "boss_launch.py"), *arguments]
             result = await site.run(command, self.folder, self.env | env, reports=out)
             events = [

@@ -1,173 +1,127 @@
-"""Choosing, and if need be making, the environment in which a Python project is tested."""
+"""Choosing, and if need be making, the environment in which a Python project is tested or started."""
 
-import hashlib
+import json
 import re
 import shutil
-import tomllib
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from urllib.parse import unquote, urlparse
 
+from boss.config.gates import ToolchainConfig
+from boss.gates import paths
 from boss.gates.change import read_code
+from boss.gates.toolchains import cache, venvs
+from boss.gates.toolchains.python_manifests import Manifests
 from boss.gates.toolchains.site import NotReady, Site
 from boss.system.names import digest
 
 NO_UV = "uv is not installed, and Boss needs it to install Python packages. See https://docs.astral.sh/uv/."
-_FOR_CHECKS = re.compile(r"(?i)dev(elop(ment)?)?|test(s|ing)?|e2e|lint(ing)?|typ(es|ing)")
-_REQUIREMENTS = re.compile(
-    rf"(({_FOR_CHECKS.pattern[4:]})[_-])?requirements([_/-](base|{_FOR_CHECKS.pattern[4:]}))?\.txt"
-)
 _HAS = "import importlib.util as u; print(*(m for m in ('pytest', 'coverage') if u.find_spec(m)))"
+_VENVS = (".venv", "venv", "env")
+_DECIDES_INSTALL = re.compile(
+    r"(^|/)(pyproject\.toml|uv\.(lock|toml)|setup\.(py|cfg)|\.python-version"
+    r"|[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+)$"
+)
+_STAND_IN = "boss-stand-in"
 
 
-@dataclass(frozen=True)
-class Manifests:
-    """What a Python project declares."""
-
-    folder: Path
-
-    @cached_property
-    def pyproject(self) -> dict[str, Any]:
-        try:
-            return tomllib.loads(read_code(self.folder / "pyproject.toml"))
-        except tomllib.TOMLDecodeError as error:
-            raise NotReady(f"pyproject.toml is not valid TOML: {error}.", "failed") from error
-
-    def table(self, *keys: str) -> dict[str, Any]:
-        table = self.pyproject
-        for key in keys:
-            table = found if isinstance(found := table.get(key), dict) else {}
-        return table
-
-    @cached_property
-    def requirement_files(self) -> list[str]:
-        found = [*self.folder.glob("*requirements*.txt"), *self.folder.glob("requirements/*.txt")]
-        names = sorted(path.relative_to(self.folder).as_posix() for path in found)
-        return [name for name in names if _REQUIREMENTS.fullmatch(name)]
-
-    @property
-    def groups(self) -> list[str]:
-        return [name for name in self.table("dependency-groups") if _FOR_CHECKS.fullmatch(name)]
-
-    @property
-    def extras(self) -> list[str]:
-        return [
-            name for name in self.table("project", "optional-dependencies") if _FOR_CHECKS.fullmatch(name)
-        ]
-
-    @property
-    def unlisted(self) -> list[str]:
-        """Dependencies in tables that `uv pip` does not read: uv's older one, and Poetry's."""
-        groups = [name for name in self.table("tool", "poetry", "group") if _FOR_CHECKS.fullmatch(name)]
-        tables = [("dev-dependencies",), *(("group", name, "dependencies") for name in groups)]
-        tables += [] if self.is_package else [("dependencies",)]
-        poetry = [
-            _poetry_requirement(name, wanted)
-            for keys in tables
-            for name, wanted in self.table("tool", "poetry", *keys).items()
-            if name != "python"
-        ]
-        return [*self.table("tool", "uv").get("dev-dependencies", []), *poetry]
-
-    @property
-    def is_package(self) -> bool:
-        declared = "build-system" in self.pyproject or (self.folder / "setup.py").is_file()
-        declared = declared and self.table("tool", "poetry").get("package-mode", True)
-        return bool(self.table("tool", "uv").get("package", declared))
-
-    @cached_property
-    def names(self) -> set[str]:
-        """The packages that the project and its checks depend on."""
-        lists = [
-            self.table("project").get("dependencies", []),
-            self.unlisted,
-            *(self.table("dependency-groups")[name] for name in self.groups),
-            *(self.table("project", "optional-dependencies")[name] for name in self.extras),
-            *(read_code(self.folder / name).splitlines() for name in self.requirement_files),
-        ]
-        found = (
-            re.match(r"\s*([\w.-]+)", entry)
-            for entries in lists
-            for entry in entries
-            if isinstance(entry, str)
-        )
-        return {match[1].lower() for match in found if match}
-
-    @property
-    def stamp(self) -> str:
-        names = [
-            "pyproject.toml",
-            "uv.lock",
-            "setup.py",
-            "setup.cfg",
-            ".python-version",
-            *self.requirement_files,
-        ]
-        texts = [str(self.folder), *(read_code(self.folder / name) for name in names)]
-        return hashlib.sha256(repr(texts).encode()).hexdigest()
-
-
-def _poetry_requirement(name: str, wanted: object) -> str:
-    """In pip's notation. A constraint that has none, such as `^1 || ^2`, is left out."""
-    options: dict[str, Any] = wanted if isinstance(wanted, dict) else {"version": wanted}
-    name += f"[{','.join(options['extras'])}]" if options.get("extras") else ""
-    version = str(options.get("version", "")).replace(" ", "")
-    if not (short := re.fullmatch(r"([~^]?)(\d+(?:\.\d+)*)", version)):
-        return name + version if re.fullmatch(r"(([<>]=?|[=!~]=)[\w.*]+,?)+", version) else name
-    sign, numbers = short[1], short[2].split(".")
-    fixed = 2 if sign == "~" else next((n for n, part in enumerate(numbers, 1) if int(part)), len(numbers))
-    return f"{name}>={short[2]},=={'.'.join(numbers[:fixed])}.*" if sign else f"{name}=={version}"
-
-
-def ready_made(manifests: Manifests) -> list[Path]:
+def ready_made(manifests: Manifests, home: Path) -> list[Path]:
     """Interpreters that may already have what the project needs. A lock file is always installed as it is."""
     if (manifests.folder / "uv.lock").is_file():
         return []
-    found = [manifests.folder / name / "bin" / "python" for name in (".venv", "venv", "env")]
+    found = [home / name / "bin" / "python" for name in _VENVS]
     needs_nothing = not manifests.is_package and manifests.names <= {"pytest", "pytest-cov", "coverage"}
     if needs_nothing and (pytest := shutil.which("pytest")):
         found.append(Path(pytest).with_name("python3"))
     return [python for python in found if python.is_file()]
 
 
-async def prepare(site: Site, folder: str, configured: str) -> tuple[Path, Path | None]:
+async def for_checks(site: Site, folder: str, config: ToolchainConfig) -> tuple[Path, Path | None]:
     """An interpreter that has pytest, and the folder in which it finds coverage if it has none of its own."""
-    manifests = Manifests(site.origin / folder)
-    home = site.store / f"python-{digest(folder)}"
-    named = Path(shutil.which(configured) or manifests.folder / configured)
-    for python in [named] if configured else ready_made(manifests):
+    if found := await _as_it_is(site, folder, config, site.root):
+        python, has_coverage = found
+        return python, None if has_coverage else await _add_coverage(site, folder, python)
+    # Where commands such as `.venv/bin/pytest` look for it.
+    theirs = _persons_venv(site, folder)
+    target = site.root / folder / (theirs.name if theirs else ".venv")
+    bases = await _bases(site, folder)
+    cache.remove(target)
+    venvs.layer(target, bases, site.top)
+    await _install_local_packages(site, folder, bases[0], target, lasting=False)
+    return target / "bin" / "python", None
+
+
+async def for_app(site: Site, folder: str, config: ToolchainConfig, root: Path, home: Path) -> Path:
+    """The interpreter of an app that starts in `root`. It does not need the checkout at `site` to last."""
+    if found := await _as_it_is(site, folder, config, root):
+        return found[0]
+    bases, target = await _bases(site, folder), home / f"python-{digest(folder)}"
+    if root != site.root:
+        cache.keep(bases[0].venv.parent)
+    venvs.layer(target, bases, site.top_of(root))
+    await _install_local_packages(site, folder, bases[0], target, lasting=root != site.root)
+    return target / "bin" / "python"
+
+
+async def _as_it_is(site: Site, folder: str, config: ToolchainConfig, root: Path) -> tuple[Path, bool] | None:
+    """An interpreter that Boss installs no dependency for, and whether it has coverage."""
+    home = root / folder
+    if config.python:
+        named = Path(config.python)
+        on_path = shutil.which(named) if len(named.parts) == 1 else None
+        outside = named.parts[0] == ".."  # and so not in the checkout
+        candidates = [Path(on_path or (site.origin / folder if outside else home) / named)]
+    else:
+        candidates = ready_made(Manifests(site.root / folder), home)
+        if shutil.which("uv") and not config.install and _persons_venv(site, folder):
+            return None
+    for python in candidates:
         modules = (await site.run([str(python), "-c", _HAS], folder, {"PYTHONSAFEPATH": "1"})).text.split()
         if "pytest" in modules:
-            return python, None if "coverage" in modules else await _add_coverage(site, folder, python, home)
-    if configured:
-        raise NotReady(f"{configured}, which .boss/config.toml names, has no pytest. Install pytest there.")
-    return await _make(site, folder, manifests, home / "venv"), None
+            return python, "coverage" in modules
+    if config.python:
+        raise NotReady(
+            f"{config.python}, which .boss/config.toml names, has no pytest. Install pytest there."
+        )
+    return None
 
 
-async def _add_coverage(site: Site, folder: str, python: Path, home: Path) -> Path:
-    target = home / f"coverage-{digest(str(python.resolve()))}"
-    if not (target / "coverage").is_dir():
-        command = [
-            _uv(),
-            "pip",
-            "install",
-            "-q",
-            "--python",
-            str(python),
-            "--target",
-            str(target),
-            "coverage",
-        ]
-        await site.install(command, folder)
-    return target
+def _persons_venv(site: Site, folder: str) -> Path | None:
+    return next(filter(venvs.is_venv, (site.origin / folder / name for name in _VENVS)), None)
 
 
-async def _make(site: Site, folder: str, manifests: Manifests, venv: Path) -> Path:
-    python, stamp = venv / "bin" / "python", venv / "boss-stamp"
-    if python.exists() and read_code(stamp) == manifests.stamp:
-        return python
-    stamp.unlink(missing_ok=True)
+async def _add_coverage(site: Site, folder: str, python: Path) -> Path:
+    async def make(target: Path) -> None:
+        options = ("--python", str(python), "--target", str(target))
+        await site.install([_uv(), "pip", "install", "-q", *options, "coverage"], folder)
+
+    return await cache.cached(site, "coverage", python.resolve(), make)
+
+
+async def _bases(site: Site, folder: str) -> list[venvs.Base]:
+    """A cached install of the manifests. Over the person's environment, it holds only what that lacks."""
+    manifests = Manifests(site.root / folder)
+    theirs = None if (manifests.folder / "uv.lock").is_file() else _persons_venv(site, folder)
+    installed = sorted(venvs.packages_of(theirs).glob("*.dist-info")) if theirs else []
+    texts = {path: read_code(site.root / path) for path in site.files if _DECIDES_INSTALL.search(path)}
+    # An editable install may list the project's top packages, and fails if it cannot tell which to take.
+    tops = rf"{re.escape(folder)}/?(src/)?\w+/__init__\.py"
+    packages = [path for path in site.files if manifests.is_package and re.fullmatch(tops, path)]
+
+    async def make(home: Path) -> None:
+        await _make(site, folder, home / "venv", theirs, installed)
+        (home / "made-in").write_text(json.dumps(str(site.top)))
+
+    inputs = [paths.join(str(site.root.relative_to(site.top)), folder), texts, packages, theirs, installed]
+    home = await cache.cached(site, "python", inputs, make)
+    if not venvs.is_venv(home / "venv"):  # its interpreter has been removed
+        cache.remove(home)
+        home = await cache.cached(site, "python", inputs, make)
+    own = venvs.Base(home / "venv", Path(json.loads((home / "made-in").read_text())), is_throwaway=True)
+    return [own, venvs.Base(theirs, site.origin_top)] if theirs else [own]
+
+
+async def _make(site: Site, folder: str, venv: Path, theirs: Path | None, installed: list[Path]) -> None:
+    manifests = Manifests(site.root / folder)
     uv, env = _uv(), {"UV_PROJECT_ENVIRONMENT": str(venv), "VIRTUAL_ENV": str(venv)}
     groups = [f"--group={name}" for name in manifests.groups]
     extras = [f"--extra={name}" for name in manifests.extras]
@@ -175,20 +129,64 @@ async def _make(site: Site, folder: str, manifests: Manifests, venv: Path) -> Pa
     if (manifests.folder / "uv.lock").is_file():
         await site.install([uv, "sync", "-q", "--frozen", "--all-packages", *groups, *extras], folder, env)
     else:
-        await site.install([uv, "venv", "-q", "--clear", str(venv)], folder, env)
+        like_theirs = ["--python", str((theirs / "bin" / "python").resolve())] if theirs else []
+        if theirs and re.search(r"(?i)site-packages *= *true", read_code(theirs / "pyvenv.cfg")):
+            like_theirs.append("--system-site-packages")
+        await site.install([uv, "venv", "-q", *like_theirs, str(venv)], folder, env)
         wanted = [*groups, *(f"--requirement={name}" for name in manifests.requirement_files)]
         wanted += manifests.unlisted
         if manifests.is_package:
             wanted += ["--editable", f".[{','.join(manifests.extras)}]" if extras else "."]
         elif manifests.table("project"):
             wanted += ["--requirement=pyproject.toml", *extras]
+    for record in installed:
+        _stand_in(record, venvs.packages_of(venv))
     await site.install(
         [uv, "pip", "install", "-q", "--compile-bytecode", *wanted, "pytest", "coverage"], folder, env
     )
-    # This Python comes first on the PATH of the project's commands, which may call `python -m pip`.
-    await site.install([uv, "pip", "install", "-q", "pip"], folder, env)
-    stamp.write_text(manifests.stamp)
-    return python
+    for marker in list(venvs.packages_of(venv).glob(f"*.dist-info/{_STAND_IN}")):
+        shutil.rmtree(marker.parent)
+    if not theirs:  # this Python comes first on the PATH of commands that may call `python -m pip`
+        await site.install([uv, "pip", "install", "-q", "pip"], folder, env)
+
+
+def _stand_in(record: Path, packages: Path) -> None:
+    """Make uv take one of the person's packages for installed, with no files that it could remove."""
+    copy = packages / record.name
+    copy.mkdir()
+    for name in ("METADATA", "WHEEL", "direct_url.json"):
+        if (record / name).is_file():
+            shutil.copyfile(record / name, copy / name)
+    (copy / _STAND_IN).touch()
+    (copy / "RECORD").write_text(
+        "".join(f"{copy.name}/{file.name},,\n" for file in copy.iterdir()) + f"{copy.name}/RECORD,,\n"
+    )
+
+
+async def _install_local_packages(
+    site: Site, folder: str, base: venvs.Base, venv: Path, *, lasting: bool
+) -> None:
+    """The cache has those that come from the project's own files as another checkout built them."""
+    wanted = []
+    for record in venvs.packages_of(base.venv).glob("*.dist-info/direct_url.json"):
+        origin = json.loads(record.read_text())
+        built_from = Path(unquote(urlparse(origin["url"]).path))
+        if not origin["url"].startswith("file:") or not built_from.is_relative_to(base.top.parent):
+            continue
+        old, new = (
+            (base.top, site.top)
+            if built_from.is_relative_to(base.top)
+            else (base.top.parent, site.top.parent)
+        )
+        source, is_editable = new / built_from.relative_to(old), origin.get("dir_info", {}).get("editable")
+        if is_editable and Manifests(source).builds_nothing:
+            continue
+        if lasting or base.top != site.top:
+            wanted += ["--editable", str(source)] if is_editable and not lasting else [str(source)]
+    if wanted:
+        await site.install(
+            [_uv(), "pip", "install", "-q", "--no-deps", "--python", str(venv), *wanted], folder
+        )
 
 
 def _uv() -> str:

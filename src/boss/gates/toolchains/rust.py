@@ -56,8 +56,7 @@ class Rust(Toolchain):
         return tools
 
     def _settings(self, site: Site) -> dict[str, str]:
-        # Cargo goes by file times, so it would take a copy's newer build for the project's own.
-        target = site.store / ("cargo" if site.root == site.origin else "cargo-copy")
+        target = site.build_cache / "cargo"  # cargo goes by file times, so two checkouts cannot share it
         return {"CARGO_TARGET_DIR": str(target), "CARGO_LLVM_COV_SETUP": "no", "CARGO_TERM_COLOR": "never"}
 
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:

@@ -32,22 +32,39 @@ class NotReady(Exception):
 @dataclass(frozen=True)
 class Site:
     root: Path
-    """The project, or a throwaway copy of it."""
+    """The project's folder in a throwaway checkout."""
     origin: Path
-    """The project itself, where dependencies are installed."""
+    """The same folder in the person's own checkout."""
     store: Path
-    """Boss's environments and build caches for this working tree, inside its git folder."""
+    """Boss's installs and build caches, in the git folder that the project's worktrees share."""
     files: Sequence[str]
     env: Mapping[str, str]
     timeout_s: float
     isolation: Isolation = field(default_factory=Isolation)
-    project: Path | None = None
-    """The user's checkout, which commands in any other cannot harm. By default `origin`."""
+    depth: int = 0
+    """How far below the top of its repository the project is."""
+    slot: int = 0
+    writable: Sequence[Path] = ()
 
     @property
     def environment(self) -> Environment:
-        self.store.mkdir(parents=True, exist_ok=True)
-        return Environment(self.root, self.project or self.origin, self.isolation, [self.origin, self.store])
+        return Environment(self.root, self.origin, self.isolation, self.writable)
+
+    def top_of(self, root: Path) -> Path:
+        return (root, *root.parents)[self.depth]
+
+    @property
+    def top(self) -> Path:
+        return self.top_of(self.root)
+
+    @property
+    def origin_top(self) -> Path:
+        return self.top_of(self.origin)
+
+    @property
+    def build_cache(self) -> Path:
+        """This checkout's alone while it lasts, and only used by checkouts that ended before it was made."""
+        return self.store / "slots" / str(self.slot)
 
     async def run(
         self,
@@ -79,7 +96,8 @@ class Site:
         return result
 
     async def install(self, command: Command, folder: str, env: Mapping[str, str] | None = None) -> None:
-        result = await self.run(command, folder, env)
+        """Only these commands may write to the store, so no test changes what others run with."""
+        result = await replace(self, writable=[*self.writable, self.store]).run(command, folder, env)
         if not result.ok:
             outside = result.timed_out or _NO_NETWORK.search(result.tail())
             detail = f"Dependencies could not be installed. {self.failure(result)}"

@@ -1,0 +1,188 @@
+"""Fresh checkouts of a snapshot. Every check runs in one, and sees what a clone would have."""
+
+import asyncio
+import contextlib
+import fcntl
+import itertools
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from boss.gates.change import Tree
+from boss.gates.subject import Subject
+from boss.gates.toolchains import node_modules, venvs
+from boss.gates.toolchains.site import Site
+from boss.system import git_files, ignored
+from boss.system.git import Git
+
+_PREFIX = "boss-check-"
+_PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "index.sparse=false")
+# Made from other source than the snapshot's, so tests that used them would judge the wrong code.
+_BUILT = ("dist", "build", "out", "target", ".next", ".nuxt", ".svelte-kit", ".tox", ".nox", "htmlcov")
+
+
+async def site_of(subject: Subject, files: list[str]) -> Site:
+    """The subject's own tree, only to be read."""
+    root, gates = subject.root.resolve(), subject.config.gates
+    top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
+    depth = 0 if subject.git.store else len(root.relative_to(top).parts)
+    store = _shared_folder(await subject.git.own_folder()) / "boss"
+    origin = (subject.project or root).resolve()
+    return Site(root, origin, store, files, subject.env, gates.timeout_s, gates.isolation, depth)
+
+
+@dataclass
+class Checkouts:
+    """Makes the checkouts of one trial."""
+
+    subject: Subject
+    source: Site
+    _ignored: list[Path] | None = field(default=None, init=False)
+
+    @contextlib.asynccontextmanager
+    async def fresh(self, tree: Tree) -> AsyncIterator[Site]:
+        """With its own git folder and submodules, and the neighbours and ignored files of the person's."""
+        source = self.source
+        scratch = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
+        with _slot(source.store, scratch.name) as slot:
+            try:
+                top = Path(scratch.name).resolve() / (source.origin_top.name or "project")
+                site = replace(
+                    source, root=top / source.root.relative_to(source.top), files=tree.files, slot=slot
+                )
+                site.build_cache.mkdir(exist_ok=True)
+                site = replace(site, writable=[top.parent, site.build_cache])
+                await _check_out(self.subject.git, tree.id, top, [source.top, source.origin_top])
+                site.root.mkdir(parents=True, exist_ok=True)
+                _link_neighbours(source.origin_top, top)
+                await self._lend(site)
+                yield site
+            finally:
+                await asyncio.to_thread(scratch.cleanup)
+
+    async def changed(self, site: Site) -> set[str]:
+        """Files of a checkout that differ from its snapshot, and that git does not ignore."""
+        # Not through the checkout's own git settings, which the code that ran there could write.
+        git = Git(site.top, await self.subject.git.own_folder())
+        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        names = (await git.raw(*_PLAIN_INDEX, *listing, env=_index_of(site.top))).split(b"\0")
+        return {os.path.relpath(site.top / os.fsdecode(name), site.root) for name in names if name}
+
+    async def left_out(self, site: Site) -> list[str]:
+        """What git ignores in the subject's tree or the person's, and the checkout was not given."""
+        own = await ignored.listing(Git(self.source.top, self.subject.git.store))
+        paths = {*own, *await self._persons_ignored()}
+        return sorted(
+            os.path.relpath(site.top / path, site.root)
+            for path in paths
+            if not os.path.lexists(site.top / path) and ".boss" not in path.parts
+        )
+
+    async def _persons_ignored(self) -> list[Path]:
+        if self._ignored is None:
+            git = Git(self.source.origin_top, self.subject.git.store)
+            self._ignored = await ignored.listing(git) if git.dot_git.exists() else []
+        return self._ignored
+
+    async def _lend(self, site: Site) -> None:
+        wanted, plain = self.subject.config.epic.copy, []
+        for path in await self._persons_ignored():
+            original, target = site.origin_top / path, site.top / path
+            named = any(fnmatchcase(os.path.relpath(target, site.root), each.strip("/")) for each in wanted)
+            if venvs.is_venv(original) and not os.path.lexists(target):
+                venvs.layer(target, [venvs.Base(original, site.origin_top)], site.top)
+            elif path.name == "node_modules":
+                await node_modules.lend(site, original, target)
+            elif named or not (original.is_dir() and path.name in _BUILT):
+                plain.append(path)
+        if plain:
+            prefix = site.root.relative_to(site.top)
+            patterns = [(prefix / each.strip("/")).as_posix() for each in wanted]
+            await asyncio.to_thread(ignored.copy_listed, site.origin_top, site.top, plain, patterns)
+
+
+@contextlib.contextmanager
+def _slot(store: Path, scratch: str) -> Iterator[int]:
+    """The number of a folder for build caches that no other checkout is using."""
+    (store / "slots").mkdir(parents=True, exist_ok=True)
+    for number in itertools.count():
+        with (store / "slots" / f"{number}.lock").open("a+") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            file.seek(0)
+            earlier = Path(file.read())
+            if earlier.parent == Path(scratch).parent and earlier.name.startswith(_PREFIX):
+                shutil.rmtree(earlier, ignore_errors=True)  # still there if its process was killed
+            file.truncate(0)
+            file.write(scratch)
+            file.flush()
+            yield number
+            return
+
+
+def _index_of(top: Path) -> dict[str, str]:
+    return {
+        "GIT_INDEX_FILE": str(top / ".git" / "index" if (top / ".git").is_dir() else top.parent / ".index")
+    }
+
+
+async def _check_out(git: Git, tree: str, top: Path, donors: list[Path], head: str = "") -> None:
+    """Through the repository itself, so that its filters apply. `donors` may have its submodules."""
+    top.mkdir(parents=True, exist_ok=True)
+    own = await git.own_folder()
+    if not git.store:
+        await _borrow_history(git, own, top / ".git", head)
+    inside, env = Git(top, own), _index_of(top)
+    options = ("--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout")
+    await inside.raw(*_PLAIN_INDEX, "read-tree", *options, tree, env=env)
+    if not (top / ".gitmodules").exists():
+        return
+    for details, path in (entry.split("\t", 1) for entry in await inside.names("ls-tree", "-r", "-z", tree)):
+        _, kind, pinned = details.split()
+        homes = [donor / path for donor in donors] if kind == "commit" else []
+        for home in homes:
+            if (home / ".git").exists() and await Git(home).resolve(pinned):
+                await _check_out(Git(home), pinned, top / path, homes, pinned)
+                break
+
+
+async def _borrow_history(git: Git, own: Path, target: Path, head: str) -> None:
+    """What `git clone --shared` makes, without its processes. Tools ask it for a version."""
+    shared = _shared_folder(own)
+    for name in ("objects/info", "refs", "info"):
+        (target / name).mkdir(parents=True)
+    (target / "objects/info/alternates").write_bytes(os.fsencode(shared / "objects") + b"\n")
+    for name in ("packed-refs", "shallow", "info/exclude"):
+        if (shared / name).is_file():
+            shutil.copyfile(shared / name, target / name)
+    if (shared / "reftable").is_dir():
+        (target / "packed-refs").write_bytes(
+            await git.raw("for-each-ref", "--format=%(objectname) %(refname)")
+        )
+    for name in ("refs/tags", "refs/heads", "refs/remotes"):
+        with contextlib.suppress(OSError):  # there are none, or one was moved meanwhile
+            shutil.copytree(shared / name, target / name, ignore=shutil.ignore_patterns("*.lock"))
+    usual = git_files.head(own)
+    head = head or (usual[0] if usual else await git.resolve("HEAD") or "")
+    (target / "HEAD").write_text(f"{head or 'ref: refs/heads/main'}\n")
+    sha256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+    (target / "config").write_text(sha256 if len(head) == 64 else "")
+
+
+def _shared_folder(own: Path) -> Path:
+    link = own / "commondir"
+    return (own / os.fsdecode(link.read_bytes()).rstrip("\r\n")).resolve() if link.is_file() else own
+
+
+def _link_neighbours(original: Path, top: Path) -> None:
+    """So that `../shared` leads where it does from the person's checkout."""
+    with contextlib.suppress(PermissionError), os.scandir(original.parent) as entries:
+        for entry in entries:
+            if entry.name != top.name and not entry.name.startswith((".", _PREFIX)) and entry.is_dir():
+                (top.parent / entry.name).symlink_to(entry.path)

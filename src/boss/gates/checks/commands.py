@@ -1,0 +1,59 @@
+"""`command`: a spec's verification commands exit 0."""
+
+import textwrap
+
+from boss.documents.spec_edits import code_span, one_line
+from boss.gates.checks.outcomes import lacks_something
+from boss.gates.results import Check, Problem
+from boss.gates.toolchains.base import Results
+from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.trial import Trial
+
+
+async def check_commands(trial: Trial, now: Results) -> list[Check]:
+    """After the tests, which must see the files as they will be committed."""
+    subject, checks = trial.subject, []
+    has_passed = now.tests and not (now.failures or now.faults or now.unavailable)
+    has_passed = has_passed and not any(test.flaky for test in now.tests)
+    commands = dict.fromkeys([*subject.commands, *subject.landed_commands])
+    for command in commands:
+        if has_passed and any(one.is_test_command(trial.site, command) for one in trial.toolchains):
+            checks.append(Check("command", "passed", f"{_shown(command)} is the test run, which passed"))
+            continue
+        check = await _run(trial, trial.site, command)
+        if check.blocks and command not in subject.commands and await _fails_on_base(trial, command, check):
+            detail = f"{_shown(command)}, of an earlier story, already fails on the base"
+            check = Check("command", "skipped", detail, excused=[_shown(command)])
+        checks.append(check)
+    return checks
+
+
+async def _fails_on_base(trial: Trial, command: str, check: Check) -> bool:
+    if not trial.change.base or check.status == "unavailable":
+        return False
+    left_out = await trial.checkouts.left_out(trial.site)
+    if any(lacks_something(problem.reason, left_out) for problem in check.problems):
+        return False
+    async with trial.checkouts.fresh(trial.change.base) as site:
+        return (await _run(trial, site, command)).detail == check.detail
+
+
+async def _run(trial: Trial, site: Site, command: str) -> Check:
+    try:
+        result = await site.run(command, "", await trial.variables(site))
+    except NotReady as fault:
+        detail = f"{_shown(command)} could not be started"
+        return Check("command", "unavailable", detail, [Problem(_indented(fault.detail))])
+    if result.ok:
+        return Check("command", "passed", f"{_shown(command)} exited 0")
+    ending = f"did not end within {site.timeout_s:g} s" if result.timed_out else f"exited {result.code}"
+    output = _indented(result.tail(2000))
+    return Check("command", "failed", f"{_shown(command)} {ending}", [Problem(output)] if output else [])
+
+
+def _shown(command: str) -> str:
+    return code_span(one_line(command))
+
+
+def _indented(output: str) -> str:
+    return textwrap.indent(output, "    ").strip()
