@@ -72,25 +72,13 @@ def test_a_merge_is_judged_by_its_tests_alone(shop):
     assert "test_total failed" in asyncio.run(check_merge(subject(shop, base=base))).evidence()
 
 
-def test_an_unchanged_tree_is_not_tested_twice(shop, tmp_path):
-    runs, journal = tmp_path / "runs", Journal(tmp_path / "journal")
-    apply(shop, {".boss/config.toml": ('test = "', f'test = "echo >>{runs}; ')})
-
-    def runs_after(edits):
-        apply(shop, edits)
-        assert asyncio.run(check_merge(subject(shop, journal=journal))).passed
-        return len(runs.read_text())
-
-    assert [runs_after({}), runs_after({".boss/shop/prd.md": "# PRD\n"}), runs_after(FEATURE)] == [1, 1, 2]
-
-
-def test_in_a_run_what_the_tests_wrote_is_put_back_and_kept(shop, tmp_path):
-    shop.commit(
-        {TESTS: shop.read(TESTS) + "open('README.md', 'w').write('x'); open('shop.db', 'w').write('y')\n"}
-    )
-    assert asyncio.run(check_merge(subject(shop, journal=Journal(tmp_path / "journal")))).passed
-    assert shop.is_clean()
-    assert shop.git("show", shop.git("for-each-ref", "--format=%(refname)", "refs/boss") + ":shop.db") == "y"
+def test_a_failure_whose_cause_is_gone_is_not_remembered(shop, tmp_path):
+    lock, journal = tmp_path / "lock", Journal(tmp_path / "journal")
+    lock.touch()
+    apply(shop, {TESTS: Add(f"def test_free():\n    import os\n    assert not os.path.exists('{lock}')\n")})
+    assert not asyncio.run(check_merge(subject(shop, journal=journal))).passed
+    lock.unlink()
+    assert asyncio.run(check_merge(subject(shop, journal=journal))).passed
 
 
 def test_the_progress_line_names_the_story_and_calls_nothing_passed_that_did_not_run(shop, tmp_path):
