@@ -12,6 +12,7 @@ from boss.agents.faults import Fault
 from boss.runs import lifecycle
 from boss.state.places import place_for
 from boss.state.records import RUN, Outcome, RunRecord, Usage
+from tests.support.build_rules import story_rules
 from tests.support.epics import QUICK, statuses, story
 
 CALL = Usage(input_tokens=90, output_tokens=10, cost_usd=1)
@@ -96,3 +97,14 @@ def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_i
     budget = epics.boss("status", "--json").json["budget"]
     assert (budget["expected"]["calls"], budget["limit"]["calls"]) == (18, 4)
     assert (epics.resume().code, len(epics.script.ids), epics.landed()) == (0, 6, ["1", "2"])
+
+
+def test_a_story_whose_record_is_always_reopened_is_not_built_without_end(epics):
+    epics.prepare(story("1"))
+    reopen = "sed -i.old 's/^status: .*/status: draft/' epic/stories/1-*.md; rm epic/stories/*.old"
+    hook = f"#!/bin/sh\n[ -d .git ] && [ -d epic/stories ] || exit 0\n{reopen}\ngit commit -qam Reopen\n"
+    epics.project.write({".git/hooks/post-merge": hook})
+    (epics.project.root / ".git/hooks/post-merge").chmod(0o755)
+    result = epics.epic(rules=story_rules("*story-1/*", {}, run="echo more >> part_1.txt"))
+    assert result.code == 4, result.output
+    assert "Story 1 was built 3 times, and epic/stories/1-" in result.json["reason"]

@@ -1,6 +1,7 @@
 """The `boss` command. Each subcommand's module is imported only when it is used."""
 
 import importlib
+import sqlite3
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 
 from boss.cli.output import print_error
 from boss.errors import BossError
+from boss.system import disk
 from boss.system.project import enter
 
 COMMANDS = (
@@ -33,6 +35,11 @@ class _Commands(click.Group):
         except BossError as error:
             print_error(error, as_json=ctx.meta.get("json", False))
             ctx.exit(error.exit_code)
+        except (OSError, ExceptionGroup, sqlite3.OperationalError) as fault:
+            if not (stop := disk.explain(fault, "try again")):
+                raise
+            print_error(stop, as_json=ctx.meta.get("json", False))
+            ctx.exit(stop.exit_code)
         except KeyboardInterrupt:
             ctx.exit(130)
 

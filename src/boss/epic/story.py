@@ -20,8 +20,12 @@ from boss.epic.standing import Standing, read_standing
 from boss.epic.trunk import Trunk
 from boss.errors import Paused
 from boss.runs.run import Run
+from boss.state import checkpoints
 from boss.system import worktrees
 from boss.system.names import slugify
+
+_MOST_ROUNDS = 3
+"""Of one story, apart from those that end in a person's decision."""
 
 
 class AtCheckpoint(Paused):
@@ -45,13 +49,15 @@ class Epic:
 
 async def see_through(epic: Epic, story: Story) -> bool:
     """Take a story to done or blocked, and say whether it is done."""
-    journal = epic.run.journal
+    journal, unasked = epic.run.journal, 0
     while True:
         current = progress.last_round(journal, story.id)
         if not (current and is_under_way(epic.run, current, story)):
             standing = read_standing(epic.run.root, epic.folder, story.id)
             if standing.is_final:
                 return _show(epic, story, standing)
+            if unasked >= _MOST_ROUNDS:
+                raise _never_finishes(epic.run, story, standing)
             current = _open_round(epic.run, story, current)
         run = dataclasses.replace(epic.run, scope=current.scope, story=story.id)
         progress.show(journal, story.id, "running")
@@ -64,6 +70,16 @@ async def see_through(epic: Epic, story: Story) -> bool:
         progress.save_round(journal, replace(ended, is_open=False))
         if blocked:
             return _show(epic, story, blocked)
+        unasked += not any(point.id.startswith(current.scope) for point in checkpoints.every(journal))
+
+
+def _never_finishes(run: Run, story: Story, standing: Standing) -> Paused:
+    record = f"{standing.spec_file} says {standing.status}" if standing.spec_file else "it has no record"
+    return Paused(
+        f"Story {story.id} was built {_MOST_ROUNDS} times, and {record}.",
+        "Something undoes its work, such as a git hook or a job that deletes worktrees. "
+        f"Turn that off, then run `{run.record.resume_command}`.",
+    )
 
 
 def is_under_way(run: Run, current: Round, story: Story) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import sqlite3
 import tempfile
 import time
@@ -22,7 +21,7 @@ from boss.runs.run import Approver, Run
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import COURSE, RUN, Outcome, RunRecord, RunStatus
-from boss.system import leftovers, lock, scopes
+from boss.system import disk, leftovers, lock, scopes
 from boss.system.git import Git
 from boss.system.names import digest
 
@@ -128,25 +127,16 @@ def _stopped_by(error: BaseException, record: RunRecord) -> Outcome:
         error = error.exceptions[0]
     if isinstance(error, asyncio.CancelledError):
         return _interrupted(record)
+    resume = f"`{record.resume_command}`"
+    error = disk.explain(error, f"run {resume}") or error
     if isinstance(error, BossError):
         status: RunStatus = "paused" if isinstance(error, Paused) else "failed"
         return Outcome(
             "blocked" if isinstance(error, Blocked) else status, error.exit_code, error.message, error.fix
         )
-    resume = f"`{record.resume_command}`"
-    if _is_full_disk(error):
-        return Outcome(
-            "paused", Paused.exit_code, "The disk is full.", f"Free some space, then run {resume}."
-        )
     return Outcome(
         "failed", 1, f"{_UNEXPECTED}: {error!r}", f"crash.log in its .meta folder has more. Try {resume}."
     )
-
-
-def _is_full_disk(error: BaseException) -> bool:
-    if isinstance(error, sqlite3.OperationalError):
-        return error.sqlite_errorcode == sqlite3.SQLITE_FULL
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _interrupted(record: RunRecord) -> Outcome:

@@ -20,7 +20,7 @@ def adopt(place: Place, tell: Callable[[str], None] | None = None) -> None:
     if place.kind != "feature" or not place.folder.is_dir():
         return
     with contextlib.closing(place.journal()) as journal:
-        if _is_in_step(journal):
+        if journal.is_read_only or _is_in_step(journal):
             return
         with journal.transaction():
             notice = _rebuild(journal) if execution.is_recorded(journal) else _import(place, journal)

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -51,11 +52,19 @@ class Journal:
     def _open(self, folder: Path) -> None:
         self.folder = folder
         ensure_ignored_folder(folder)
-        self._db = sqlite3.connect(folder / FILE_NAME, timeout=60, isolation_level=None)
+        self.is_read_only = not os.access(folder, os.W_OK)
         try:
+            self._db = sqlite3.connect(self._address(), uri=True, timeout=60, isolation_level=None)
             self._prepare()
         except sqlite3.DatabaseError as error:
             raise SetupError(f"Cannot open {folder / FILE_NAME}: {error}.") from error
+
+    def _address(self) -> str:
+        path = (self.folder / FILE_NAME).absolute()
+        if not self.is_read_only:
+            return path.as_uri()
+        # Even to read, SQLite makes a write-ahead log beside the file, unless it is told that nothing writes.
+        return path.as_uri() + ("?mode=ro" if Path(f"{path}-wal").exists() else "?immutable=1")
 
     def _prepare(self) -> None:
         self._db.execute("PRAGMA synchronous=FULL")

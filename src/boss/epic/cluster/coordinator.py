@@ -25,6 +25,7 @@ from boss.system.git import Git
 
 _STOPS = {kind.exit_code: kind for kind in (Failed, SetupError, Blocked, Paused)}
 _WINDING_DOWN_S = 20
+_MOST_LOST = 3
 
 
 async def checked(root: Path, cluster: Cluster) -> Cluster:
@@ -61,6 +62,7 @@ class _RemoteStory:
         self._is_checked = False
         self._closing: asyncio.Task[None] | None = None
         self._fetched_for = ""
+        self._lost = 0
 
     async def build(self) -> Built:
         try:
@@ -190,11 +192,17 @@ class _RemoteStory:
         self._mirror.note_calls(progress.calls, live=False)
         if commit == self._dossier.tip:
             return progress
+        self._remember(is_out=False)
+        self._lost += 1
+        if self._lost >= _MOST_LOST:
+            raise Paused(
+                f"The remote lost what was handed in for story {self._run.story} {self._lost} times.",
+                "Stop whatever deletes or rewrites its refs, such as a mirror, then run `boss resume`.",
+            )
         self._run.log(
             "warning",
             f"The remote no longer holds what was handed in, so story {self._run.story} goes out again",
         )
-        self._remember(is_out=False)
         return None
 
     async def _bring_home(self, progress: Progress, built: Built) -> Built:
