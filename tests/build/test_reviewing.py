@@ -1,18 +1,10 @@
 """Lenses, and each route of the triage, through the command line."""
 
-import pytest
-
-from boss.build.lenses import Exhibits
 from tests.support.build_rules import plan_answer, work_answer
 from tests.support.builds import GREET, INTENT, SPEC, finds, judges, spec_text
 
 QUICK = ("--review", "quick")
 AMEND = {"id": "*amend", "answer": {"changes": "Names are trimmed first.", "design": plan_answer()["design"]}}
-
-
-@pytest.mark.parametrize(("size", "floor"), [(0, 1), (999, 1), (4_000, 3), (80_000, 9), (10**7, 10)])
-def test_the_blind_hunters_floor(size, floor):
-    assert Exhibits("", "", size).floor == floor
 
 
 def test_the_four_lenses_run_together_and_get_the_diff_as_a_path(builds, tmp_path):

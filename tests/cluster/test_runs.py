@@ -23,7 +23,16 @@ def test_boss_run_plans_here_and_keeps_its_cluster_across_a_checkpoint(project, 
     settings = {"TEMPORAL_NAMESPACE": "team", "TEMPORAL_TASK_QUEUE": "ours"}
     (worker,) = cluster.workers("a", lambda _: pipeline_rules(), env=settings)
     project.write(CONFIG)
-    start = ["run", REQUIREMENT, "--skip-deploy", "--agent", script.agent(*pipeline_rules()), *cluster.flags]
+    start = [
+        "run",
+        REQUIREMENT,
+        "--roles",
+        "full",
+        "--skip-deploy",
+        "--agent",
+        script.agent(*pipeline_rules()),
+        *cluster.flags,
+    ]
     assert cluster.boss(*start, env=settings).result().code == 4
 
     result = cluster.boss("resume").result()

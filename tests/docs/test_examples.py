@@ -14,7 +14,7 @@ from tests.docs.pages import BLOCKS, ROOT, blocks_in
 from tests.support.build_rules import story_rules
 from tests.support.builds import ARTIFACTS
 from tests.support.epics import epic_files, story
-from tests.support.pipeline_rules import GREETING, NO_BROWSER, SERVER, answers, pipeline_rules
+from tests.support.pipeline_rules import GREETING, NO_BROWSER, SERVER, answers, auto_rules
 from tests.support.projects import Project
 from tests.support.tested_projects import TINY_TOOLCHAIN
 
@@ -65,7 +65,7 @@ def configure(project, agent, files=None, tables=""):
 
 
 def for_pipeline(project, script, *rules, files=None):
-    configure(project, script.agent(*rules, *pipeline_rules()), files, NO_BROWSER + TINY_TOOLCHAIN)
+    configure(project, script.agent(*rules, *auto_rules()), files, NO_BROWSER + TINY_TOOLCHAIN)
 
 
 def clone(project, name):

@@ -19,7 +19,7 @@ from boss.state.records import RUN, Outcome, RunRecord
 from evals import case as cases
 from evals import workplace
 from evals.answers import NAMES
-from tests.support.pipeline_rules import GREETING, NO_BROWSER, REQUIREMENT, pipeline_rules
+from tests.support.pipeline_rules import GREETING, NO_BROWSER, REQUIREMENT, auto_rules
 from tests.support.projects import Project, Result
 from tests.support.tested_projects import TINY_TOOLCHAIN
 
@@ -98,7 +98,7 @@ def test_the_host_answers_the_single_prompt_through_boss(case, folder):
 
 @pytest.mark.slow
 def test_a_whole_run_is_judged_and_its_agents_are_not_led_to_the_tests(case, folder, script):
-    result = evals("run", case, folder.root, "--agent", script.agent(*pipeline_rules()))
+    result = evals("run", case, folder.root, "--agent", script.agent(*auto_rules()))
     assert result.code == 0, result.output
     assert folder.boss("app", "stop", case.name).code == 0
     verdict = judged(case, folder)

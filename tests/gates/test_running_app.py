@@ -102,7 +102,9 @@ def no_lighthouse(monkeypatch):
 @pytest.mark.usefixtures("no_lighthouse")
 def test_a_run_with_pages_asks_for_lighthouse_before_it_builds(project, script):
     project.write({".boss/config.toml": TINY_TOOLCHAIN})
-    result = project.boss("run", REQUIREMENT, "--quick", "--agent", script.agent(*pipeline_rules()))
+    result = project.boss(
+        "run", REQUIREMENT, "--roles", "full", "--quick", "--agent", script.agent(*pipeline_rules())
+    )
     assert result.code == 2
     assert "npm install -g lighthouse" in result.output
     assert not any("story" in name for name in script.ids)

@@ -12,7 +12,14 @@ def test_from_requirement_to_url(folder, tmp_path, monkeypatch):
     folder.write(CONFIG)
     with bench("claude", tmp_path / "bench", monkeypatch) as model:
         result = folder.boss(
-            "run", REQUIREMENT, "--quick", "--json", "--agent", model.agent(*pipeline_rules())
+            "run",
+            REQUIREMENT,
+            "--roles",
+            "full",
+            "--quick",
+            "--json",
+            "--agent",
+            model.agent(*pipeline_rules()),
         )
         asked = set(model.ids)
 

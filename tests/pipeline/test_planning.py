@@ -16,7 +16,14 @@ REJECTION = {
 def plan(project, script, *rules, flags=(), config=""):
     project.write({name: config + text for name, text in CONFIG.items()})
     return project.boss(
-        "run", REQUIREMENT, "--json", *flags, "--agent", script.agent(*rules, *pipeline_rules())
+        "run",
+        REQUIREMENT,
+        "--roles",
+        "full",
+        "--json",
+        *flags,
+        "--agent",
+        script.agent(*rules, *pipeline_rules()),
     )
 
 

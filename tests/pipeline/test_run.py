@@ -237,7 +237,7 @@ def test_skip_deploy_still_gates_and_a_later_run_continues_from_stage_4(project,
     before = len(script.calls)
     proofs = [{"id": name, "tests": tests} for name, tests in PROOFS.items()]
     agent = script.agent(rule("*/qa-report", "qa-report", criteria=proofs), *pipeline_rules())
-    later = project.boss("run", "--continue-from", "4", "--json", "--agent", agent)
+    later = project.boss("run", "--roles", "full", "--continue-from", "4", "--json", "--agent", agent)
     assert httpx.get(later.json["url"], trust_env=False).is_success
     assert [call["role"] for call in script.calls[before:]] == ["qa", "devops"]
 
@@ -247,7 +247,14 @@ def test_a_chinese_requirement_in_an_existing_codebase(project, script):
     project.commit({**CONFIG, "AGENTS.md": "Use tabs.\n", "old.py": "OLD = 1\n"})
     project.write({"需求.md": "\ufeff# 问候服务\r\n\r\n按名字问候。\r\n"})
     result = project.boss(
-        "run", "需求.md", "--quick", "--json", "--agent", script.agent(*pipeline_rules("zh"))
+        "run",
+        "需求.md",
+        "--roles",
+        "full",
+        "--quick",
+        "--json",
+        "--agent",
+        script.agent(*pipeline_rules("zh")),
     )
 
     assert result.code == 0, result.output

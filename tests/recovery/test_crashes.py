@@ -40,7 +40,7 @@ def epic(project, script):
 
 def run(project, script):
     agent = script.agent(*pipeline_rules.pipeline_rules())
-    return ["run", pipeline_rules.REQUIREMENT, "--quick", "--agent", agent]
+    return ["run", pipeline_rules.REQUIREMENT, "--roles", "full", "--quick", "--agent", agent]
 
 
 def build(project, script):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from boss.pipeline import templates
-from tests.support.build_rules import story_rules
+from tests.support.build_rules import story_rules, work_answer
 from tests.support.tested_projects import TINY_TOOLCHAIN
 
 REQUIREMENT = "a greeting service"
@@ -107,9 +107,36 @@ def pipeline_rules(language="en"):
     ]
 
 
+PLAN = {
+    "title": "Greetings",
+    "has_ui": True,
+    "will_build": ["Greetings by name."],
+    "left_out": ["Farewells."],
+    "assumptions": ["Names are short."],
+    "questions": [{"text": "Which language?", "default": "English"}],
+    "first_steps": ["Open it."],
+    **{name.replace("-", "_"): document(f"{name}.md") for name in ("prd", "architecture", "ui-spec")},
+    "launch": {"target": "local", "start": START, "health": "/"},
+    "sample_data": 'echo "ada, in $(basename "$DATA_DIR")"',
+}
+
+
+def auto_rules():
+    """For `--roles auto`. Ids: plan-1/plan, plan-1/tech-review, story-1/implement, release-1/code-review."""
+    files = GREETING | SERVER
+    return [
+        {"id": "*plan-*/plan", "answer": PLAN},
+        {"id": "story-1/implement", "write": files, "answer": work_answer(files, PROOFS)},
+        {"id": "*/code-review", "answer": {"findings": []}},
+        *pipeline_rules(),
+    ]
+
+
 def run_pipeline(project, script, *arguments, rules=(), config=""):
-    """`boss run --quick --json` on REQUIREMENT, with `rules` before the sound ones."""
+    """`boss run --quick --json --roles full` on REQUIREMENT, with `rules` before the sound ones."""
     config = config.replace(_WAIVE, NO_BROWSER) if _WAIVE in config else config + NO_BROWSER
     project.write({".boss/config.toml": config + TINY_TOOLCHAIN})
     agent = script.agent(*rules, *pipeline_rules())
-    return project.boss("run", REQUIREMENT, "--quick", "--json", "--agent", agent, *arguments)
+    return project.boss(
+        "run", REQUIREMENT, "--quick", "--json", "--roles", "full", "--agent", agent, *arguments
+    )

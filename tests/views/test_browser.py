@@ -46,7 +46,7 @@ def test_a_run_is_followed_from_its_plan_to_its_url(project, script, page, tmp_p
     with serving(project) as address:
         page.goto(address)
         expect(page.get_by_text("Nothing has run here yet")).to_be_visible()
-        assert project.boss("run", pipeline_rules.REQUIREMENT, "--agent", agent).code == 4
+        assert project.boss("run", pipeline_rules.REQUIREMENT, "--roles", "full", "--agent", agent).code == 4
         page.get_by_role("link", name=pipeline_rules.FEATURE).click()
         page.locator("#needs").get_by_role("link", name="prd.md").click()
         expect(page.locator(".prose")).to_contain_text("The gist of prd.md.")

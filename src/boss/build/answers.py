@@ -91,6 +91,21 @@ class UnplannedWork(Work, frozen=True):
     type: Kind = "feature"
 
 
+class Resolution(Struct, frozen=True):
+    id: Annotated[str, Meta(description="The finding's id, as in the task.")]
+    outcome: Annotated[
+        Literal["fixed", "rejected", "deferred"],
+        Meta(description="rejected: you checked, and it is no fault. deferred: it is real, and you left it."),
+    ]
+    severity: Severity = "medium"
+    reason: Annotated[str, Meta(description="One sentence.")] = ""
+    tests: Annotated[list[str], Meta(description="That show the fix. Each as path/to/file::test name.")] = []
+
+
+class Mend(Work, frozen=True):
+    resolutions: Annotated[list[Resolution], Meta(description="One for each finding.")] = []
+
+
 class Finding(Struct, frozen=True):
     summary: Annotated[str, Meta(description="One problem, in one sentence.")]
     location: Annotated[str, Meta(description="file:line, if it has one.")] = ""

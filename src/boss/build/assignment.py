@@ -42,6 +42,14 @@ class Assignment(msgspec.Struct, frozen=True):
     """KEY=VALUE, as `--set` takes them."""
     guidance: str = ""
     """The part of the context that a fix or a patch needs too."""
+    is_planned: bool = False
+    """The story and the context are the whole plan, so no planner restates them."""
+    removed_tests: list[str] = []
+    """With `is_planned`: the existing tests that the plan makes obsolete."""
+    findings: dict[str, bool] = {}
+    """The ids of the findings that the story lists, each with whether its fix needs a test."""
+    continues: str = ""
+    """The task whose conversation the implementer goes on with, where its agent can."""
 
 
 class BuildResult(msgspec.Struct, frozen=True):

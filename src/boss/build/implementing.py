@@ -2,11 +2,12 @@
 
 import itertools
 import re
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from boss.build import verifying
-from boss.build.answers import Correction, UnplannedWork, Work
+from boss.build import resolutions, verifying
+from boss.build.answers import Correction, Finding, Mend, Resolution, UnplannedWork, Work
 from boss.build.assignment import RoleBrief
 from boss.build.drafting import bullets
 from boss.build.halts import Condition, Halt
@@ -16,7 +17,12 @@ from boss.documents import spec_edits
 from boss.documents.spec_edits import code_span, one_line
 
 _CANNOT_FAIL = re.compile(r"^(true|:|exit( 0)?|echo\b[^|&;]*)?$|(\|\||;)\s*(true|:|exit 0|echo\b[^|&;]*)$")
-_OCCASIONS = {"implement": "implementing", "fix": "fixing a check", "patch": "patching after review"}
+_OCCASIONS = {
+    "implement": "implementing",
+    "fix": "fixing a check",
+    "patch": "patching after review",
+    "mend": "mending",
+}
 _WHOSE_EDIT = (
     "The intent contract or the verification commands changed after an agent's call was killed, and Boss "
     "cannot tell who changed them. If they are right as they stand, set the status to ready-for-dev."
@@ -30,15 +36,42 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
     job.progress.implemented = True
     for number, role in enumerate(job.implementers, 1):
         prompt = job.prompt(
-            "implement",
+            "implement-planned" if job.assignment.is_planned else "implement",
             role=role,
             later=job.implementers[number:],
             handoff=handoff.replace("{spec_file}", job.target.spec_file),
             earlier_attempt=earlier_attempt,
         )
         name = "implement" if number == 1 else f"implement-{number}"
-        await _work(job, name, "implement", role, prompt, Condition.VERIFICATION)
+        work = await _work(
+            job, name, "implement", role, prompt, Condition.VERIFICATION, job.assignment.findings
+        )
+    if isinstance(work, Mend):
+        await job.record.edit(
+            job.run, "resolutions", lambda text: resolutions.written(text, work.resolutions)
+        )
+        if not await _has_mended(job, work):
+            return
     await verify(job, Condition.VERIFICATION)
+
+
+async def mend(job: Job, findings: Mapping[str, Finding]) -> list[Resolution]:
+    """The implementer judges each finding itself, and fixes those that it accepts."""
+    role, failure = job.implementers[-1], Condition.PATCH_VERIFICATION
+    prompt = job.prompt("mend", role=role, findings=findings)
+    work = await _work(job, "mend", "mend", role, prompt, failure, dict.fromkeys(findings, False))
+    assert isinstance(work, Mend)
+    if await job.run.step("mend/changed", bool, lambda: verifying.is_stale(job)):
+        await verify(job.within("mended"), failure)
+    elif claimed := [findings[each.id].summary for each in work.resolutions if each.outcome == "fixed"]:
+        raise Halt(failure, f"No file changed, so these stand:\n{bullets(claimed)}")
+    return work.resolutions
+
+
+async def _has_mended(job: Job, work: Mend) -> bool:
+    """Refuting every finding is honest work that leaves nothing to check."""
+    is_claimed = any(each.outcome == "fixed" for each in work.resolutions)
+    return is_claimed or await job.run.step("mend/changed", bool, lambda: verifying.is_stale(job))
 
 
 async def patch(job: Job, rows: list[Row]) -> None:
@@ -74,9 +107,18 @@ async def verify(job: Job, failure: Condition) -> None:
         await _work(job, f"fix-{number}", "fix", role, job.prompt("fix", role=role, outcome=outcome), failure)
 
 
-async def _work(job: Job, name: str, kind: str, role: RoleBrief, prompt: str, failure: Condition) -> None:
+async def _work(
+    job: Job,
+    name: str,
+    kind: str,
+    role: RoleBrief,
+    prompt: str,
+    failure: Condition,
+    findings: Mapping[str, bool] | None = None,
+) -> Work:
+    """`findings` are as in an Assignment."""
     progress = job.progress
-    shape = UnplannedWork if job.needs_no_planner and not progress.last_task else Work
+    shape = Mend if findings else UnplannedWork if job.needs_no_planner and not progress.last_task else Work
 
     async def perform() -> Work:
         if kind == "implement":
@@ -92,8 +134,8 @@ async def _work(job: Job, name: str, kind: str, role: RoleBrief, prompt: str, fa
                 prompt=prompt,
                 failure=failure,
                 access="write",
-                faults=_correction_faults,
-                continues="" if kind == "implement" else progress.last_task,
+                faults=lambda answer: _correction_faults(answer) + resolutions.faults(answer, findings or {}),
+                continues=job.assignment.continues if kind == "implement" else progress.last_task,
             )
         job.footprint.claim(answer.files)
         return answer
@@ -107,6 +149,7 @@ async def _work(job: Job, name: str, kind: str, role: RoleBrief, prompt: str, fa
     progress.last_task = job.run.scope + name
     for number, correction in enumerate(work.corrections if progress.planned else []):
         await _correct(job, f"{name}/correct-{number}", correction)
+    return work
 
 
 def require_spec(job: Job) -> None:

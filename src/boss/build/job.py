@@ -83,7 +83,8 @@ class Job:
         """On a pinned oneshot, a new intent that is spelt out is the whole spec."""
         target = self.target
         is_spelt_out = target.text is None and not target.story_id and not target.is_reference
-        return self.workflow.route == "oneshot" and is_spelt_out and not self.assignment.halt_after_planning
+        is_oneshot = self.workflow.route == "oneshot" and is_spelt_out
+        return self.assignment.is_planned or (is_oneshot and not self.assignment.halt_after_planning)
 
     def within(self, name: str) -> "Job":
         return replace(self, run=self.run.within(name))

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import math
 import re
 import shutil
 from collections.abc import Iterator
@@ -14,9 +13,18 @@ from boss.build.halts import Condition, Halt
 from boss.build.job import Job
 from boss.system import snapshots
 from boss.system.files import ensure_ignored_folder
+from boss.system.git import Git
 from boss.system.names import digest, slugify
 
-BLIND_HUNTER = "blind-hunter"
+_GENERATED = (
+    *("*.lock", "*.lockb", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum"),
+    *("*.min.js", "*.min.css", "*.js.map", "*.css.map", "*.pb.go", "*_pb2.py", "migrations/0001_initial.py"),
+)
+_NOT_FOR_REVIEW = [
+    *(f":(exclude,glob)**/{pattern}" for pattern in _GENERATED),
+    ":(exclude,attr:linguist-generated)",
+    ":(exclude,attr:linguist-generated=true)",
+]
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,6 @@ class Exhibits:
     diff_file: str
     claims_file: str
     diff_bytes: int
-
-    @property
-    def floor(self) -> int:
-        """How many findings the Blind Hunter is asked for."""
-        return min(math.floor(math.sqrt(self.diff_bytes / 1000) + 1), 10)
 
 
 def depth(job: Job) -> str:
@@ -52,11 +55,24 @@ def chosen(job: Job) -> list[Lens]:
 
 
 async def diff(job: Job, *, binary: bool) -> bytes:
-    """The change since the baseline, with untracked files and without the build's own paperwork."""
+    """The change since the baseline, with untracked files and without the build's own paperwork.
+
+    Unless it is to be applied (`binary`), lock files and generated files are left out too.
+    """
     git, baseline, tree = job.run.git, job.progress.baseline, job.footprint.tree
     paperwork = filter(job.is_record, await snapshots.changed_paths(git, baseline, tree))
-    pathspecs = [".", *(f":(exclude,literal){path}" for path in paperwork)]
+    pathspecs = [
+        ".",
+        *(f":(exclude,literal){path}" for path in paperwork),
+        *([] if binary else _NOT_FOR_REVIEW),
+    ]
     return await snapshots.patch(git, baseline, tree, pathspecs, binary=binary)
+
+
+async def written_files(git: Git, base: str | None) -> list[str]:
+    """The committed files that are worth a reviewer's time: all, or those that changed since `base`."""
+    command = ["diff", "--name-only", "--relative", "-z", base, "HEAD"] if base else ["ls-files", "-z"]
+    return await git.names(*command, "--", ".", ":(exclude).boss", *_NOT_FOR_REVIEW)
 
 
 @contextlib.contextmanager
@@ -92,7 +108,7 @@ async def _look(job: Job, name: str, lens: Lens, exhibits: Exhibits) -> Findings
         "claims_file": exhibits.claims_file,
         "spec_file": job.target.spec_file,
         "verbatim_intent": job.intent,
-        "finding_floor": str(exhibits.floor),
+        "finding_floor": "0",  # a project's own lens may still name it
         "project-root": ".",
         "skill-root": _skill_root(job),
     }

@@ -5,7 +5,7 @@ import functools
 import msgspec
 
 from boss.build import context, drafting, epic_context
-from boss.build.answers import Plan
+from boss.build.answers import Design, Plan
 from boss.build.context import Source
 from boss.build.halts import Condition, Halt
 from boss.build.job import Job
@@ -16,7 +16,7 @@ from boss.documents import frontmatter
 async def plan(job: Job) -> None:
     answer = await job.run.step("planned", Plan, lambda: _answer(job))
     route, is_pinned = _route(job, answer), job.workflow.route != "auto"
-    faults = drafting.plan_faults(answer, route, job.intent)
+    faults = [] if job.assignment.is_planned else drafting.plan_faults(answer, route, job.intent)
     keep = _keeps_contract(job)
 
     def write(text: str) -> str:
@@ -74,7 +74,10 @@ def _plan_of_intent(job: Job) -> Plan:
         route="oneshot",
         route_reason="pinned, so the intent was not planned further.",
         problem=job.target.intent,
-        approach="Make the smallest complete change that does this.",
+        approach="As planned."
+        if job.assignment.is_planned
+        else "Make the smallest complete change that does this.",
+        design=Design(removed_tests=job.assignment.removed_tests),
     )
 
 

@@ -22,12 +22,13 @@ _LOG = "Review Triage Log"
 class _Pass(msgspec.Struct, frozen=True):
     findings: list[Finding]
     triage: Triage
-    notes: list[str]
 
 
 async def review(job: Job) -> Review:
     """The last pass, whose patches are in and verified."""
     chosen, current = lenses.chosen(job), job
+    if chosen and job.assignment.is_planned and lenses.depth(job) == "quick":
+        return await _review_and_mend(job, chosen)
     for number in itertools.count(2):
         result = await _one_pass(current, chosen)
         if result.action != "bad_spec":
@@ -41,7 +42,31 @@ async def review(job: Job) -> Review:
     return result
 
 
+async def _review_and_mend(job: Job, chosen: list[Lens]) -> Review:
+    """With no triage: whoever would fix a finding judges it."""
+
+    async def look() -> list[Finding]:
+        with lenses.exhibited(job, await lenses.diff(job, binary=False)) as exhibits:
+            return [finding for found in await lenses.look(job, chosen, exhibits) for finding in found]
+
+    await _begin(job, chosen)
+    findings = {str(n): each for n, each in enumerate(await job.run.step("findings", list[Finding], look), 1)}
+    result = triage.resolved(findings, await implementing.mend(job, findings) if findings else [])
+    await _log(job, result)
+    return result
+
+
 async def _one_pass(job: Job, chosen: list[Lens]) -> Review:
+    await _begin(job, chosen)
+    if not chosen:
+        return Review()
+    found = await job.run.step("reviewed", _Pass, lambda: _judge(job, chosen))
+    result = triage.decide(found.findings, found.triage, has_earlier_pass=bool(job.record.spec.section(_LOG)))
+    await _log(job, result)
+    return result
+
+
+async def _begin(job: Job, chosen: list[Lens]) -> None:
     await job.record.edit(
         job.run,
         "in-review",
@@ -50,19 +75,16 @@ async def _one_pass(job: Job, chosen: list[Lens]) -> Review:
         review_source="auto" if job.workflow.review == "auto" else "pinned",
         lenses_ran=[lens.id for lens in chosen],
     )
-    if not chosen:
-        return Review()
-    found = await job.run.step("reviewed", _Pass, lambda: _judge(job, chosen))
-    result = triage.decide(found.findings, found.triage, has_earlier_pass=bool(job.record.spec.section(_LOG)))
 
+
+async def _log(job: Job, result: Review) -> None:
     def log(text: str) -> str:
-        text = spec_edits.extend_section(text, _LOG, result.log(_today(), found.notes))
+        text = spec_edits.extend_section(text, _LOG, result.log(_today()))
         return frontmatter.append(
             text, "deferred", msgspec.to_builtins(result.deferred), job.target.spec_file
         )
 
     await job.record.edit(job.run, "log-review", log)
-    return result
 
 
 async def _judge(job: Job, chosen: list[Lens]) -> _Pass:
@@ -80,12 +102,7 @@ async def _judge(job: Job, chosen: list[Lens]) -> _Pass:
                 failure=Condition.REVIEW_INCOMPLETE,
                 faults=lambda answer: triage.verdict_faults(answer, len(reported)),
             )
-    notes = [
-        f"{lens.id} reported {len(findings)}, under its floor of {exhibits.floor}"
-        for lens, findings in reports
-        if lens.id == lenses.BLIND_HUNTER and len(findings) < exhibits.floor
-    ]
-    return _Pass([finding for _, finding in reported], verdicts, notes)
+    return _Pass([finding for _, finding in reported], verdicts)
 
 
 async def _intent_gap(job: Job, result: Review) -> Halt:

@@ -1,12 +1,12 @@
 """What to do about findings, given their verdicts. These are pure decisions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from boss.build.answers import Action, Finding, Judgement, Triage, Verdict
+from boss.build.answers import Action, Finding, Judgement, Resolution, Triage, Verdict
 from boss.documents.spec_edits import one_line
 from boss.documents.specs import Deferred
 
@@ -31,6 +31,8 @@ class Review:
     rows: list[Row] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
     risk: str = ""
+    is_final: bool = False
+    """No further review is recommended, whatever was patched."""
 
     def routed(self, route: Action) -> list[Row]:
         return [row for row in self.rows if row.verdict.route == route and not row.verdict.carried]
@@ -54,7 +56,7 @@ class Review:
         """Why another review is worth its cost, or "" if it is not."""
         patched = self.leaders("patch")
         counts = Counter(row.verdict.verdict for row in patched)
-        if not counts["high"] and (is_followup or counts["medium"] < 2):
+        if self.is_final or (not counts["high"] and (is_followup or counts["medium"] < 2)):
             return ""
         serious = [row.finding.summary for row in patched if row.verdict.verdict != "low"]
         return one_line(self.risk) or one_line(f"No reviewer saw the patches for: {'; '.join(serious)}")
@@ -65,14 +67,14 @@ class Review:
         names: tuple[Judgement, ...] = ("high", "medium", "low", "false", "maybe-false")
         return f"{len(self.rows)} findings — " + ", ".join(f"{name} {counts[name]}" for name in names)
 
-    def log(self, date: str, notes: Sequence[str] = ()) -> str:
+    def log(self, date: str) -> str:
         lines = [f"### {date} — Review pass", f"- verdicts: {self.tally}", "- findings:"]
         for row in self.rows:
             verdict = row.verdict
             evidence = f"carried {verdict.evidence}" if verdict.carried else verdict.evidence
             text = one_line(f"{row.finding.summary} — {evidence}")
             lines.append(f"  - `[{verdict.verdict}]` `[{verdict.route}]` {text}")
-        return "\n".join([*lines, *(f"- {note}" for note in notes)])
+        return "\n".join(lines)
 
 
 def verdict_faults(triage: Triage, count: int) -> list[str]:
@@ -97,6 +99,17 @@ def decide(findings: Sequence[Finding], triage: Triage, *, has_earlier_pass: boo
         carried = verdict.carried and has_earlier_pass and route in ("defer", "reject")
         rows.append(Row(finding, replace(verdict, route=route, carried=carried)))
     return Review(rows, triage.keep, triage.risk)
+
+
+def resolved(findings: Mapping[str, Finding], resolutions: Sequence[Resolution]) -> Review:
+    """The review of findings that the implementer judged. They are numbered from 1."""
+    routes: dict[str, Action] = {"fixed": "patch", "rejected": "reject", "deferred": "defer"}
+    rows = []
+    for each in sorted(resolutions, key=lambda each: int(each.id)):
+        judgement: Judgement = "false" if each.outcome == "rejected" else each.severity
+        verdict = Verdict(int(each.id), each.reason, judgement, routes[each.outcome], group=each.id)
+        rows.append(Row(findings[each.id], verdict))
+    return Review(rows, is_final=True)
 
 
 def _settled(verdict: Verdict) -> Verdict:

@@ -35,7 +35,7 @@ def options(command: F) -> F:
             "--jobs",
             type=click.IntRange(1, 256),
             metavar="N",
-            help=f"Build up to N stories at once. Default: 1, or {CLUSTER_JOBS} with --temporal.",
+            help=f"Stories built at once. Default: 1; 4 with --roles auto; {CLUSTER_JOBS} with --temporal.",
         ),
     ):
         command = option(command)

@@ -18,15 +18,14 @@ from boss.system.project import find_root
 @click.option("--feature", metavar="SLUG", help="The feature's name. Default: made from the requirement.")
 @click.option(
     "--pack",
-    default="default",
     metavar="NAME",
     help="The stages, roles and gates: default, core, api-only, solana-contract or your own.",
 )
 @click.option(
     "--roles",
-    type=click.Choice(["full", "core"]),
-    default="full",
-    help="With core, keep only the core pack's roles and stages.",
+    type=click.Choice(["auto", "full", "core"]),
+    help="auto: roles share calls, to fit the work. full: each has its own. core: the core pack's roles. "
+    "Default: auto, or full with --pack.",
 )
 @click.option("--skip-ui", is_flag=True, help="Leave out the UI Designer.")
 @click.option("--skip-deploy", is_flag=True, help="Stop after the test gates.")
@@ -86,7 +85,11 @@ def command(
     else:
         text, inputs = start.read_requirement(requirement or "", root)
         place = start.place_of(root, feature, text)
+    options["roles"] = options["roles"] or ("auto" if options["pack"] is None else "full")
+    options["pack"] = "default" if options["pack"] is None else options["pack"]
+    has_jobs = options["jobs"] or options["temporal"]
     jobs, cluster = clustering.chosen(root, options, record_to)
+    jobs = jobs if has_jobs else 0
     request = FeatureRequest(text, continue_from=continue_from or 1, jobs=jobs, cluster=cluster, **options)
     start.begin(
         place, request, agent=agent, record_to=record_to, inputs=inputs, continuing=bool(continue_from)

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from boss.agents.seam import Declined, NoValidAnswer
 from boss.errors import Blocked
 from boss.pipeline import templates
-from boss.pipeline.answers import Document
+from boss.pipeline.answers import Document, Prd
 from boss.pipeline.feature import Feature
 from boss.pipeline.trials import trial
 
-D = TypeVar("D", bound=Document)
+D = TypeVar("D", bound=Document | Prd)
+A = TypeVar("A")
 _PLAIN_TEMPLATE = "# {{TITLE}}\n\n## Summary\n\n{{SUMMARY}}\n\n{{FURTHER_SECTIONS}}"
 
 
@@ -37,24 +38,42 @@ class Commission:
 async def author(
     feature: Feature, order: Commission, shape: type[D], faults: Callable[[D], Sequence[str]] = lambda _: ()
 ) -> D:
-    """The role's accepted answer. If it declines, the run halts, and it is asked again on resume."""
-    name, feedback = order.artifact.removesuffix(".md"), list(order.feedback)
+    """The role's document, which follows its template."""
 
-    async def ask_until_answered() -> D:
+    async def ask(task: str, answers: Sequence[str]) -> D:
+        return await _ask(feature, task, order, [*order.feedback, *answers], shape, faults)
+
+    name = order.artifact.removesuffix(".md")
+    return await until_answered(
+        feature, name, shape, ask, f"The {order.role} role could not write {order.artifact}"
+    )
+
+
+async def until_answered(
+    feature: Feature,
+    name: str,
+    shape: type[A],
+    ask: Callable[[str, Sequence[str]], Awaitable[A]],
+    failure: str,
+) -> A:
+    """If the agent declines, the run halts. On resume `ask` gets a new task name and the user's answers."""
+
+    async def attempts() -> A:
+        answers: list[str] = []
         for attempt in itertools.count(1):
             task = name if attempt == 1 else f"{name}-again-{attempt}"
             try:
-                return await _ask(feature, task, order, feedback, shape, faults)
+                return await ask(task, answers)
             except (Declined, NoValidAnswer) as stop:
                 blocked = Blocked(
-                    f"The {order.role} role could not write {order.artifact}: {stop.message}",
+                    f"{failure}: {stop.message}",
                     f'Answer with `{feature.resume_command} --send-back "TEXT"`, or resume to ask again.',
                 )
                 if comment := feature.run.halt(task, blocked):
-                    feedback.append(f"You stopped because: {stop.message}\nThe user answers: {comment}")
+                    answers.append(f"You stopped because: {stop.message}\nThe user answers: {comment}")
         raise AssertionError("unreachable")
 
-    return await feature.run.step(f"{name}/answer", shape, ask_until_answered)
+    return await feature.run.step(f"{name}/answer", shape, attempts)
 
 
 async def _ask(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from boss.documents.sections import Section, sections
 from boss.documents.stories import Story
@@ -61,3 +62,15 @@ def assignment_faults(criteria: Mapping[str, str], stories: Sequence[Story]) -> 
     return [f"{criterion} belongs to no story." for criterion in criteria if criterion not in assigned] + [
         f"{criterion} is not a criterion of the PRD." for criterion in sorted(assigned - set(criteria))
     ]
+
+
+def assigned(criteria: Mapping[str, str], stories: Sequence[Story]) -> list[Story]:
+    """The stories, with exactly these criteria. A new one joins its user story's others, or else the last."""
+    owned = [[name for name in story.criteria if name in criteria] for story in stories]
+    for name in criteria:
+        if not any(name in names for names in owned):
+            group = name.rpartition(".")[0] + "."
+            next((names for names in owned if any(n.startswith(group) for n in names)), owned[-1]).append(
+                name
+            )
+    return [replace(story, criteria=names) for story, names in zip(stories, owned, strict=True)]

@@ -5,20 +5,25 @@ import itertools
 
 import msgspec
 
+from boss.build.answers import Resolution
 from boss.build.assignment import Assignment, Lens, RoleBrief
-from boss.documents import stories
+from boss.build.resolutions import read as read_resolutions
+from boss.documents import specs, stories
+from boss.documents.specs import Deferred
 from boss.documents.stories import Story
-from boss.epic import summary
+from boss.epic import progress, summary
 from boss.epic.cluster.extra import dispatcher_for
 from boss.epic.loop import run_epic
 from boss.epic.summary import EpicResult
 from boss.errors import Blocked
-from boss.pipeline import extensions, splitting
-from boss.pipeline.answers import Developer
+from boss.pipeline import browser, extensions, launching, planning, scope, splitting
+from boss.pipeline.answers import Bug, Developer
 from boss.pipeline.feature import Feature
+from boss.pipeline.splitting import REPAIR
 from boss.runs.run import Run
 
-_REPAIR = "repair-"
+_TO_MEND = "to-mend/"
+_NEEDS_PLAN = "needs a plan:"
 
 
 class Repair(msgspec.Struct, frozen=True):
@@ -29,14 +34,19 @@ class Repair(msgspec.Struct, frozen=True):
     """Empty if it only needs judging again."""
     role: Developer = "backend"
     by_person: bool = False
+    bugs: list[Bug] = []
+
+
+class NeedsPlan(Blocked):
+    """The builder of what looked like a small change says that it is not one."""
 
 
 async def develop(feature: Feature, this_round: Run, repair: Repair | None) -> EpicResult:
     """Build every story that is not done. Stories keep the feature's own scope in every round."""
 
     async def name_repair() -> str:
-        taken = {story.id for story in stories.load(feature.run.place.folder)}
-        return next(name for n in itertools.count(1) if (name := f"{_REPAIR}{n}") not in taken)
+        taken = {story.id for story in splitting.listed(feature)}
+        return next(name for n in itertools.count(1) if (name := f"{REPAIR}{n}") not in taken)
 
     await this_round.once("stories", lambda: splitting.ensure_stories(feature))
     only = None
@@ -50,40 +60,93 @@ async def develop(feature: Feature, this_round: Run, repair: Repair | None) -> E
 
 async def _build(feature: Feature, only: str | None) -> EpicResult:
     assign = functools.partial(_assign, feature)
-    jobs, dispatch = feature.request.jobs, dispatcher_for(feature.request.cluster)
+    jobs, dispatch = feature.request.jobs or feature.process.jobs, dispatcher_for(feature.request.cluster)
     result = await run_epic(
         feature.run, feature.folder, jobs=jobs, only=only, assign=assign, dispatch=dispatch
     )
+    if any(
+        story.id == splitting.CHANGE_ID and _NEEDS_PLAN in story.needs.lower() for story in result.stories
+    ):
+        raise NeedsPlan(result.stories[0].needs)
     if not result.done:
         raise Blocked(*summary.explain(result, feature.name))
     return result
 
 
 async def _add_repair(feature: Feature, story_id: str, repair: Repair) -> None:
-    known = stories.load(feature.run.place.folder)
+    known = splitting.listed(feature)
+    feature.run.journal.put(_TO_MEND + story_id, repair.bugs)
     if all(story.id != story_id for story in known):
         story = Story(story_id, feature.words["repair"], repair.instructions, repair.role, depends_on=[])
-        stories.append(feature.run.place.folder, [story])
+        stories.append(feature.path(stories.FILE_NAME).parent, [story])
     await feature.commit("add repair work")
 
 
+def resolutions(feature: Feature, built: EpicResult) -> dict[str, Resolution]:
+    """What the developer did about each bug in the last story, if that was a repair."""
+    last = built.stories[-1] if built.stories else None
+    if not last or not last.id.startswith(REPAIR):
+        return {}
+    return read_resolutions(specs.read_spec(feature.run.root / last.spec_file))
+
+
+def deferred(feature: Feature) -> list[Deferred]:
+    """What the stories' reviews found and left."""
+    records = sorted(feature.path(specs.STORIES_FOLDER).glob("*.md"))
+    return [each for record in records for each in specs.read_spec(record).deferred]
+
+
 def _assign(feature: Feature, story: Story) -> Assignment:
+    criteria = {key: text for key, text in feature.criteria().items() if key in story.criteria}
+    assignment = Assignment(
+        guidance=feature.pack.guidance,
+        criteria=criteria,
+        require_tests=True,
+        prove=not story.id.startswith(REPAIR),  # tests that only add coverage pass before the change too
+    )
+    return (_to_one if feature.process.developers == "one" else _by_role)(feature, story, assignment)
+
+
+def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignment:
+    journal, is_repair = feature.run.journal, story.id.startswith(REPAIR)
+    built = splitting.without_repairs(feature)
+    builder = progress.last_round(journal, built[0].id) if is_repair and len(built) == 1 else None
+    context = feature.prompt(
+        "mend" if is_repair else "change" if feature.process.planning == "none" else "build",
+        documents=feature.written([*planning.ARTIFACTS, *extensions.artifacts(feature, 2)]),
+        has_others=len(built) > 1,
+        proposal=launching.proposed(feature),
+        browser="" if feature.request.cluster else browser.command(),
+    )
+    bugs = journal.get(_TO_MEND + story.id, list[Bug]) or []
+    is_reviewed = feature.process.code_review == "each story" and not is_repair
+    return msgspec.structs.replace(
+        assignment,
+        context=context,
+        is_planned=True,
+        route="oneshot",
+        auto_review="quick" if is_reviewed else "none",
+        removed_tests=scope.load(feature).removed_tests,
+        findings={bug.id: bug.severity != "low" for bug in bugs},
+        continues=f"{builder.scope}implement" if builder else "",
+    )
+
+
+def _by_role(feature: Feature, story: Story, assignment: Assignment) -> Assignment:
     developers = feature.pack.developers
     roles = (
         developers if story.role == "both" else [story.role if story.role in developers else developers[0]]
     )
-    criteria = {key: text for key, text in feature.criteria().items() if key in story.criteria}
     reading = [name for name in splitting.PLAN if name != "ui-spec.md" or "frontend" in roles]
     lenses = []
     if "qa" in feature.pack.roles:
-        check = feature.prompt("story-check", role_prompt=feature.role_prompt("qa"), criteria=criteria)
+        check = feature.prompt(
+            "story-check", role_prompt=feature.role_prompt("qa"), criteria=assignment.criteria
+        )
         lenses.append(Lens("qa", check, name="QA", role="qa"))
-    return Assignment(
+    return msgspec.structs.replace(
+        assignment,
         implementers=[RoleBrief(role, feature.role_prompt(role)) for role in roles],
         context=feature.prompt("story-context", [*reading, "tasks.md", *extensions.artifacts(feature, 2)]),
-        guidance=feature.pack.guidance,
-        criteria=criteria,
         extra_lenses=lenses,
-        require_tests=True,
-        prove=not story.id.startswith(_REPAIR),  # tests that only add coverage pass before the change too
     )

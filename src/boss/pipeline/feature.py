@@ -12,6 +12,7 @@ from boss.documents.templates import render
 from boss.gates.subject import Subject
 from boss.pipeline import criteria
 from boss.pipeline.packs import Pack
+from boss.pipeline.process import Process
 from boss.pipeline.request import FeatureRequest
 from boss.runs.run import Run
 from boss.state import execution
@@ -28,6 +29,7 @@ class Feature:
     pack: Pack
     base: str | None
     """The commit that the feature started from in an existing codebase. None: all the code is judged."""
+    process: Process
 
     @property
     def name(self) -> str:
@@ -98,6 +100,8 @@ class Feature:
             rules=[file for file in _RULE_FILES if (self.run.root / file).exists()],
             with_ui="frontend" in self.pack.roles,
             pack=self.pack,
+            folder=self.folder,
+            coverage=f"{self.run.config.gates.coverage:g}",
             summaries={self.relative(each): self.summary(each) for each in reading if self.has(each)},
             **values,
         )

@@ -1,6 +1,5 @@
 """Stage 4, second half: how the application starts, gate2, and the delivery."""
 
-import itertools
 from dataclasses import replace
 
 import msgspec
@@ -17,31 +16,54 @@ from boss.pipeline.answers import DeployPlan
 from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
+from boss.state.places import all_places
 
 _WORKING_PLAN = "deploy-plan"
 
 
-async def plan(feature: Feature) -> tuple[DeployPlan, Check]:
-    """A way to start the application, and whether it worked when Boss tried it."""
+def propose(feature: Feature, proposed: Launch, sample_data: str = "") -> None:
+    """A way to start the application, to be tried before DevOps is asked for one."""
+    proposal = DeployPlan(feature.without_author(feature.name), proposed, sample_data)
+    feature.run.journal.put(_WORKING_PLAN, proposal)
+
+
+def proposed(feature: Feature) -> DeployPlan | None:
+    """The plan's way to start the application, or the last that worked, under what the config says."""
+    known = feature.run.journal.get(_WORKING_PLAN, DeployPlan)
+    if not known and feature.process.planning == "none":
+        places = sorted(all_places(feature.run.place.root), key=lambda place: place.meta.stat().st_mtime)
+        if earlier := [each for place in places if (each := launch.saved(place))]:
+            known = DeployPlan(feature.without_author(feature.name), earlier[-1])
+    if not known and launch.is_complete(feature.run.config.deploy):
+        known = DeployPlan(feature.without_author(feature.name), Launch())
+    return known and msgspec.structs.replace(known, launch=_effective(feature, known))
+
+
+async def plan(feature: Feature, report: GateReport) -> tuple[DeployPlan | None, Check | None]:
+    """A way to start the application, and whether it worked, if Boss tried it for a delivery."""
     config = feature.run.config
-    if launch.is_complete(config.deploy):
-        document = feature.without_author(feature.name)
-        proposal = DeployPlan(document, launch.effective(None, config.deploy))
-        return proposal, await _try(feature, proposal, configured=True)
 
     async def earlier() -> list[DeployPlan]:
-        return [known] if (known := feature.run.journal.get(_WORKING_PLAN, DeployPlan)) else []
+        return [known] if (known := proposed(feature)) else []
 
-    reused, feedback = await feature.run.step("earlier-plan", list[DeployPlan], earlier), list[str]()
-    for number in itertools.count(1):
-        attempt = feature.within(f"launch-{number}")
-        proposal = reused[0] if reused and number == 1 else await _ask(attempt, feedback)
-        check = await _try(attempt, proposal, configured=False)
-        if not check.blocks or check.problems or number > config.pipeline.launch_rounds:
+    reused = await feature.run.step("earlier-plan", list[DeployPlan], earlier)
+    is_broken = any(c.blocks and c.name in ("build", "tests") for gate in report.gates for c in gate.checks)
+    if is_broken or feature.pack.config.skip_deploy:
+        return reused[0] if reused else None, None
+    if reused and launch.is_complete(config.deploy):
+        return reused[0], await _try(feature, reused[0], configured=True)
+    first = feature.within("launch-1")
+    proposal = reused[0] if reused else await _ask(first, [])
+    check = await _try(first, proposal, configured=False)
+    for number in range(2, config.pipeline.launch_rounds + 2):
+        if not check.blocks or check.problems:
             break
-        feedback = [
-            f"Boss tried {msgspec.json.encode(proposal.launch).decode()}, and it failed: {check.detail}"
-        ]
+        attempt, tried = feature.within(f"launch-{number}"), msgspec.json.encode(proposal.launch).decode()
+        answer = await _ask(attempt, [f"Boss tried {tried}, and it failed: {check.detail}"])
+        if _effective(feature, answer) == _effective(feature, proposal):  # the fault is in the code
+            break
+        proposal = msgspec.structs.replace(answer, sample_data=answer.sample_data or proposal.sample_data)
+        check = await _try(attempt, proposal, configured=False)
     return proposal, check
 
 

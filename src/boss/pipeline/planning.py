@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
-from boss.pipeline import contrast, criteria
-from boss.pipeline.answers import Document, Objection, Prd, UiSpec
+from boss.pipeline import contrast, criteria, scope
+from boss.pipeline.answers import Document, Objection, Prd, Scoped, UiSpec
 from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
 
@@ -47,15 +47,20 @@ async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
 
 
 async def _write_prd(feature: Feature, feedback: Sequence[str]) -> None:
-    order = Commission("pm", "prd.md", feedback=feedback)
+    order = Commission("pm", "prd.md", job=feature.prompt("_scope"), feedback=feedback)
     prd = await author(feature, order, Prd, lambda answer: criteria.faults(answer.document))
 
     async def save() -> None:
-        front = {"role": "pm", "title": prd.title, "has_ui": prd.has_ui}
-        feature.save("prd.md", 1, prd.document, front | {"requirement": feature.request.requirement})
+        save_prd(feature, prd.document, prd)
         await feature.commit("add the PRD")
 
     await feature.run.once("prd/save", save)
+
+
+def save_prd(feature: Feature, document: str, answer: Scoped) -> None:
+    front = {"role": "pm", "title": answer.title, "name": answer.name, "has_ui": answer.has_ui}
+    feature.save("prd.md", 1, document, front | {"requirement": feature.request.requirement})
+    scope.save(feature, scope.of(answer))
 
 
 async def _architecture(feature: Feature, feedback: dict[str, list[str]], wanted: bool) -> Document | None:

@@ -1,11 +1,11 @@
-"""Stage 4, first half: QA tests the whole product, and the gates judge it."""
+"""Stage 4: what the gates make of the product, and the record of its bugs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import msgspec
 
-from boss.documents import stories
+from boss.build.answers import Resolution
 from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import gaps
@@ -14,22 +14,38 @@ from boss.gates.results import Gate, GateReport
 from boss.gates.runner import run_gates
 from boss.gates.subject import Subject
 from boss.pipeline import criteria, extensions, splitting, tracking
-from boss.pipeline.answers import Bug, QaReport
-from boss.pipeline.authoring import Commission, author
+from boss.pipeline.answers import Bug
 from boss.pipeline.feature import Feature
 from boss.state.records import CriterionRecord
 
+REVIEW_PREFIX = "REV-"
 _BUGS = "bugs"
 
 
 class Findings(msgspec.Struct, frozen=True):
-    """What QA and the gates have found so far."""
+    """What QA, the reviewer and the gates have found so far."""
 
     document: str
     bugs: list[Bug]
     proofs: dict[str, list[str]]
     removals: list[str]
     report: GateReport
+    is_tested: bool = False
+    is_reviewed: bool = False
+    to_retest: list[Bug] = []
+    """QA's bugs that were open before this round."""
+    declined: dict[str, str] = {}
+    """Why the developer did not fix a bug, by its id. Only the `bugs` check sends such a bug back."""
+
+    @property
+    def open_bugs(self) -> list[Bug]:
+        return [
+            bug for bug in self.bugs if bug.status == "open" and (bug.blocks or bug.id not in self.declined)
+        ]
+
+
+def known_bugs(feature: Feature) -> list[Bug]:
+    return feature.run.journal.get(_BUGS, list[Bug]) or []
 
 
 def gate_names(feature: Feature) -> list[str]:
@@ -51,42 +67,39 @@ async def require_tools(feature: Feature) -> None:
     extensions.require_available(feature, GateReport([Gate("gate2", missing)]))
 
 
-async def test(feature: Feature, built: EpicResult) -> Findings:
-    """QA's report. It is told what Boss's own checks show, so that it spends its time elsewhere."""
-
-    async def look() -> Findings:
-        names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
-        preview = replace(feature.subject(), feature=None, removals=built.removals, is_preview=True)
-        report = await run_gates(names, preview)
-        extensions.require_available(feature, report)
-        proofs = {criterion: built.criteria.get(criterion, []) for criterion in feature.criteria()}
-        earlier = feature.run.journal.get(_BUGS, list[Bug]) or []
-        document = feature.without_author(feature.name)
-        return Findings(document, earlier, proofs, built.removals, report)
-
-    found = await feature.run.step("first-look", Findings, look)
+async def first_look(
+    feature: Feature, built: EpicResult, earlier: Findings | None, resolutions: Mapping[str, Resolution]
+) -> Findings:
+    """gate0 and gate1 before anyone is paid to try the product, and the bugs as mending left them."""
+    names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
+    preview = replace(feature.subject(), feature=None, removals=built.removals, is_preview=True)
+    report = await run_gates(names, preview)
+    extensions.require_available(feature, report)
+    known = earlier or Findings(feature.without_author(feature.name), known_bugs(feature), {}, [], report)
+    proofs = {name: built.criteria.get(name, []) for name in feature.criteria()}
+    proofs |= {name: tests for name, tests in known.proofs.items() if not gaps(tests, report.tests)}
     if "qa" not in feature.pack.roles:
-        return msgspec.structs.replace(
-            found, proofs={key: tests for key, tests in found.proofs.items() if tests}
-        )
-    still_open = [bug for bug in found.bugs if bug.status == "open"]
-    checks = [check for gate in found.report.gates for check in gate.checks if check.name != "bugs"]
-    job = feature.prompt("test-whole", checks=checks, criteria=table(feature, found), bugs=still_open)
-    reading = [*splitting.PLAN, *extensions.artifacts(feature, 3)]
-    order = Commission("qa", "qa-report.md", reading, job, tries_things=True)
-    answer = await author(feature, order, QaReport, lambda answer: _faults(answer, found, still_open))
-    bugs = {bug.id: bug for bug in [*found.bugs, *answer.bugs]}
-    proofs = found.proofs | {proof.id: proof.tests for proof in answer.criteria}
-    return Findings(answer.document, list(bugs.values()), proofs, found.removals, found.report)
+        proofs = {name: tests for name, tests in proofs.items() if tests}
+    declined = {name: each.reason for name, each in resolutions.items() if each.outcome != "fixed"}
+    return msgspec.structs.replace(
+        known,
+        bugs=[after for bug in known.bugs if (after := _resolved(bug, resolutions.get(bug.id), report))],
+        proofs=proofs,
+        removals=built.removals,
+        report=report,
+        to_retest=[b for b in known.bugs if b.status == "open" and not b.id.startswith(REVIEW_PREFIX)],
+        declined=known.declined | declined,
+    )
 
 
-def _faults(answer: QaReport, found: Findings, still_open: Sequence[Bug]) -> list[str]:
-    ids = [bug.id for bug in answer.bugs]
-    return [
-        *(f"Say whether {bug.id} is fixed or open." for bug in still_open if bug.id not in ids),
-        *(f"Two bugs have the id {each}." for each in sorted({i for i in ids if ids.count(i) > 1})),
-        *(f"{proof.id} is not a criterion." for proof in answer.criteria if proof.id not in found.proofs),
-    ]
+def _resolved(bug: Bug, resolution: Resolution | None, report: GateReport) -> Bug | None:
+    """A fix counts once its test has passed. The developer may refute a reviewer, but not what QA saw."""
+    if resolution and resolution.outcome == "rejected" and bug.id.startswith(REVIEW_PREFIX):
+        return None
+    if resolution and resolution.outcome == "fixed":
+        is_shown = bug.severity == "low" or not gaps(resolution.tests, report.tests)
+        return msgspec.structs.replace(bug, status="fixed") if is_shown else bug
+    return bug
 
 
 async def judge(feature: Feature, findings: Findings) -> Findings:
@@ -107,7 +120,7 @@ async def publish(feature: Feature, findings: Findings) -> None:
     """Write qa-report.md. With no gate results yet it is left uncommitted, for gate1 to read its bugs."""
     report, rows = findings.report, table(feature, findings)
     facts = feature.facts("qa", bugs=findings.bugs, report=report if report.gates else None, criteria=rows)
-    front = {"role": "qa"} if "qa" in feature.pack.roles else {"qa": "skipped"}
+    front = {"role": "qa"} if findings.is_tested else {"qa": "skipped"}
     verdict = {"verdict": "passed" if report.passed else "failed"} if report.gates else {}
     bugs = {"bugs": msgspec.to_builtins(findings.bugs)}
     feature.save("qa-report.md", 4, f"{findings.document}\n\n{facts}", {**front, **verdict, **bugs})
@@ -122,7 +135,7 @@ async def publish(feature: Feature, findings: Findings) -> None:
 
 
 def table(feature: Feature, findings: Findings) -> list[CriterionRecord]:
-    planned = stories.load(feature.run.place.folder) if feature.path(stories.FILE_NAME).exists() else []
+    planned = splitting.listed(feature)
     requirements = criteria.requirements(feature.read("prd.md")[1]) if feature.has("prd.md") else {}
     rows = []
     for criterion, text in feature.criteria().items():

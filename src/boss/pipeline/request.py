@@ -15,13 +15,15 @@ MAX_REQUIREMENT_BYTES = 100_000
 class FeatureRequest(msgspec.Struct, frozen=True):
     requirement: str
     pack: str = "default"
-    roles: Literal["full", "core"] = "full"
+    roles: Literal["auto", "full", "core"] = "full"
+    """The command line's default is auto. This one is for a stored request that names none."""
     skip_ui: bool = False
     skip_deploy: bool = False
     quick: bool = False
     hitl_level: HitlLevel = "auto"
     continue_from: int = 1
     jobs: int = 1
+    """0 leaves it to the process."""
     cluster: Cluster | None = None
 
     @property

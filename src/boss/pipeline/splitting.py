@@ -1,22 +1,25 @@
 """Stage 2, second half: tasks.md for people, and SPEC.md with stories.yaml for the epic loop."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
 from boss.documents import frontmatter, stories
+from boss.documents.spec_edits import shortened
 from boss.documents.stories import Story
 from boss.epic import schedule
 from boss.errors import SetupError
 from boss.pipeline import criteria, extensions, planning
-from boss.pipeline.answers import Tasks
+from boss.pipeline.answers import Objection, Tasks
 from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.task_lists import stories_from_tasks
 from boss.system.files import read_text, write_atomic
 
 PLAN = [*planning.ARTIFACTS, "tech-review.md"]
+CHANGE_ID = "change"
+REPAIR = "repair-"
 
 
 async def split(feature: Feature) -> None:
@@ -24,10 +27,11 @@ async def split(feature: Feature) -> None:
         return feature.criteria()
 
     wanted = await feature.run.step("criteria", dict[str, str], read_criteria)
-    answer = await _ask_scrum_master(feature, wanted) if "scrum-master" in feature.pack.roles else None
+    has_own_call = feature.process.planning == "separate" and "scrum-master" in feature.pack.roles
+    answer = await _ask_scrum_master(feature, wanted) if has_own_call else None
 
     async def save() -> None:
-        planned = _stories(answer) if answer else _one_for_each_user_story(feature, wanted)
+        planned = _stories(answer) if answer else _without_scrum_master(feature, wanted)
         document = answer.document if answer else feature.without_author(_title(feature))
         body = f"{document}\n\n{feature.facts('tasks', stories=planned)}"
         feature.save("tasks.md", 2, body, {"role": "scrum-master"} if answer else {})
@@ -44,12 +48,17 @@ async def ensure_stories(feature: Feature) -> None:
         if feature.has("tasks.md"):
             planned = stories_from_tasks(read_text(feature.path("tasks.md")))
         else:
-            planned = _one_for_each_user_story(feature, feature.criteria())
+            planned = _without_scrum_master(feature, feature.criteria())
         write_atomic(feature.path(stories.FILE_NAME), stories.dump(planned))
     if not feature.path("SPEC.md").exists():
         _write_spec(feature)
-    planned = stories.load(feature.run.place.folder)
-    if any(story.criteria for story in planned) and (
+    planned = listed(feature)
+    if feature.process.planning == "shared" and any(story.criteria for story in planned):
+        fitted = criteria.assigned(feature.criteria(), without_repairs(feature))
+        fitted += [story for story in planned if story.id.startswith(REPAIR)]
+        if fitted != planned:
+            write_atomic(feature.path(stories.FILE_NAME), stories.dump(fitted))
+    elif any(story.criteria for story in planned) and (
         faults := criteria.assignment_faults(feature.criteria(), planned)
     ):
         raise SetupError(
@@ -57,6 +66,34 @@ async def ensure_stories(feature: Feature) -> None:
             f"Edit either so that they agree, then `{feature.resume_command}`.",
         )
     await feature.commit("settle the stories")
+
+
+def listed(feature: Feature) -> list[Story]:
+    path = feature.path(stories.FILE_NAME)
+    return stories.load(path.parent) if path.exists() else []
+
+
+def without_repairs(feature: Feature) -> list[Story]:
+    """The stories apart from repairs."""
+    return [story for story in listed(feature) if not story.id.startswith(REPAIR)]
+
+
+def whole(feature: Feature) -> Story:
+    return Story("1", _title(feature), feature.words["whole"], depends_on=[])
+
+
+async def write_change(feature: Feature, objections: Sequence[Objection]) -> None:
+    """A small change is its own story. What the user said in sending it back is added."""
+
+    async def save() -> None:
+        said = [story.description for story in listed(feature)] if objections else []
+        text = "\n\n".join([*(said or [feature.request.requirement]), *(each.reason for each in objections)])
+        story = Story(CHANGE_ID, shortened(feature.request.requirement, 60), text, depends_on=[])
+        write_atomic(feature.path(stories.FILE_NAME), stories.dump([story]))
+        _write_spec(feature)
+        await feature.commit("record the change to make")
+
+    await feature.run.once("change/save", save)
 
 
 async def _ask_scrum_master(feature: Feature, wanted: Mapping[str, str]) -> Tasks:
@@ -86,13 +123,15 @@ def _stories(answer: Tasks) -> list[Story]:
     return msgspec.convert(answer.stories, list[Story], from_attributes=True)
 
 
-def _one_for_each_user_story(feature: Feature, wanted: Mapping[str, str]) -> list[Story]:
-    """Without a scrum master, the PRD's own stories are built in order."""
+def _without_scrum_master(feature: Feature, wanted: Mapping[str, str]) -> list[Story]:
+    """The stories of a shared plan; or else the PRD's own, in order."""
     if not wanted:
         raise SetupError(
             f"{feature.folder} has no stories.yaml, no tasks.md and no PRD with acceptance criteria.",
             "Start from an earlier stage with --continue-from 1 or 2.",
         )
+    if feature.process.planning == "shared":
+        return criteria.assigned(wanted, listed(feature) or [whole(feature)])
     developers = _developers(feature)
     front, prd = feature.read("prd.md")
     role = "both" if front.get("has_ui", True) and len(developers) > 1 else developers[0]

@@ -25,7 +25,11 @@ from boss.system.git import Git
 from boss.system.names import slugify
 
 _DOCUMENT_SUFFIXES = (".md", ".txt", ".markdown", ".rst")
-_NEEDED_TO_CONTINUE = {2: ("prd.md",), 3: ("stories.yaml", "tasks.md", "prd.md"), 4: ("prd.md", "tasks.md")}
+_NEEDED_TO_CONTINUE = {
+    2: ("prd.md",),
+    3: ("stories.yaml", "tasks.md", "prd.md"),
+    4: ("prd.md", "tasks.md", "stories.yaml"),
+}
 
 
 def read_requirement(argument: str, root: Path) -> tuple[str, list[str]]:

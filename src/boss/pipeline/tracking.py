@@ -1,17 +1,18 @@
 """Keeping the stage machine, and the plugins that follow it, in step with a run."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
-from boss.errors import Blocked, BossError, Paused
+from boss.errors import Blocked, BossError, Failed, Paused
 from boss.gates.results import GateReport
 from boss.pipeline.feature import Feature
 from boss.plugins import hooks, registry
 from boss.plugins.manifest import Hook
 from boss.state import checkpoints, execution, stages
+from boss.state.checkpoints import Outline, Question
 from boss.state.execution import GateEntry
 from boss.state.stages import Stage, StageStatus
 
@@ -40,7 +41,7 @@ async def reset(feature: Feature) -> None:
             "skipDeploy": feature.pack.config.skip_deploy,
             "quick": request.quick,
             "hitlLevel": request.hitl_level,
-            "roles": "core" if "core" in (request.roles, feature.pack.config.roles) else "full",
+            "roles": "core" if feature.pack.config.roles == "core" else request.roles,
             "pack": request.pack,
         }
         state.quality_gates = {}
@@ -126,9 +127,18 @@ def record_gates(feature: Feature, number: int, report: GateReport) -> None:
             }
 
 
-async def confirm(feature: Feature, name: str, title: str, artifacts: list[str]) -> str:
-    """Wait for a person. Returns their comment if they send the work back, and commits their edits."""
-    decided = await feature.run.checkpoint(name, title, feature.written(artifacts))
+async def confirm(
+    feature: Feature,
+    name: str,
+    title: str,
+    artifacts: list[str],
+    *,
+    questions: Sequence[Question] = (),
+    outline: Outline | None = None,
+) -> tuple[str, list[Question]]:
+    """Wait for a person, and commit their edits. Returns their comment if they send it back, and answers."""
+    documents = feature.written(artifacts)
+    decided = await feature.run.checkpoint(name, title, documents, questions=questions, outline=outline)
 
     async def note() -> None:
         await feature.commit("keep a person's edits")
@@ -136,7 +146,14 @@ async def confirm(feature: Feature, name: str, title: str, artifacts: list[str])
             state.human_interventions.append(_intervention(decided))
 
     await feature.run.once(f"{name}/decided", note)
-    return (decided.comment or "It was sent back with no comment.") if decided.decision == "sent-back" else ""
+    comment = decided.comment or "It was sent back with no comment."
+    return comment if decided.decision == "sent-back" else "", decided.questions
+
+
+def give_up(feature: Feature, reason: str) -> str:
+    """Halt at a limit. Returns the comment with which a person resumes."""
+    fix = f'`{feature.resume_command}` allows one more round; add `--send-back "ADVICE"` to guide it.'
+    return feature.run.halt("limit", Failed(reason, fix))
 
 
 def _intervention(checkpoint: checkpoints.Checkpoint) -> dict[str, object]:

@@ -28,7 +28,7 @@ def begin(folder: Path | None) -> Place:
     asyncio.run(_make_repository(Git(root)))
     write_atomic(root / CONFIG_FILE, read_text(_HERE / "config.toml"))
     place = feature_place(root, FEATURE)
-    request = FeatureRequest(read_text(_HERE / "requirement.md").strip(), quick=True)
+    request = FeatureRequest(read_text(_HERE / "requirement.md").strip(), roles="auto", quick=True)
     start.begin(place, request, agent=f"replay:{RECORDING}")
     return place
 

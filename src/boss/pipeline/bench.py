@@ -1,0 +1,80 @@
+"""The product as QA gets it: started by Boss, twice, with scratch data."""
+
+import contextlib
+import dataclasses
+import tempfile
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from boss.deploy import launch, local, package
+from boss.deploy.launch import Launch
+from boss.deploy.shell import LaunchFailed, Shell
+from boss.gates.app_checkout import app_checkout
+from boss.pipeline.answers import DeployPlan
+from boss.pipeline.feature import Feature
+from boss.state import handover
+from boss.system.files import write_atomic
+
+
+@dataclass
+class Bench:
+    folder: Path
+    """Temporary. It has `screenshots`, and `empty` and `sample` for the two copies' data, or `package`."""
+    launch: Launch = field(default_factory=Launch)
+    empty_url: str = ""
+    sample_url: str = ""
+    sign_in: str = ""
+    """What the command for sample data printed."""
+    packages: list[Path] = field(default_factory=list)
+    problem: str = ""
+
+
+@contextlib.asynccontextmanager
+async def started(feature: Feature, proposal: DeployPlan | None) -> AsyncIterator[Bench]:
+    """As much as can be started. The screenshots that the block saves are kept for the report."""
+    async with contextlib.AsyncExitStack() as stack:
+        temporary = tempfile.TemporaryDirectory(prefix="boss-qa-", ignore_cleanup_errors=True)
+        bench = Bench(Path(stack.enter_context(temporary)))
+        for name in ("screenshots", "empty", "sample"):
+            (bench.folder / name).mkdir()
+        try:
+            if proposal:
+                await _start(feature, proposal, bench, stack)
+        except LaunchFailed as failure:
+            bench.problem = failure.message
+        yield bench
+        _keep(bench.folder / "screenshots", handover.screenshots_folder(feature.run.journal))
+
+
+async def _start(
+    feature: Feature, proposal: DeployPlan, bench: Bench, stack: contextlib.AsyncExitStack
+) -> None:
+    config, log = feature.run.config.deploy, bench.folder / "log"
+    chosen = bench.launch = launch.effective(proposal.launch, config)
+    if chosen.target != "package" and not chosen.start:
+        return
+    copy = await stack.enter_async_context(app_checkout(feature.subject(), chosen))
+    site = copy.site.environment
+    site = dataclasses.replace(site, writable=[*site.writable, bench.folder])
+    if chosen.target == "package":
+        bench.packages, _ = await package.build_and_try(
+            Shell(site, config, log), chosen, bench.folder / "package"
+        )
+        return
+    empty, sample = (copy.variables | {"DATA_DIR": str(bench.folder / name)} for name in ("empty", "sample"))
+    bench.empty_url = (await stack.enter_async_context(local.trial(site, chosen, config, empty))).home_url
+    if proposal.sample_data:
+        filled = await Shell(site, config, log, sample).run("sample data", proposal.sample_data)
+        bench.sign_in = filled.tail(1500)
+        built = replace(chosen, build="")
+        bench.sample_url = (
+            await stack.enter_async_context(local.trial(site, built, config, sample))
+        ).home_url
+
+
+def _keep(source: Path, target: Path) -> None:
+    for path in handover.pictures_in(source):
+        write_atomic(target / path.name, path.read_bytes())

@@ -1,0 +1,53 @@
+"""Whether the product goes back to the developers, and with what."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from boss.gates.results import GateReport
+from boss.pipeline import tracking, workspace
+from boss.pipeline.answers import Bug
+from boss.pipeline.development import Repair
+from boss.pipeline.feature import Feature
+
+
+def needed(
+    feature: Feature, report: GateReport, bugs: Sequence[Bug] = (), *, may_ship: bool = False
+) -> Repair | None:
+    """A failed check or a medium bug calls for a round, which takes the low bugs too.
+
+    `may_ship`: the rounds are used up, so bugs that no gate refuses go out, and the handover lists them.
+    """
+    if report.passed and (may_ship or all(bug.severity == "low" for bug in bugs)):
+        return None
+    roles = {bug.role for bug in bugs} or {"backend"}
+    titles = "\n".join(f"- {bug.id} ({bug.severity}): {bug.title}" for bug in bugs[:5])
+    reason = f"Bugs to mend:\n{titles}" if report.passed else f"The gates did not pass:\n{report.evidence(5)}"
+    text = feature.prompt("repair", evidence="" if report.passed else report.evidence(), bugs=bugs)
+    return Repair(reason, text, "both" if len(roles) > 1 else roles.pop(), bugs=list(bugs))
+
+
+async def before_release(feature: Feature, judged_code: str) -> Repair | None:
+    """The person may send the release back, or may have changed the code meanwhile."""
+    if feature.request.confirms == "interactive":
+        comment, _ = await tracking.confirm(feature, "release", "The release", ["qa-report.md"])
+        if comment:
+            return Repair(
+                "The user sent the release back.", f"The user asks for this: {comment}", by_person=True
+            )
+    if await workspace.has_changed(feature.run, judged_code):
+        return Repair("The code changed after it was judged, so it is judged again.", "")
+    return None
+
+
+async def after_giving_up(feature: Feature, repair: Repair) -> Repair | None:
+    """Halt. On resume, code that a person has changed meanwhile is judged before any more is spent on it."""
+    before = await feature.run.step("code-at-halt", str, lambda: workspace.code_state(feature.run.git))
+    comment = tracking.give_up(feature, repair.reason)
+
+    async def mended_by_hand() -> bool:
+        return await workspace.code_state(feature.run.git) != before
+
+    if comment:
+        return replace(repair, instructions=f"{repair.instructions}\nThe user says: {comment}")
+    return None if await feature.run.step("mended", bool, mended_by_hand) else repair

@@ -1,0 +1,74 @@
+"""How much process a piece of work gets. The loops only read these rows."""
+
+from typing import Literal
+
+import msgspec
+
+from boss.pipeline.request import FeatureRequest
+
+MOST_CHANGE_BYTES = 600
+"""A longer request for existing code is planned first. A shorter one is too, if its builder asks."""
+
+
+class Process(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    planning: Literal["none", "shared", "separate"]
+    """shared: one call writes the plan, and the tech lead amends it. separate: each role has a call."""
+    developers: Literal["one", "by role"]
+    """one: a developer builds a story as it is written, and judges findings. by role: see docs/build.md."""
+    code_review: Literal["each story", "beside QA"]
+    qa: Literal["never", "once", "each round"]
+    """once: it comes back only to retest, and only if it found something serious."""
+    jobs: int = 1
+    calls: int
+    calls_per_story: int
+    """The two figures are for a run in which no check fails."""
+
+    def expected_calls(self, stories: int) -> int:
+        return self.calls + self.calls_per_story * stories
+
+
+CHANGE = Process(
+    name="change",
+    planning="none",
+    developers="one",
+    code_review="each story",
+    qa="never",
+    calls=0,
+    calls_per_story=3,
+)
+SITTING = Process(
+    name="sitting",
+    planning="shared",
+    developers="one",
+    code_review="beside QA",
+    qa="once",
+    calls=6,
+    calls_per_story=1,
+)
+STORIES = Process(
+    name="stories",
+    planning="shared",
+    developers="one",
+    code_review="each story",
+    qa="once",
+    jobs=4,
+    calls=5,
+    calls_per_story=3,
+)
+FULL = Process(
+    name="full",
+    planning="separate",
+    developers="by role",
+    code_review="each story",
+    qa="each round",
+    calls=7,
+    calls_per_story=11,
+)
+CORE = msgspec.structs.replace(FULL, name="core", calls=4)
+
+
+def choose(request: FeatureRequest, *, is_change: bool, stories: int) -> Process:
+    if request.roles != "auto":
+        return CORE if request.roles == "core" else FULL
+    return CHANGE if is_change else STORIES if stories > 1 else SITTING

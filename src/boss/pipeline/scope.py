@@ -1,0 +1,53 @@
+"""What the plan tells the owner: what is built and what is not, assumptions, questions and first steps."""
+
+import msgspec
+from msgspec.structs import replace
+
+from boss.documents import sections
+from boss.pipeline.answers import Scoped
+from boss.pipeline.feature import Feature
+from boss.state.checkpoints import Question
+
+_KEY = "scope"
+_MOST_QUESTIONS = 5
+
+
+class Scope(msgspec.Struct, frozen=True):
+    will_build: list[str] = []
+    left_out: list[str] = []
+    assumptions: list[str] = []
+    questions: list[Question] = []
+    first_steps: list[str] = []
+    removed_tests: list[str] = []
+
+
+def of(answer: Scoped) -> Scope:
+    scope = msgspec.convert(answer, Scope, from_attributes=True)
+    return replace(scope, questions=scope.questions[:_MOST_QUESTIONS])
+
+
+def load(feature: Feature) -> Scope:
+    return feature.run.journal.get(_KEY, Scope) or Scope()
+
+
+def tried(feature: Feature, first_steps: list[str], left_out: list[str] | None) -> None:
+    """What QA found to be so. The PRD stays as it was planned."""
+    planned = load(feature)
+    left_out = planned.left_out if left_out is None else left_out
+    feature.run.journal.put(
+        _KEY, replace(planned, first_steps=first_steps or planned.first_steps, left_out=left_out)
+    )
+
+
+def save(feature: Feature, scope: Scope) -> None:
+    """Keep it, and show it as the PRD's last section, where developers and QA read it."""
+    feature.run.journal.put(_KEY, scope)
+    if not feature.has("prd.md"):
+        return
+    front, body = feature.read("prd.md")
+    if old := sections.find(body, feature.words["scope"]):
+        lines = body.split("\n")
+        body = "\n".join(lines[: old.start] + lines[old.end :])
+    if scope.left_out or scope.assumptions or scope.questions or scope.first_steps:
+        body = f"{body.rstrip()}\n\n{feature.facts('scope', scope=scope)}"
+    feature.save("prd.md", 1, body, front)

@@ -1,0 +1,139 @@
+"""Stages 1 and 2: a plan that the tech lead and the user accept, and the process that fits it."""
+
+import itertools
+import shutil
+from dataclasses import replace
+
+from boss.documents import specs
+from boss.documents.spec_edits import shortened
+from boss.pipeline import extensions, planning, process, review, scope, shared_plan, splitting, tracking
+from boss.pipeline.answers import Objection
+from boss.pipeline.feature import Feature
+from boss.pipeline.process import Process
+from boss.runs import budgets
+from boss.state.checkpoints import Outline
+
+_DRAFT = {"none": splitting.write_change, "shared": shared_plan.draft, "separate": planning.draft}
+
+
+async def plan(feature: Feature) -> Feature:
+    """The feature, with the process that its stories get."""
+    if feature.request.continue_from <= 2:
+        await _settle(feature)
+    await _size_budget(feature)
+    return await with_process(feature, "process")
+
+
+async def with_process(feature: Feature, step: str) -> Feature:
+    """Choose by what is known of the work so far."""
+
+    async def choose() -> Process:
+        return _fitting(feature)
+
+    return replace(feature, process=await feature.run.step(step, Process, choose))
+
+
+def _fitting(feature: Feature) -> Process:
+    request, listed = feature.request, splitting.without_repairs(feature)
+    if feature.has("prd.md") or feature.has("tasks.md") or request.continue_from > 1:
+        is_change = [story.id for story in listed] == [splitting.CHANGE_ID]
+    else:
+        is_short = len(request.requirement.encode()) <= process.MOST_CHANGE_BYTES
+        is_change = is_short and feature.base is not None and 3 in feature.pack.config.stages
+    return process.choose(request, is_change=is_change, stories=len(listed))
+
+
+async def _size_budget(feature: Feature) -> None:
+    async def size() -> None:
+        count = len(splitting.without_repairs(feature)) or 1
+        budgets.allow(feature.run, _fitting(feature).expected_calls(count))
+
+    await feature.run.once("size", size)
+
+
+async def start_again(feature: Feature) -> Feature:
+    """With a plan, after the builder found the change too large to make without one."""
+    again = replace(feature.within("planned"), process=process.SITTING)
+
+    async def clear() -> None:
+        shutil.rmtree(feature.path(specs.STORIES_FOLDER), ignore_errors=True)
+        await feature.commit("plan the change first")
+        await tracking.reset(feature)
+        feature.run.log("note", "This is more than a small change, so it is planned first")
+
+    await again.run.once("reset", clear)
+    return again
+
+
+async def _settle(feature: Feature) -> None:
+    # Documents that the run did not write are rewritten only on a person's word.
+    allowed = feature.run.config.pipeline.review_rounds if feature.request.continue_from == 1 else 0
+    objections: list[Objection] = []
+    for number in itertools.count(1):
+        this = feature.within(f"plan-{number}")
+        objections, by_person = await _one_pass(this, objections)
+        if not objections:
+            return
+        if not by_person and (allowed := allowed - 1) < 0:
+            reasons = "\n".join(f"- {each.artifact}: {each.reason}" for each in objections)
+            if comment := tracking.give_up(this, f"The plan was rejected:\n{reasons}"):
+                objections = [*objections, *_from_user(comment)]
+
+
+async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list[Objection], bool]:
+    """Returns what must change, and whether it is the user who says so."""
+    is_planned = feature.process.planning != "none"
+    if objections or feature.request.continue_from == 1:
+        async with tracking.stage(feature, 1):
+            await _DRAFT[feature.process.planning](feature, objections)
+            await extensions.add_artifacts(feature, 1)
+        if refused := await _plugin_objections(feature, 1):
+            return refused, False
+        if is_planned and feature.request.confirms == "interactive":
+            comment, _ = await tracking.confirm(feature, "design", "The design", planning.ARTIFACTS)
+            if comment:
+                return _from_user(comment), True
+    if 2 in feature.pack.config.stages:
+        async with tracking.stage(feature, 2) as attempt:
+            if is_planned:
+                if rejected := await review.objections(feature):
+                    attempt.failure = "The tech lead rejected the plan."
+                    return rejected, False
+                await splitting.split(feature)
+            await extensions.add_artifacts(feature, 2)
+        if refused := await _plugin_objections(feature, 2):
+            return refused, False
+    else:
+        tracking.skip(feature, 2)
+        if is_planned:
+            await splitting.split(feature)
+    return ([] if feature.request.confirms == "off" else await _ask_user(feature)), True
+
+
+async def _ask_user(feature: Feature) -> list[Objection]:
+    await _size_budget(feature)
+    planned = scope.load(feature)
+    titles = [shortened(story.title, 200) for story in splitting.without_repairs(feature)]
+    comment, answered = await tracking.confirm(
+        feature,
+        "plan",
+        "The plan",
+        ["SPEC.md"] if feature.process.planning == "none" else [*splitting.PLAN, "tasks.md"],
+        questions=planned.questions,
+        outline=Outline(planned.will_build or titles, planned.left_out),
+    )
+    if comment:
+        said = [f"{each.text} {each.answer}" for each in answered if each.is_changed]
+        return _from_user("\n".join([comment, *said]))
+    if answered:
+        await review.apply_answers(feature.within("answers"), answered)
+    return []
+
+
+def _from_user(comment: str) -> list[Objection]:
+    return [Objection("prd.md", f"The user says: {comment}")]
+
+
+async def _plugin_objections(feature: Feature, stage: int) -> list[Objection]:
+    report = await extensions.gates_after(feature, stage)
+    return [] if report.passed else [Objection("prd.md", f"A gate refused the plan:\n{report.evidence()}")]

@@ -1,0 +1,67 @@
+"""Stage 1 in one call: the PRD, the architecture, the UI specification, the stories and the launch."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from boss.deploy import launch
+from boss.documents import stories
+from boss.documents.stories import Story
+from boss.epic import schedule
+from boss.pipeline import criteria, launching, planning, splitting, templates
+from boss.pipeline.answers import Objection, Plan
+from boss.pipeline.authoring import until_answered
+from boss.pipeline.feature import Feature
+from boss.system.files import write_atomic
+
+_ROLES = {"prd.md": "pm", "architecture.md": "architect", "ui-spec.md": "ui-designer"}
+
+
+async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
+    run, request = feature.run, feature.request
+    forms = {
+        artifact: templates.load(artifact, run.policy_root, request.language)
+        for artifact, role in _ROLES.items()
+        if role in feature.pack.roles
+    }
+
+    def faults(plan: Plan) -> list[str]:
+        found = [
+            f"{artifact}: {fault}"
+            for artifact, text in _documents(plan, forms).items()
+            for fault in templates.faults(text, forms[artifact])
+        ]
+        found += criteria.faults(plan.prd) + (schedule.problems(_stories(plan)) if plan.stories else [])
+        chosen = launch.effective(plan.launch, run.config.deploy)
+        is_needed = not feature.pack.config.skip_deploy and not launch.is_complete(run.config.deploy)
+        return found + (launch.faults(chosen) if is_needed else [])
+
+    async def ask(task: str, answers: Sequence[str]) -> Plan:
+        feedback = [*(objection.reason for objection in objections), *answers]
+        earlier = feature.written(list(forms)) if objections else []
+        prompt = feature.prompt("plan", templates=forms, feedback=feedback, earlier=earlier)
+        return await run.ask(task, Plan, kind="product-plan", role="pm", prompt=prompt, faults=faults)
+
+    plan = await until_answered(feature, "plan", Plan, ask, "The pm role could not write the plan")
+
+    async def save() -> None:
+        documents = _documents(plan, forms)
+        planning.save_prd(feature, documents.pop("prd.md"), plan)
+        for artifact, text in documents.items():
+            feature.save(artifact, 1, text, {"role": _ROLES[artifact]})
+        planned = _stories(plan) if len(plan.stories) > 1 else [splitting.whole(feature)]
+        write_atomic(feature.path(stories.FILE_NAME), stories.dump(planned))
+        launching.propose(feature, plan.launch, plan.sample_data)
+        await feature.commit("add the plan")
+
+    await run.once("plan/save", save)
+
+
+def _documents(plan: Plan, forms: dict[str, str]) -> dict[str, str]:
+    written = {"prd.md": plan.prd, "architecture.md": plan.architecture}
+    written |= {"ui-spec.md": plan.ui_spec} if plan.has_ui else {}
+    return {name: templates.tidy(text, forms[name]) for name, text in written.items() if name in forms}
+
+
+def _stories(plan: Plan) -> list[Story]:
+    return msgspec.convert(plan.stories, list[Story], from_attributes=True)

@@ -1,0 +1,126 @@
+"""Trying the product: QA uses it while a reviewer reads its code."""
+
+import asyncio
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from boss.build import lenses
+from boss.pipeline import bench, browser, extensions, quality, scope, splitting
+from boss.pipeline.answers import Bug, CodeReview, DeployPlan, QaReport, Retest
+from boss.pipeline.authoring import Commission, author, until_answered
+from boss.pipeline.feature import Feature
+from boss.pipeline.quality import REVIEW_PREFIX, Findings
+from boss.pipeline.trials import trial
+from boss.state import handover
+
+
+async def try_product(
+    feature: Feature, found: Findings, proposal: DeployPlan | None, *, starts: bool
+) -> Findings:
+    """`starts` is false if Boss has seen that the app does not. QA then waits for the next round."""
+    tested, reviewed = await asyncio.gather(
+        _qa(feature, found, proposal if starts else None, starts),
+        _review(feature, found),
+        return_exceptions=True,  # one role's failure must not cut short the other's paid call
+    )
+    if isinstance(tested, BaseException):
+        raise tested
+    if isinstance(reviewed, BaseException):
+        raise reviewed
+    return replace(tested, bugs=_merged(tested.bugs, reviewed), is_reviewed=True)
+
+
+async def _qa(feature: Feature, found: Findings, proposal: DeployPlan | None, starts: bool) -> Findings:
+    how = feature.process.qa if "qa" in feature.pack.roles else "never"
+    if how == "each round" or (how == "once" and starts and not found.is_tested):
+        return await feature.run.step("tested", Findings, lambda: _test(feature, found, proposal))
+    if how == "once" and starts and any(bug.blocks for bug in found.to_retest):
+        return await feature.run.step("retested", Findings, lambda: _retest(feature, found, proposal))
+    return found
+
+
+async def _test(feature: Feature, found: Findings, proposal: DeployPlan | None) -> Findings:
+    def faults(answer: QaReport) -> list[str]:
+        unknown = [
+            f"{proof.id} is not a criterion." for proof in answer.criteria if proof.id not in found.proofs
+        ]
+        return _bug_faults(answer.bugs, found.to_retest) + unknown
+
+    async with bench.started(feature, proposal) as ready:
+        job = feature.prompt(
+            "test-whole",
+            bench=ready,
+            browser=browser.command(),
+            failed=[c for gate in found.report.gates for c in gate.checks if c.blocks and c.name != "bugs"],
+            unproved=[row for row in quality.table(feature, found) if not row.passed],
+            bugs=found.to_retest,
+        )
+        reading = ["prd.md", *extensions.artifacts(feature, 3)]
+        order = Commission("qa", "qa-report.md", reading, job, tries_things=True)
+        answer = await author(feature, order, QaReport, faults)
+    scope.tried(feature, answer.first_steps, answer.left_out)
+    proofs = found.proofs | {proof.id: proof.tests for proof in answer.criteria}
+    bugs = _merged(found.bugs, answer.bugs)
+    return replace(found, document=answer.document, bugs=bugs, proofs=proofs, is_tested=True)
+
+
+async def _retest(feature: Feature, found: Findings, proposal: DeployPlan | None) -> Findings:
+    run = feature.run
+    async with bench.started(feature, proposal) as ready:
+
+        async def ask(task: str, answers: Sequence[str]) -> Retest:
+            shown = sorted(path.name for path in handover.screenshots_folder(run.journal).glob("*"))
+            prompt = feature.prompt(
+                "retest", bench=ready, browser=browser.command(), found=found, shown=shown, feedback=answers
+            )
+            async with trial(run, "qa"):
+                return await run.ask(
+                    task,
+                    Retest,
+                    kind="retest",
+                    role="qa",
+                    prompt=prompt,
+                    access="write",
+                    faults=lambda answer: _bug_faults(answer.bugs, found.to_retest),
+                )
+
+        answer = await until_answered(feature, "retest", Retest, ask, "The qa role could not test again")
+    document = f"{found.document}\n\n## {feature.words['retested']}\n\n{answer.summary}"
+    return replace(found, document=document, bugs=_merged(found.bugs, answer.bugs))
+
+
+async def _review(feature: Feature, found: Findings) -> list[Bug]:
+    if feature.process.code_review != "beside QA" or found.is_reviewed:
+        return []
+
+    async def ask(task: str, answers: Sequence[str]) -> CodeReview:
+        files = await lenses.written_files(feature.run.git, feature.base)
+        documents = feature.written(splitting.PLAN[:2])
+        prompt = feature.prompt(
+            "code-review", files=files, base=feature.base, documents=documents, feedback=answers
+        )
+        return await feature.run.ask(task, CodeReview, kind="code-review", role="reviewer", prompt=prompt)
+
+    review = await until_answered(
+        feature, "code-review", CodeReview, ask, "The reviewer could not read the code"
+    )
+    first = 1 + max(
+        (int(n) for bug in found.bugs if (n := bug.id.removeprefix(REVIEW_PREFIX)).isdecimal()), default=0
+    )
+    return [
+        Bug(f"{REVIEW_PREFIX}{number}", each.title, each.severity, "open", each.evidence)
+        for number, each in enumerate(review.findings, first)
+    ]
+
+
+def _merged(earlier: Sequence[Bug], later: Sequence[Bug]) -> list[Bug]:
+    return list({bug.id: bug for bug in [*earlier, *later]}.values())
+
+
+def _bug_faults(bugs: Sequence[Bug], to_retest: Sequence[Bug]) -> list[str]:
+    ids = [bug.id for bug in bugs]
+    return [
+        *(f"Say whether {bug.id} is fixed or open." for bug in to_retest if bug.id not in ids),
+        *(f"Two bugs have the id {each}." for each in sorted({i for i in ids if ids.count(i) > 1})),
+    ]
