@@ -47,8 +47,10 @@ def test_what_a_killed_process_was_doing_is_not_shown(live):
     assert lines(place) == ["preparing the next step"]
 
 
-def test_without_a_terminal_a_silence_is_broken(live, capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_LONGEST_SILENCE_S", 0)
+@pytest.mark.parametrize(("worth_a_line", "silence"), [(0, 600), (600, 0)])
+def test_without_a_terminal_slow_work_is_told(live, capsys, monkeypatch, worth_a_line, silence):
+    monkeypatch.setattr(progress, "_WORTH_A_LINE_S", worth_a_line)
+    monkeypatch.setattr(progress, "_LONGEST_SILENCE_S", silence)
     stages = ("completed", "completed", "running", "pending")
     place, journal = live(stages=stages, stories=[StoryRecord("2", "Sync", "running")])
 
@@ -59,8 +61,7 @@ def test_without_a_terminal_a_silence_is_broken(live, capsys, monkeypatch):
                     await asyncio.sleep(0.05)
         return [line[10:] for line in printed.splitlines()]
 
-    began, reminder, *_ = asyncio.run(follow())
-    assert began == "Story 2: running tests"
+    reminder = asyncio.run(follow())[0]
     assert reminder.startswith("Now: Story 2: running tests, ")
     assert reminder.endswith("left: 1 of 1 story, then deployment")
 

@@ -1,11 +1,13 @@
 """What a gate judges, and by which policy."""
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from boss.config.load import Config
 from boss.deploy.launch import Launch
+from boss.state import activities
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.system.git import Git
@@ -49,6 +51,9 @@ class Subject:
             self.journal.log("note", "", text)
         if self.on_note:
             self.on_note(text)
+
+    def doing(self, text: str) -> contextlib.AbstractContextManager[None]:
+        return activities.doing(self.journal, self.story, text)
 
     @property
     def root(self) -> Path:

@@ -40,9 +40,10 @@ class Trial:
             if key not in self._installed:
                 own = replace(toolchain)
                 try:
-                    if own.config.install:
-                        await site.install(own.config.install, own.folder)
-                    await own.install(site)
+                    with self.subject.doing("installing dependencies"):
+                        if own.config.install:
+                            await site.install(own.config.install, own.folder)
+                        await own.install(site)
                     self._installed[key] = own
                 except NotReady as fault:
                     self._installed[key] = fault
@@ -127,7 +128,8 @@ class Trial:
             return Results()
         try:
             own = await self.ready(toolchain, site)
-            return await (run_configured(own, site) if own.config.test else own.test(site, only))
+            with self.subject.doing("running tests"):
+                return await (run_configured(own, site) if own.config.test else own.test(site, only))
         except NotReady as fault:
             if fault.status == "failed":
                 return Results(faults=[Problem(fault.detail)])
@@ -139,5 +141,6 @@ async def trial_of(subject: Subject) -> AsyncIterator[Trial]:
     """The subject's tree is read once, for a snapshot. Nothing runs there."""
     now, base = await read_trees(subject.git, subject.base)
     checkouts = Checkouts(subject, await site_of(subject, now.files))
-    async with checkouts.fresh(now) as site:
-        yield Trial(subject, Change(subject.git, site.root, now, base), checkouts, site)
+    with subject.doing("checking the code"):
+        async with checkouts.fresh(now) as site:
+            yield Trial(subject, Change(subject.git, site.root, now, base), checkouts, site)

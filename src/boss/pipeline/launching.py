@@ -101,7 +101,7 @@ async def _try(feature: Feature, proposal: DeployPlan, *, configured: bool) -> C
         run.journal.put(_WORKING_PLAN, proposal)
         return Check("start", "passed", "It builds and starts.")
 
-    return await run.step("rehearsal", Check, attempt)
+    return await run.step("rehearsal", Check, attempt, "building and starting the app")
 
 
 async def judge(feature: Feature, findings: Findings, proposal: DeployPlan, start: Check) -> Findings:
@@ -118,7 +118,7 @@ async def judge(feature: Feature, findings: Findings, proposal: DeployPlan, star
         extensions.require_available(feature, GateReport(gates))
         return judged
 
-    return await feature.run.step("gate2", Findings, run)
+    return await feature.run.step("gate2", Findings, run, "checking the running app")
 
 
 async def release(feature: Feature, findings: Findings, proposal: DeployPlan | None) -> Delivery | None:
@@ -131,7 +131,7 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
         launch.save(run.place, chosen)
         if chosen.target == "local" and not apps.status(run.place).running:
             run.forget("deliver")
-        delivery = await run.step("deliver", Delivery, lambda: _deliver(feature, chosen))
+        delivery = await run.step("deliver", Delivery, lambda: _deliver(feature, chosen), "deploying")
         run.journal.put("delivery", delivery)
         facts = feature.facts(
             "deploy", delivery=delivery, commit=await _code_commit(feature), feature=feature.name

@@ -17,7 +17,7 @@ from boss.agents.seam import Access, Task
 from boss.config.load import Config
 from boss.errors import BossError, Paused
 from boss.runs import halts
-from boss.state import checkpoints
+from boss.state import activities, checkpoints
 from boss.state.checkpoints import Checkpoint, Outline, Question, Verdict
 from boss.state.journal import Journal
 from boss.state.places import Place
@@ -57,11 +57,15 @@ class Run:
         """The same run, with `name/` before the ids of its steps, tasks and checkpoints."""
         return replace(self, scope=f"{self.scope}{name}/")
 
-    async def step(self, name: str, shape: type[T], action: Callable[[], Awaitable[T]]) -> T:
-        """Do `action` once and record its result. An action that a crash cuts short runs again."""
+    async def step(self, name: str, shape: type[T], action: Callable[[], Awaitable[T]], doing: str = "") -> T:
+        """Do `action` once and record its result. An action that a crash cuts short runs again.
+
+        `doing` names a slow action to those who follow the run.
+        """
         key = self._step_key(name)
         if not self.journal.has(key):
-            self.journal.put(key, await action())
+            with activities.doing(self.journal, self.story, doing):
+                self.journal.put(key, await action())
         return cast(T, self.journal.get(key, shape))
 
     async def once(self, name: str, action: Callable[[], Awaitable[Any]]) -> None:

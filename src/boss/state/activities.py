@@ -24,13 +24,11 @@ class Activity(msgspec.Struct, frozen=True):
 @contextlib.contextmanager
 def doing(journal: Journal | None, story: str, text: str) -> Iterator[None]:
     """Show `text` while the block lasts. Outside a run there is no journal, and nobody to show it to."""
-    if journal is None:
+    if journal is None or not text:
         yield
         return
     key = _PREFIX + uuid.uuid4().hex
-    with journal.transaction():
-        journal.put(key, Activity(story, text, time.time(), os.getpid()))
-        journal.log("doing", story, text)
+    journal.put(key, Activity(story, text, time.time(), os.getpid()))
     try:
         yield
     finally:

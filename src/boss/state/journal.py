@@ -28,7 +28,7 @@ _MIGRATIONS = [
 
 
 class Event(msgspec.Struct, frozen=True):
-    """A line of history. `kind` is run, stage, story, call, activity, doing, gate, note, warning or hook."""
+    """A line of history. `kind` is run, stage, story, call, activity, gate, note, warning or hook."""
 
     seq: int
     at: float

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 import sys
 import time
@@ -12,6 +13,7 @@ from rich.live import Live
 from rich.text import Text
 
 from boss.runs.run import Approver
+from boss.state import activities
 from boss.state.checkpoints import Checkpoint, Verdict
 from boss.state.journal import Event, Journal
 from boss.state.places import Place
@@ -20,8 +22,8 @@ from boss.views import approval, overview, panel, screen, wording, working
 from boss.views.notify import notify
 
 _TICK_S = 0.25
-_LONGEST_SILENCE_S = 30
-_STYLES = {"stage": "bold", "warning": "yellow", "call": "dim", "doing": "dim", "hook": "dim"}
+_WORTH_A_LINE_S, _LONGEST_SILENCE_S = 3, 30
+_STYLES = {"stage": "bold", "warning": "yellow", "call": "dim", "hook": "dim"}
 
 
 @contextlib.asynccontextmanager
@@ -45,7 +47,7 @@ class _Display:
         self._seen = journal.last_seq()
         self._doing: dict[str, str] = {}
         self._terminal = asyncio.Lock()
-        self._printed_at = time.monotonic()
+        self._printed_at = self._told_at = time.time()
 
     async def keep_up(self) -> None:
         while True:
@@ -55,7 +57,7 @@ class _Display:
                     self._print_events()
                     if self._out.is_interactive:
                         self._draw_panel()
-                    elif time.monotonic() - self._printed_at > _LONGEST_SILENCE_S:
+                    elif self._is_work_untold():
                         self._print_work()
 
     async def ask(self, checkpoint: Checkpoint) -> Verdict | None:
@@ -77,11 +79,17 @@ class _Display:
             self._seen = events[-1].seq
             self._doing |= {event.subject: event.text for event in events if event.kind == "activity"}
             # The panel shows work as it happens; the closing summary says how the run ended.
-            hidden = ("activity", "run", *(("call", "doing") if self._out.is_interactive else ()))
+            hidden = ("activity", "run", "call") if self._out.is_interactive else ("activity", "run")
             self._print([event for event in events if event.kind not in hidden])
 
-    def _print_work(self) -> None:
+    def _is_work_untold(self) -> bool:
         """Without a panel, a long step would look like a hang."""
+        now, current = time.time(), activities.current(self._journal, os.getpid())
+        is_new = any(self._told_at < each.started_at + _WORTH_A_LINE_S < now for each in current)
+        return is_new or now - self._printed_at > _LONGEST_SILENCE_S
+
+    def _print_work(self) -> None:
+        self._told_at = time.time()
         run = overview.read(self._place)
         parts = [str(work) for work in working.now(run, self._doing)]
         parts += [f"left: {left}"] if (left := working.left(run)) else []
@@ -89,7 +97,7 @@ class _Display:
 
     def _print(self, events: list[Event]) -> None:
         if events:
-            self._printed_at = time.monotonic()
+            self._printed_at = time.time()
             self._out.print(Text("\n").join(line for event in events for line in _lines(self._out, event)))
 
     def _draw_panel(self) -> None:

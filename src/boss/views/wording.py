@@ -113,6 +113,6 @@ def event_text(event: Event) -> str:
         return f"Warning: {text}"
     if event.kind == "story" and not text.casefold().startswith("story"):
         return f"Story {event.subject}: {text}"
-    if event.kind in ("gate", "doing") and event.subject:
+    if event.kind == "gate" and event.subject:
         return f"Story {event.subject}: {text}"
     return f"{text} ({event.subject})" if event.kind == "call" else text

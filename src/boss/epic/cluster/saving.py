@@ -29,8 +29,8 @@ _TRANSCRIPT_BYTES = 256 * 1024
 class SavingRun(Run):
     save: Callable[[], Awaitable[None]] = field(kw_only=True)
 
-    async def step(self, name: str, shape: type[T], action: Callable[[], Awaitable[T]]) -> T:
-        result = await super().step(name, shape, action)
+    async def step(self, name: str, shape: type[T], action: Callable[[], Awaitable[T]], doing: str = "") -> T:
+        result = await super().step(name, shape, action, doing)
         await self.save()
         return result
 
