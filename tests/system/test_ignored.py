@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import subprocess
 import sys
 
@@ -12,9 +13,9 @@ from tests.support.projects import Project
 
 @pytest.fixture
 def copy(project, tmp_path):
-    def copied(wanted=()):
+    def copied(wanted=(), pass_env=()):
         root = asyncio.run(worktrees.add(Git(project.root), tmp_path / "tree", "main"))
-        return Project(root), asyncio.run(ignored.copy(Git(project.root), root, wanted))
+        return Project(root), asyncio.run(ignored.copy(Git(project.root), root, wanted, pass_env))
 
     return copied
 
@@ -65,3 +66,41 @@ def test_a_copied_virtual_environment_runs_the_worktrees_code(project, copy):
     (venv / "bin/shop").chmod(0o755)
     tree, _ = copy()
     assert subprocess.check_output([tree.root / ".venv/bin/shop"], text=True) == f"{tree.root}/src/shop.py\n"
+
+
+def test_the_apps_data_stays_behind_unless_it_is_named(project, copy):
+    data = {
+        "shop.db": "",
+        "shop.db-wal": "",
+        "var/store": "SQLite format 3\0",
+        "var/pg/PG_VERSION": "",
+        "uploads/a": "",
+    }
+    needed = {"var/rates.json": "{}", "node_modules/mime/types.db": "", "fixture.db": ""}
+    project.commit({".gitignore": "*.db*\nvar/\nuploads/\nnode_modules/\nlink\n"})
+    project.write(data | needed)
+    (project.root / "link").symlink_to(project.root / "var")
+    tree, _ = copy(["fixture.db"])
+    assert {name for name in data | needed if (tree.root / name).exists()} == set(needed)
+    assert (tree.root / "link").resolve() == tree.root / "var"
+
+
+def test_a_copy_of_dotenv_has_stand_ins_for_secrets_and_no_way_to_the_apps_data(project, copy, tmp_path):
+    kept = ["DEBUG=1 # on", "CACHE=redis://:pw@localhost", "MY_TOKEN=named1234", "OTHER_KEY=${SECRET_KEY}"]
+    lines = [
+        "\ufeffexport SECRET_KEY = 'made-up-Ab12=' # rotate",
+        'PRIVATE_KEY="made\r\nup"',
+        "# OLD_KEY=made-up",
+        "SMTP=smtp://me:madeUp@mail.invalid",
+        "DATABASE_URL=postgres://app:made-up@db.invalid/prod",
+        "DB_HOST=db.invalid",
+        f"FILE=sqlite:///{project.root}/shop.db",
+    ]
+    (tmp_path / "real").write_bytes("\r\n".join([*lines, *kept, ""]).encode())
+    project.commit({".gitignore": ".env.local\n"})
+    (project.root / ".env.local").symlink_to(tmp_path / "real")
+    tree, _ = copy(pass_env=["MY_*"])
+    text = (tree.root / ".env.local").read_bytes().decode()
+    assert not re.search("made|db.invalid", text)
+    assert re.match(r"\ufeffexport SECRET_KEY = '\d{4}-\d\d-\d{4}=' # rotate\r\n", text)
+    assert text.endswith("\r\n".join([f"FILE=sqlite:///{tree.root}/shop.db", *kept, ""]))

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from boss.system.secrets import mask_answer
+
 A = TypeVar("A", bound=msgspec.Struct)
 MAX_MESSAGE = 1_000_000
 _OPENING = re.compile(r'\{\s*"')
@@ -39,3 +41,9 @@ def converted(answer: Any, shape: type[A]) -> A:
     if given and shape.__struct_fields__ and given.isdisjoint(shape.__struct_encode_fields__):
         raise msgspec.ValidationError("The answer has none of the schema's fields.")
     return msgspec.convert(answer, shape)
+
+
+def without_secrets(answer: Any) -> Any:
+    """What an agent answers goes into documents and commits."""
+    encoded = msgspec.json.encode(answer)
+    return answer if (masked := mask_answer(encoded)) == encoded else msgspec.json.decode(masked)

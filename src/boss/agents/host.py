@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from boss.agents.answers import without_secrets
 from boss.agents.backend import Call
 from boss.agents.seam import Task, file_stem
 from boss.documents.templates import render
@@ -42,7 +43,7 @@ def has_answer(journal: Journal, task_id: str) -> bool:
 def submit(journal: Journal, task_id: str, answer: dict[str, Any]) -> None:
     with journal.transaction():
         if not has_answer(journal, task_id):
-            journal.put(_ANSWERS + task_id, answer)
+            journal.put(_ANSWERS + task_id, without_secrets(answer))
         journal.delete(_POSTED + task_id)
 
 

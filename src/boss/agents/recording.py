@@ -19,7 +19,7 @@ from boss.state.records import COURSE, RunRecord, agent_label
 from boss.system import snapshots
 from boss.system.files import IGNORE_ALL, ensure_ignored_folder, read_text, write_atomic
 from boss.system.git import Git
-from boss.system.secrets import mask
+from boss.system.secrets import conceal, mask_keys, reveal
 
 _RECORD_AGAIN = "Replay with the request, flags and config that it was recorded with, or record it again."
 _USE_FIRST_RELEASE = (
@@ -119,7 +119,7 @@ class Recorder:
         if before and task.access == "write":
             patch = await snapshots.patch(git, before, await snapshots.take(git))
         if patch:
-            write_atomic(path.with_suffix(".patch"), _hide(patch, folders))
+            write_atomic(path.with_suffix(".patch"), conceal(_hide(patch, folders)), private=True)
         answer = _in_strings(reply.answer, lambda text: _hide(text, folders | {"~": str(Path.home())}))
         entry = Recorded(
             task.id,
@@ -136,7 +136,9 @@ class Recorder:
         if not entry.model and not self.journal.has("warned/model"):
             self.journal.put("warned/model", None)
             self.journal.log("warning", task.id, "The recording names no model. Set `model` under [agent].")
-        write_atomic(path, mask(msgspec.json.format(msgspec.json.encode(entry)).decode()) + "\n")
+        write_atomic(
+            path, mask_keys(msgspec.json.format(msgspec.json.encode(entry)).decode()) + "\n", private=True
+        )
 
 
 def _model(reply: Reply, seat: Seat) -> str:
@@ -182,7 +184,7 @@ def carry_screenshots(record: RunRecord, journal: Journal) -> None:
 async def _apply(git: Git, path: Path, folders: dict[str, str], fix: str) -> None:
     if not path.exists():
         raise SetupError(f"The recording lacks {path}.", "Record it again.")
-    patch = _reveal(path.read_bytes(), folders)
+    patch = _reveal(reveal(path.read_bytes()), folders)
     apply = ("apply", "--whitespace=nowarn", f"--directory={await git.text('rev-parse', '--show-prefix')}")
     # A crash may have come after the patch and before the answer was in the journal.
     if (await git.attempt(*apply, "--reverse", "--check", stdin=patch)).ok:

@@ -9,6 +9,7 @@ from datetime import datetime
 import click
 
 from boss.agents import choice
+from boss.agents.answers import without_secrets
 from boss.agents.backend import Call, Seat
 from boss.agents.faults import Fault, remedy
 from boss.agents.meter import Meter
@@ -37,7 +38,8 @@ async def until_answered(first: Call, meter: Meter, given_up: set[str]) -> Reply
         call = replace(first, seat=seat, conversation="" if failures or replaced else first.conversation)
         meter.save(agent=seat.agent)
         try:
-            return Reply(await meter.run(choice.create(seat.agent), call), seat.agent, call.conversation)
+            answer = await meter.run(choice.create(seat.agent), call)
+            return Reply(without_secrets(answer), seat.agent, call.conversation)
         except Fault as fault:
             meter.check_budgets()
             failures[seat.agent, fault.kind] += 1

@@ -16,9 +16,8 @@ from boss.deploy import apps, local, package, ports, remote
 from boss.deploy.launch import Launch, faults
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
 from boss.state.places import Place
-from boss.system import lock
-from boss.system.environment import Environment, UserEnvironment
-from boss.system.secrets import mask
+from boss.system import lock, secrets
+from boss.system.environment import Environment, Isolation, UserEnvironment
 from boss.system.terminal import printable
 
 __all__ = ["Delivery", "LaunchFailed", "deliver", "rehearse"]
@@ -38,14 +37,24 @@ class Delivery(msgspec.Struct, frozen=True):
 
 
 async def deliver(
-    place: Place, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
+    place: Place,
+    launch: Launch,
+    config: DeployConfig,
+    variables: Mapping[str, str] | None = None,
+    isolation: Isolation | None = None,
 ) -> Delivery:
     """Carry out an effective launch. A local app replaces the feature's earlier one, and outlives Boss."""
     _require_usable(launch, config)
     started = time.monotonic()
+    secrets.watch(place.root)
     with lock.exclusive(apps.state_folder(place) / "app.lock", what=f"A delivery of {place.name}"):
         apps.stop(place)
-        shell = Shell(UserEnvironment(place.root), config, _fresh_log(place), variables or {})
+        environment = UserEnvironment(place.root)
+        if (
+            launch.target == "package"
+        ):  # its build and smoke test are a trial, and nothing of the owner's runs
+            environment = Environment(place.root, place.root, isolation or Isolation())
+        shell = Shell(environment, config, _fresh_log(place), variables or {})
         delivery = await _TARGETS[launch.target](place, shell, launch)
     if delivery.warnings and place.exists():
         with contextlib.closing(place.journal()) as journal:
@@ -53,8 +62,8 @@ async def deliver(
                 journal.log("warning", "deploy", warning)
     return replace(
         delivery,
-        commands=[mask(command) for command in delivery.commands if command],
-        output=mask(printable(delivery.output)),
+        commands=[secrets.mask(command) for command in delivery.commands if command],
+        output=secrets.mask(printable(delivery.output)),
         seconds=round(time.monotonic() - started, 2),
         log=shell.log.relative_to(place.root).as_posix(),
     )
@@ -85,7 +94,7 @@ def _fresh_log(place: Place) -> Path:
     log = apps.log_file(place)
     if log.exists():
         log.replace(log.with_name("app.previous.log"))
-    log.touch()
+    log.touch(0o600)
     return log
 
 

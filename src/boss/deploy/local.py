@@ -97,7 +97,7 @@ class _Wait:
     async def until_ready(self) -> App:
         deadline = time.monotonic() + self.shell.config.timeout_s
         while True:
-            self._require_alive()
+            await self._require_alive()
             # No request goes out until the port is the app's own, so a stranger's 2xx cannot count.
             if (origin := self._origin()) and (app := await self._ask(origin)):
                 return app
@@ -133,10 +133,11 @@ class _Wait:
             )
         return [cause]
 
-    def _require_alive(self) -> None:
+    async def _require_alive(self) -> None:
         code = self.leader.poll()
         if code is None or (code == 0 and self.family.members()):
             return
+        await asyncio.sleep(_POLL_S)  # its last lines may be on their way to the log
         if _PORT_TAKEN.search(last_lines(self.shell.log, 50)):
             cause = f"The app exited at start because its port is in use. Boss gave it PORT={self.port}."
             raise self.shell.failure(cause, _USE_PORT)

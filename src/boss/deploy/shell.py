@@ -8,6 +8,7 @@ from pathlib import Path
 from boss.config.deploy import DeployConfig
 from boss.errors import Failed
 from boss.system.environment import NOT_EXECUTABLE, NOT_FOUND, Completed, Started, UserEnvironment
+from boss.system.files import open_private
 from boss.system.secrets import mask
 from boss.system.terminal import printable
 
@@ -37,8 +38,8 @@ class Shell:
         )
 
     def note(self, text: str) -> None:
-        with self.log.open("a", errors="replace") as log:
-            log.write(mask(text) + "\n")
+        with open_private(self.log) as log:
+            log.write(f"{mask(text)}\n".encode(errors="replace"))
 
     async def run(self, key: str, command: str, *, sweep: bool = True, **variables: str) -> Completed:
         """Run the command that `[deploy] KEY` stands for to its end; it must succeed."""

@@ -50,7 +50,7 @@ async def _create(run: Run, order: Order) -> _Worktree:
             "Set XDG_STATE_HOME to a folder that you can write to.",
         ) from error
     root = await worktrees.add(run.git, top, order.base)
-    if left_out := await ignored.copy(run.git, root, run.config.epic.copy):
+    if left_out := await ignored.copy(run.git, root, run.config.epic.copy, run.config.gates.pass_env):
         run.log(
             "warning",
             f"Left out of the worktree for their size, unless `epic.copy` lists them: {', '.join(left_out)}",

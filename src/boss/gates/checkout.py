@@ -102,7 +102,10 @@ class Checkouts:
         if plain:
             prefix = site.root.relative_to(site.top)
             patterns = [(prefix / each.strip("/")).as_posix() for each in wanted]
-            await asyncio.to_thread(ignored.copy_listed, site.origin_top, site.top, plain, patterns)
+            named_variables = site.isolation.pass_env
+            await asyncio.to_thread(
+                ignored.copy_listed, site.origin_top, site.top, plain, patterns, named_variables
+            )
 
 
 @contextlib.contextmanager

@@ -147,7 +147,8 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
 
 async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
     run = feature.run
-    return await deliver(run.place, chosen, run.config.deploy, await app_variables(feature.subject(), chosen))
+    variables = await app_variables(feature.subject(), chosen)
+    return await deliver(run.place, chosen, run.config.deploy, variables, run.config.gates.isolation)
 
 
 async def _code_commit(feature: Feature) -> str:

@@ -106,9 +106,9 @@ async def _toolchains(subject: Subject) -> list[Diagnosis]:
 
 async def _sandbox() -> list[Diagnosis]:
     if reason := await sandbox.why_unavailable():
-        detail = f"{reason}, so the built-in agent's commands run with all your rights"
+        detail = f"{reason}, so tests, installs and the built-in agent's commands can reach all your files"
         return [Diagnosis("sandbox", "warning", detail, "On Linux, install the bubblewrap package.")]
-    return [Diagnosis("sandbox", "ok", "bubblewrap works")]
+    return [Diagnosis("sandbox", "ok", f"{sandbox.PROGRAM} works")]
 
 
 def _browser() -> Diagnosis:

@@ -22,8 +22,10 @@ from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import COURSE, RUN, Outcome, RunRecord, RunStatus
 from boss.system import disk, leftovers, lock, scopes
+from boss.system.files import write_atomic
 from boss.system.git import Git
 from boss.system.names import digest
+from boss.system.secrets import mask
 
 Loop = Callable[[Run], Awaitable[Outcome]]
 UNFINISHED: tuple[RunStatus, ...] = ("running", "paused", "interrupted")
@@ -104,7 +106,7 @@ async def _carry_out(place: Place, journal: Journal, loop: Loop, approver: Appro
         except (asyncio.CancelledError, Exception) as error:
             outcome = _stopped_by(error, record)
             if outcome.reason.startswith(_UNEXPECTED):
-                (place.meta / "crash.log").write_text(traceback.format_exc())
+                write_atomic(place.meta / "crash.log", mask(traceback.format_exc()), private=True)
         with contextlib.suppress(sqlite3.OperationalError), journal.transaction():  # the disk may be full
             journal.put(RUN, replace(record, outcome=outcome, ended_at=time.time()))
             journal.log("run", place.name, f"{outcome.status}. {outcome.reason}".strip())

@@ -12,7 +12,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from boss.errors import SetupError
-from boss.system.files import ensure_ignored_folder
+from boss.system import secrets
+from boss.system.files import ensure_ignored_folder, make_private
+from boss.system.project import project_of
 
 T = TypeVar("T")
 FILE_NAME = "journal.db"
@@ -38,7 +40,10 @@ class Event(msgspec.Struct, frozen=True):
 
 
 class Journal:
-    """Each write is on disk when it returns. Several processes may have one journal open."""
+    """Each write is on disk when it returns. Several processes may have one journal open.
+
+    A record holds a reference in place of each secret, and reads back as it was written.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._open(folder)
@@ -53,8 +58,12 @@ class Journal:
         self.folder = folder
         ensure_ignored_folder(folder)
         self.is_read_only = not os.access(folder, os.W_OK)
+        make_private(folder)
+        if project_of(folder) != folder:
+            secrets.watch(project_of(folder))
         try:
             self._db = sqlite3.connect(self._address(), uri=True, timeout=60, isolation_level=None)
+            make_private(folder / FILE_NAME)  # SQLite gives its other files the same mode
             self._prepare()
         except sqlite3.DatabaseError as error:
             raise SetupError(f"Cannot open {folder / FILE_NAME}: {error}.") from error
@@ -103,12 +112,12 @@ class Journal:
 
     def get(self, key: str, shape: type[T]) -> T | None:
         row = self._db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
-        return msgspec.json.decode(row[0], type=shape) if row else None
+        return msgspec.json.decode(_revealed(row[0]), type=shape) if row else None
 
     def put(self, key: str, value: Any) -> None:
         self._db.execute(
             "INSERT INTO records VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-            (key, msgspec.json.encode(value)),
+            (key, secrets.conceal(msgspec.json.encode(value))),
         )
 
     def delete(self, key: str) -> None:
@@ -120,7 +129,7 @@ class Journal:
             "SELECT value FROM records WHERE key >= ? AND key < ? ORDER BY rowid",
             (prefix, prefix + "\U0010ffff"),
         )
-        return [msgspec.json.decode(value, type=shape) for (value,) in rows]
+        return [msgspec.json.decode(_revealed(value), type=shape) for (value,) in rows]
 
     def encoded(self) -> dict[str, bytes]:
         """Every record, as the JSON that it is stored as."""
@@ -129,7 +138,7 @@ class Journal:
     def log(self, kind: str, subject: str, text: str) -> None:
         self._db.execute(
             "INSERT INTO events (at, kind, subject, text) VALUES (?, ?, ?, ?)",
-            (time.time(), kind, subject, text),
+            (time.time(), kind, subject, secrets.mask(text)),
         )
 
     def events(self, *, after: int = 0, limit: int = 1000, kind: str = "") -> list[Event]:
@@ -142,3 +151,7 @@ class Journal:
 
     def last_seq(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+
+
+def _revealed(value: bytes | str) -> bytes:
+    return secrets.reveal(value.encode() if isinstance(value, str) else value)

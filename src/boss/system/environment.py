@@ -6,11 +6,14 @@ import shlex
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO
 
 from boss.errors import SetupError
-from boss.system import homes, private_files, process, sandbox, variables, worktrees
+from boss.system import homes, indexes, masked_log, private_files, process, sandbox, variables, worktrees
+from boss.system.files import open_private
 from boss.system.process import NOT_EXECUTABLE, NOT_FOUND, Command, Completed
 from boss.system.secrets import without_provider_keys
 
@@ -77,7 +80,11 @@ class UserEnvironment:
     async def start(self, command: Command, *, log: Path, env: Mapping[str, str] | None = None) -> Started:
         """Start a process that the caller must end, and append its output to `log`."""
         wrapped, given = await self._prepare(command, env or {}, detached=True)
-        return process.start_detached(wrapped, cwd=self.root, log=log, env=given)
+        with self._log(log) as output:
+            return process.start_detached(wrapped, cwd=self.root, log=output, env=given)
+
+    def _log(self, log: Path) -> AbstractContextManager[IO[bytes]]:
+        return masked_log.opened(log, self.root)
 
     async def _prepare(
         self, command: Command, env: Mapping[str, str], *, detached: bool
@@ -107,7 +114,10 @@ class Environment(UserEnvironment):
             for names in (isolation.readable, isolation.writable)
         )
         home = homes.prepare(self.project, [*readable, *writable])
-        given = variables.inherited(self.project, isolation.pass_env) | home.variables
+        index_settings = indexes.settings(self.project)
+        indexes.lend_logins(home.folder, index_settings)
+        named = [*isolation.pass_env, *indexes.variables_used(index_settings)]
+        given = variables.inherited(self.project, named) | {"HOME": str(home.folder)}
         if isolation.sandbox is False or lack:
             return command, {**given, **env}
         rules = await asyncio.to_thread(self._rules, home, readable, writable)
@@ -120,19 +130,25 @@ class Environment(UserEnvironment):
         wrapped = sandbox.wrap(line, rules, own_processes=bool(isolation.sandbox), detached=detached)
         return wrapped, {**given, **env}
 
+    def _log(self, log: Path) -> AbstractContextManager[IO[bytes]]:
+        return open_private(log)  # the code has no secret to print
+
     def _rules(self, home: homes.Home, readable: list[Path], writable: list[Path]) -> sandbox.Rules:
         """Of two rules for one path the later holds, and a rule for a folder yields to those inside it."""
         shared = [] if self.isolation.sandbox else ["/tmp", "/var/tmp", "/dev/shm", tempfile.gettempdir()]
         is_copy = self.root.resolve() != self.project.resolve()
         checkout = _repository(self.root, linked=True) if is_copy else self.root
+        # Installs may set hooks up, as husky does, where that is harmless.
+        is_throwaway = is_copy and not self.isolation.sandbox and (checkout / ".git").is_dir()
         groups: list[tuple[sandbox.Access, Sequence[Path]]] = [
+            ("read", [Path.home()]),
             ("write", [*map(Path, shared), home.folder, *home.caches]),
             ("read", [_repository(self.project), self.project, worktrees.all_homes(), *home.programs]),
             ("hide", [*homes.credentials(), *(private_files.find(self.project) if is_copy else [])]),
             ("read", readable),
             ("write", [checkout, self.root, *self.writable, *writable]),
             # A hook or an alias written to .git would run outside the sandbox at Boss's next commit.
-            ("read", [checkout / ".git"]),
+            ("read", [] if is_throwaway else [checkout / ".git"]),
         ]
         return {path.resolve(): access for access, paths in groups for path in paths if os.path.exists(path)}  # noqa: PTH110
 

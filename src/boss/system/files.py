@@ -1,8 +1,10 @@
 """Reading users' text files, and writing so that a crash leaves the old file or the new one."""
 
+import contextlib
 import os
 import uuid
 from pathlib import Path
+from typing import BinaryIO
 
 from boss.errors import SetupError
 
@@ -27,19 +29,34 @@ def read_text(path: Path) -> str:
     return read_exact(path).removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def write_atomic(path: Path, content: str | bytes) -> None:
+def write_atomic(path: Path, content: str | bytes, *, private: bool = False) -> None:
+    """A private file is for its owner alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".boss-{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("wb") as file:
+        with open_private(draft) if private else draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
+        if path.exists() and not private:
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def open_private(path: Path) -> BinaryIO:
+    """Open a log, which only its owner can read, to append to it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    make_private(path)
+    return file
+
+
+def make_private(path: Path) -> None:
+    with contextlib.suppress(OSError):  # it is another user's, or the disk is read-only or has no modes
+        if (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & 0o700)
 
 
 def ensure_ignored_folder(folder: Path) -> None:

@@ -65,13 +65,9 @@ class Home:
     def temporary(self) -> Path:
         return self.folder / "tmp"
 
-    @property
-    def variables(self) -> dict[str, str]:
-        return {"HOME": str(self.folder)}
-
 
 def credentials() -> list[Path]:
-    return [_users(name) for name in _CREDENTIALS]
+    return [users_own(name) for name in _CREDENTIALS]
 
 
 def prepare(project: Path, named: Sequence[Path]) -> Home:
@@ -79,7 +75,7 @@ def prepare(project: Path, named: Sequence[Path]) -> Home:
     folder = worktrees.all_homes().with_name("homes") / worktrees.home(project).name
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     caches = {name: _cache(name) for name in _CACHES}
-    tools = {name: path for name in (*_TOOLS, *_MAC_SETTINGS) if os.path.exists(path := _users(name))}  # noqa: PTH110
+    tools = {name: path for name in (*_TOOLS, *_MAC_SETTINGS) if os.path.exists(path := users_own(name))}  # noqa: PTH110
     own = {str(path.relative_to(Path.home())): path for path in named if Path.home() in path.parents}
     links = caches | tools | own
     for name, target in links.items():
@@ -94,7 +90,7 @@ def prepare(project: Path, named: Sequence[Path]) -> Home:
     return home
 
 
-def _users(name: str) -> Path:
+def users_own(name: str) -> Path:
     """Where the user's own programs find `~/name`."""
     for usual, variable in XDG_FOLDERS.items():
         if name.startswith(f"{usual}/") and os.environ.get(variable):
@@ -104,9 +100,9 @@ def _users(name: str) -> Path:
 
 def _cache(name: str) -> Path:
     """The user's cache. If they have none, one that all projects share, in a folder of Boss's."""
-    if os.access(own := _users(name), os.W_OK):
+    if os.access(own := users_own(name), os.W_OK):
         return own
-    for shared in (_users(".cache/boss"), worktrees.all_homes().with_name("caches")):
+    for shared in (users_own(".cache/boss"), worktrees.all_homes().with_name("caches")):
         with contextlib.suppress(OSError):
             (shared / name).mkdir(parents=True, exist_ok=True)
             break

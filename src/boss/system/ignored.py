@@ -1,12 +1,18 @@
-"""Giving a worktree the project's ignored files: settings, generated code and installed dependencies."""
+"""Giving a worktree the project's ignored files: settings, generated code and installed dependencies.
+
+The app's data stays behind, and .env files lose their secrets.
+"""
 
 import asyncio
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from boss.system import private_files, variables
+from boss.system.files import write_atomic
 from boss.system.git import Git
 
 LIMIT_BYTES = 100 * 1024 * 1024
@@ -15,9 +21,13 @@ _NEVER = (".meta", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
 _NAMES_ITS_PLACE = ("bin/*", "lib/*/site-packages/*.pth", "lib/*/site-packages/__editable__*.py")
 
 
-async def copy(project: Git, worktree: Path, wanted: Sequence[str]) -> list[str]:
+async def copy(
+    project: Git, worktree: Path, wanted: Sequence[str], pass_env: Sequence[str] = ()
+) -> list[str]:
     """Copy them, never over a tracked file. Returns the large ones that `wanted` does not name."""
-    return await asyncio.to_thread(copy_listed, project.root, worktree, await listing(project), wanted)
+    return await asyncio.to_thread(
+        copy_listed, project.root, worktree, await listing(project), wanted, pass_env
+    )
 
 
 async def listing(project: Git) -> list[Path]:
@@ -32,7 +42,9 @@ def _outermost(paths: list[Path]) -> list[Path]:
     return [path for path in paths if listed.isdisjoint(path.parents) and set(_NEVER).isdisjoint(path.parts)]
 
 
-def copy_listed(project: Path, worktree: Path, paths: list[Path], wanted: Sequence[str]) -> list[str]:
+def copy_listed(
+    project: Path, worktree: Path, paths: list[Path], wanted: Sequence[str], pass_env: Sequence[str] = ()
+) -> list[str]:
     left_out = []
     for path in paths:
         source = project / path
@@ -40,26 +52,42 @@ def copy_listed(project: Path, worktree: Path, paths: list[Path], wanted: Sequen
         if not (named or path.name in _DEPENDENCIES or _is_venv(source)) and _is_large(source):
             left_out.append(path.as_posix())
             continue
-        for file in _files(source):
-            _copy_file(file, worktree / file.relative_to(project))
+        for file in _files(source, with_data=named):
+            _copy_file(file.relative_to(project), project, worktree, pass_env)
         if _is_venv(source):
             _relocate(worktree / path, project, worktree)
     return left_out
 
 
-def _files(source: Path) -> Iterator[Path]:
+def _files(source: Path, *, with_data: bool = False) -> Iterator[Path]:
     """Files and links. Sockets, pipes, caches and other checkouts stay behind."""
+    with_data = with_data or source.name in _DEPENDENCIES or _is_venv(source)
+    if not with_data and private_files.is_data(source):
+        return
     if source.is_symlink() or source.is_file():
         yield source
     elif source.is_dir() and os.access(source, os.R_OK | os.X_OK) and not (source / ".git").is_file():
         for child in source.iterdir():
             if child.name not in _NEVER:
-                yield from _files(child)
+                yield from _files(child, with_data=with_data)
 
 
-def _copy_file(source: Path, target: Path) -> None:
-    if not os.path.lexists(target) and (source.is_symlink() or os.access(source, os.R_OK)):
-        target.parent.mkdir(parents=True, exist_ok=True)
+def _copy_file(path: Path, project: Path, worktree: Path, pass_env: Sequence[str]) -> None:
+    source, target = project / path, worktree / path
+    if os.path.lexists(target) or not (source.is_symlink() or os.access(source, os.R_OK)):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+
+    def copied(name: str, value: str) -> str | None:
+        # An absolute path, as in a SQLite URL, would lead back to the app's data.
+        moved = re.sub(rf"{re.escape(str(project))}(?![^/])", lambda _: str(worktree), value)
+        return variables.for_copy(name, moved, pass_env)
+
+    if private_files.is_dotenv(source) and set(_DEPENDENCIES).isdisjoint(path.parts):
+        write_atomic(target, private_files.rewritten_dotenv(source, copied), private=True)
+    elif source.is_symlink() and (aim := source.readlink()).is_relative_to(project):
+        target.symlink_to(worktree / aim.relative_to(project))
+    else:
         shutil.copy2(source, target, follow_symlinks=False)
 
 

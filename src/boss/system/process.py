@@ -11,8 +11,10 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from boss.system import scopes
+from boss.system.files import open_private
 
 Command = str | Sequence[str]
 """A string goes through the shell; a sequence does not."""
@@ -127,11 +129,10 @@ def _feed(transport: asyncio.SubprocessTransport, stdin: Input) -> None:
 
 
 def start_detached(
-    command: Command, *, cwd: Path, log: Path, env: Mapping[str, str]
+    command: Command, *, cwd: Path, log: Path | IO[bytes], env: Mapping[str, str]
 ) -> subprocess.Popen[bytes]:
     """Start a process that outlives Boss and belongs to no run's scope, appending its output to `log`."""
-    log.parent.mkdir(parents=True, exist_ok=True)
-    with log.open("ab") as output:
+    with open_private(log) if isinstance(log, Path) else log as output:
         return subprocess.Popen(
             argv(command),
             cwd=cwd,

@@ -26,7 +26,7 @@ from boss.system import sandbox
 from boss.system.environment import Environment
 from boss.system.files import write_atomic
 from boss.system.project import project_of
-from boss.system.secrets import mask
+from boss.system.secrets import mask, mask_keys
 
 pydantic_ai.BANNER_ENABLED = False
 
@@ -120,7 +120,8 @@ class _Conversation:
                     history, earlier = (smaller, earlier) if smaller else ([task], [])
                     continue
             call.conversation = file_stem(call.task.id)
-            write_atomic(self._file(), mask(messages.ModelMessagesTypeAdapter.dump_json(so_far).decode()))
+            said = messages.ModelMessagesTypeAdapter.dump_json(so_far).decode()
+            write_atomic(self._file(), mask_keys(said), private=True)
             call.transcript.write(json.dumps(output, ensure_ascii=False))
             return find_answer(output) if isinstance(output, str) else output
 

@@ -15,7 +15,7 @@ from boss.system import process
 from boss.system.environment import Environment
 from boss.system.files import read_exact, write_atomic
 from boss.system.git import Git
-from boss.system.secrets import mask
+from boss.system.secrets import mask_keys
 
 MAX_OUTPUT = 24_000
 _LONGEST_COMMAND_S = 600
@@ -108,7 +108,7 @@ def _reported(tool: Tool) -> Tool:
     @wraps(tool)
     async def run(*args: Any, **kwargs: Any) -> str:
         try:
-            text = mask(await tool(*args, **kwargs))
+            text = mask_keys(await tool(*args, **kwargs))
         except (BossError, OSError, ValueError, RuntimeError) as error:
             raise ToolFailed(str(error)) from error
         if len(text) <= MAX_OUTPUT:

@@ -14,6 +14,7 @@ from boss.gates import paths
 from boss.system.environment import Command, Completed, Environment, Isolation, NoSandbox
 
 REPORTS_VARIABLE = "BOSS_REPORTS"
+_SANDBOX_HINT = "The sandbox lets it write outside the project only to folders that gates.writable names."
 _NO_NETWORK = re.compile(
     r"(?i)dns error|failed to (fetch|download)|connection (refused|reset)|timed out|ENOTFOUND|EAI_AGAIN"
     r"|ECONN|ENETUNREACH|ENOTCACHED|network (is unreachable|was disabled|connectivity)|no such host"
@@ -107,7 +108,8 @@ class Site:
         ending = f"ended with exit {result.code}"
         if result.timed_out:
             ending = f"was stopped after {self.timeout_s:g} s (gates.timeout_s)"
-        return f"`{name or result.command}` {ending}:\n{result.tail(2000)}".rstrip(":\n")
+        hint = f"\n{_SANDBOX_HINT}" if "read-only file system" in result.tail(2000).lower() else ""
+        return f"`{name or result.command}` {ending}:\n{result.tail(2000)}{hint}".rstrip(":\n")
 
     def locate(self, name: str, folder: str) -> str | None:
         """The project file that a report means by a path or by a dotted class name."""
