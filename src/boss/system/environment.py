@@ -113,15 +113,16 @@ class Environment(UserEnvironment):
             [self.project / os.path.expanduser(name) for name in names]  # noqa: PTH111 (raises for ~nobody)
             for names in (isolation.readable, isolation.writable)
         )
+        pnpm = homes.pnpm_variables(self.root)
         home = homes.prepare(self.project, [*readable, *writable])
         index_settings = indexes.settings(self.project)
         indexes.lend_logins(home.folder, index_settings)
         named = [*isolation.pass_env, *indexes.variables_used(index_settings)]
-        given = variables.inherited(self.project, named) | {"HOME": str(home.folder)}
+        given = pnpm | variables.inherited(self.project, named) | {"HOME": str(home.folder)}
         if isolation.sandbox is False or lack:
             return command, {**given, **env}
         rules = await asyncio.to_thread(self._rules, home, readable, writable)
-        # The cache is on another mount than the checkout, and uv would warn that it cannot link.
+        # The caches are on other mounts than the checkout, and uv would warn that it cannot link.
         given.setdefault("UV_LINK_MODE", "copy")
         if isolation.sandbox:
             given["TMPDIR"] = str(home.temporary)

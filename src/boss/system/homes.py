@@ -38,7 +38,8 @@ _TOOLS = """
 _MAC_SETTINGS = [f"Library/Application Support/{name}" for name in ("pip", "go/env", "pypoetry")]
 _CACHE_VARIABLES = """
     UV_CACHE_DIR UV_PYTHON_INSTALL_DIR PIP_CACHE_DIR POETRY_CACHE_DIR npm_config_cache NPM_CONFIG_CACHE
-    npm_config_store_dir YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER PNPM_HOME COREPACK_HOME GOCACHE GOMODCACHE
+    pnpm_config_store_dir npm_config_store_dir
+    YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER PNPM_HOME COREPACK_HOME GOCACHE GOMODCACHE
     CARGO_HOME CARGO_TARGET_DIR PLAYWRIGHT_BROWSERS_PATH CYPRESS_CACHE_FOLDER GRADLE_USER_HOME
 """.split()  # noqa: SIM905
 _CREDENTIALS = """
@@ -88,6 +89,17 @@ def prepare(project: Path, named: Sequence[Path]) -> Home:
         with contextlib.suppress(OSError):  # the tool that needs it will say so
             path.mkdir(parents=True, exist_ok=True)
     return home
+
+
+def pnpm_variables(checkout: Path) -> dict[str, str]:
+    """Where pnpm cannot link from its store it starts a new one, and it refuses another's node_modules."""
+    if not (any(checkout.glob("pnpm-lock.yaml")) or any(checkout.glob("*/pnpm-lock.yaml"))):
+        return {}
+    usual = users_own("Library/pnpm" if sys.platform == "darwin" else ".local/share/pnpm")
+    store = Path(os.environ.get("PNPM_HOME") or usual, "store")
+    with contextlib.suppress(OSError):
+        store.mkdir(parents=True, exist_ok=True)
+    return dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))  # before and since 11
 
 
 def users_own(name: str) -> Path:
