@@ -91,6 +91,10 @@ async function send(form, button) {
 }
 
 main.addEventListener("input", ({ target }) => sessionStorage.setItem(draftKey(target), target.value));
+// Enter after one answer must not approve the plan with the rest unanswered.
+main.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
+});
 main.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!event.target.ariaBusy) send(event.target, event.submitter);

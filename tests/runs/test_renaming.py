@@ -1,0 +1,81 @@
+"""A feature takes a new name in the middle of its run."""
+
+import asyncio
+import contextlib
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from boss.runs import lifecycle, locate, renaming
+from boss.state.places import all_places, feature_names, feature_place
+from boss.state.records import Outcome
+from boss.views import overview
+
+LONG = "a-web-app-for-the-notes-of-our"
+
+
+class Request(msgspec.Struct):
+    pass
+
+
+class Killed(BaseException):
+    pass
+
+
+def begun(project):
+    place = feature_place(project.root, LONG)
+    lifecycle.begin(place, Request(), title="Notes", target=LONG, agent="command:true")
+    return place
+
+
+def carry_out(place, wanted):
+    async def loop(run):
+        renaming.propose(run, wanted)
+        assert run.place.running_process()
+        return Outcome("completed", reason=f"{run.place.name}: {run.record.resume_command}")
+
+    return asyncio.run(lifecycle.carry_out(place, loop)).reason
+
+
+@pytest.mark.parametrize(
+    ("wanted", "name"),
+    [("Team Notes", "team-notes"), ("taken", "taken-2"), ("../packs", "packs-2"), ("笔记", LONG), ("", LONG)],
+)
+def test_the_name_is_safe_and_free_and_the_first_one_still_finds_the_run(project, wanted, name):
+    project.commit({".boss/taken/prd.md": "# Another's"})
+    place = begun(project)
+    with contextlib.closing(place.journal()) as watcher:
+        assert carry_out(place, wanted) == f"{name}: boss resume {name}"
+        assert watcher.events()[-1].text.startswith("completed")
+    assert (overview.read(place).name, overview.read(place).status) == (name, "completed")
+    assert locate.find(project.root, LONG) == feature_place(project.root, name)
+    assert json.loads(project.read(f".boss/{name}/.meta/execution.json"))["feature"] == name
+    assert feature_names(project.root) == sorted([name, "taken"])
+    assert project.is_clean()
+
+
+def test_a_feature_that_has_files_keeps_its_name(project):
+    project.commit({f".boss/{LONG}/from-a-plugin.md": LONG})
+    assert carry_out(begun(project), "notes").startswith(LONG)
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_kill_on_either_side_of_the_move_loses_nothing(project, monkeypatch, moved):
+    place, move = begun(project), Path.rename
+
+    def dying(source, target):
+        if moved:
+            move(source, target)
+        raise Killed
+
+    with monkeypatch.context() as patched, pytest.raises(Killed):
+        patched.setattr(Path, "rename", dying)
+        carry_out(place, "notes")
+    found = {locate.find(project.root, name) for name in (None, LONG, "notes")}
+    assert found == set(all_places(project.root))
+    (found,) = found
+    assert lifecycle.read_record(found).outcome.status == "interrupted"
+    assert carry_out(found, "notes") == "notes: boss resume notes"
+    assert feature_names(project.root) == ["notes"]
