@@ -14,7 +14,7 @@ from tests.support.projects import Project
 
 pytestmark = pytest.mark.slow
 CHECKOUT = Project(Path(__file__).parents[1])
-ROLES = {"pm", "architect", "ui-designer", "tech-lead", "scrum-master", "backend", "frontend", "qa", "devops"}
+ROLES = {"pm", "tech-lead", "reviewer", "qa"}
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_the_demo_ends_at_a_url_and_a_clean_tree(source, clone, tmp_path):
     assert "so it starts no browser" in demo.read(".boss/split-expenses/summary-report.md")
 
 
-def test_the_recording_is_a_host_run_through_all_nine_roles():
+def test_the_recording_is_a_host_run_that_plans_reviews_and_tests():
     paths = (CHECKOUT.root / "src/boss/pipeline/demo/recording").glob("*.json")
     answers = [json.loads(path.read_text()) for path in paths]
     assert {answer["agent"] for answer in answers} == {"host"}

@@ -70,9 +70,10 @@ def test_a_kill_on_either_side_of_the_move_loses_nothing(project, monkeypatch, m
             move(source, target)
         raise Killed
 
-    with monkeypatch.context() as patched, pytest.raises(Killed):
+    with monkeypatch.context() as patched:
         patched.setattr(Path, "rename", dying)
-        carry_out(place, "notes")
+        with pytest.raises(Killed):
+            carry_out(place, "notes")
     found = {locate.find(project.root, name) for name in (None, LONG, "notes")}
     assert found == set(all_places(project.root))
     (found,) = found

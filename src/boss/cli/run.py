@@ -15,7 +15,7 @@ from boss.system.project import find_root
 
 @click.command("run")
 @click.argument("requirement", metavar="REQUIREMENT|FILE", required=False)
-@click.option("--feature", metavar="SLUG", help="The feature's name. Default: made from the requirement.")
+@click.option("--feature", metavar="SLUG", help="The feature's name. Default: from the plan or requirement.")
 @click.option(
     "--pack",
     metavar="NAME",
@@ -79,14 +79,15 @@ def command(
         raise Paused(
             f"The templates are in {templates.PROJECT_FOLDER}/.", "Edit them, then run without --template."
         )
+    options["roles"] = options["roles"] or ("auto" if options["pack"] is None else "full")
+    options["pack"] = "default" if options["pack"] is None else options["pack"]
+    options["is_unnamed"] = is_unnamed = feature is None and options["roles"] == "auto" and not continue_from
     if requirement is None and continue_from:
         place = start.place_of(root, feature or _only_feature(root), "")
         text, inputs = start.earlier_requirement(place), list[str]()
     else:
         text, inputs = start.read_requirement(requirement or "", root)
-        place = start.place_of(root, feature, text)
-    options["roles"] = options["roles"] or ("auto" if options["pack"] is None else "full")
-    options["pack"] = "default" if options["pack"] is None else options["pack"]
+        place = start.unclaimed_place(root, text) if is_unnamed else start.place_of(root, feature, text)
     has_jobs = options["jobs"] or options["temporal"]
     jobs, cluster = clustering.chosen(root, options, record_to)
     jobs = jobs if has_jobs else 0

@@ -1,5 +1,6 @@
 """What the owner is told at the end."""
 
+from boss.agents import recording
 from boss.pipeline import development, quality, scope
 from boss.pipeline.feature import Feature
 from boss.state import handover
@@ -12,3 +13,4 @@ def save(feature: Feature) -> None:
     bugs += [f"{each.summary} ({each.severity})" for each in development.deferred(feature)]
     told = handover.Handover(planned.first_steps, [*defaults, *planned.assumptions], planned.left_out, bugs)
     handover.save(feature.run.journal, told)
+    recording.carry_screenshots(feature.run.record, feature.run.journal)

@@ -25,6 +25,8 @@ class FeatureRequest(msgspec.Struct, frozen=True):
     jobs: int = 1
     """0 leaves it to the process."""
     cluster: Cluster | None = None
+    is_unnamed: bool = False
+    """The feature's name is made from the requirement, until its plan proposes one."""
 
     @property
     def language(self) -> Language:

@@ -12,6 +12,7 @@ from boss.pipeline import criteria, launching, planning, splitting, templates
 from boss.pipeline.answers import Objection, Plan
 from boss.pipeline.authoring import until_answered
 from boss.pipeline.feature import Feature
+from boss.runs import renaming
 from boss.system.files import write_atomic
 
 _ROLES = {"prd.md": "pm", "architecture.md": "architect", "ui-spec.md": "ui-designer"}
@@ -43,6 +44,8 @@ async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
         return await run.ask(task, Plan, kind="product-plan", role="pm", prompt=prompt, faults=faults)
 
     plan = await until_answered(feature, "plan", Plan, ask, "The pm role could not write the plan")
+    if request.is_unnamed:
+        renaming.propose(run, plan.name or plan.title)
 
     async def save() -> None:
         documents = _documents(plan, forms)

@@ -1,6 +1,7 @@
 """Starting a feature's run. All that can be refused is refused before anything is written or paid for."""
 
 import asyncio
+import itertools
 import os
 from pathlib import Path
 
@@ -59,6 +60,17 @@ def title_of(requirement: str) -> str:
 def place_of(root: Path, feature: str | None, requirement: str) -> Place:
     name = feature if feature is not None else slugify(title_of(requirement), fallback="feature")
     return feature_place(root, f"{name}-feature" if feature is None and name in RESERVED_NAMES else name)
+
+
+def unclaimed_place(root: Path, requirement: str) -> Place:
+    """Two requirements may begin alike. Only the same one again leads to the same feature."""
+    first = place_of(root, None, requirement)
+    others = (feature_place(root, f"{first.name}-{number}") for number in itertools.count(2))
+    return next(
+        place
+        for place in itertools.chain([first], others)
+        if not (record := lifecycle.read_record(place)) or record.request.get("requirement") == requirement
+    )
 
 
 def earlier_requirement(place: Place) -> str:
