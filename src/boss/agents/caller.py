@@ -1,23 +1,23 @@
 """All that surrounds an agent call, written once for every backend."""
 
 import asyncio
+import contextlib
 import json
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from boss.agents import choice, commits, transcript, tries
+from boss.agents import choice, transcript, tries
 from boss.agents.allowance import Allowance
 from boss.agents.answers import A as A
 from boss.agents.answers import converted
 from boss.agents.backend import Call, Seat
 from boss.agents.budgets import Ledger
-from boss.agents.guards import Guards
+from boss.agents.guards import Guard, Guards
 from boss.agents.meter import Meter
 from boss.agents.recording import Recorder
 from boss.agents.seam import Declined, NoValidAnswer, Reply, Task
@@ -33,7 +33,7 @@ Faults = Callable[[A], Sequence[str]]
 """What is wrong with an answer that fits its schema. It must depend on the answer alone."""
 
 REPLIES = "reply/"
-_HEADLESS = {"BOSS_AGENT": "1", **commits.MARK}
+_HEADLESS = {"BOSS_AGENT": "1"}
 _MOST_QUOTED = 100_000
 _MOST_SHOWN = 300
 
@@ -44,7 +44,7 @@ class Caller:
         self.config = config
         self.journal = journal
         self._recorder = Recorder(record_to, journal) if record_to else None
-        self._guards = Guards(journal)
+        self.guards = Guards(journal)
         self._given_up: set[str] = set()
         run = journal.get(RUN, RunRecord)
         calls = journal.under(CALLS, CallRecord)
@@ -57,6 +57,8 @@ class Caller:
         shape: type[A],
         *,
         git: Git,
+        project: Git | None = None,
+        protected: Sequence[str] = (),
         faults: Faults[A] | None = None,
         continues: str = "",
         env: Mapping[str, str] | None = None,
@@ -64,10 +66,12 @@ class Caller:
         """A validated answer. A task that the journal holds an answer to is not paid for again.
 
         `continues` is the id of an earlier task whose conversation goes on, where the backend can do that.
+        `git` is the worktree of `project`, and changes to paths that match `protected` are discarded.
         """
         attempt, problems = task, list[str]()
         for repair in range(1, self.config.agent.repairs + 2):
-            answer = (await self._reply(attempt, git, continues, env or {})).answer
+            guard = self.guards.around(attempt, git, project or git, protected)
+            answer = (await self._reply(attempt, git, guard, continues, env or {})).answer
             if isinstance(answer, dict) and answer.get("blocked"):
                 raise Declined(str(answer["blocked"]))
             try:
@@ -82,30 +86,41 @@ class Caller:
         why = "; ".join(problems) + _last_words(answer)
         raise NoValidAnswer(f"The {task.role} role gave no usable answer to {task.id}: {why}")
 
-    async def _reply(self, task: Task, git: Git, continues: str, env: Mapping[str, str]) -> Reply:
+    async def _reply(
+        self,
+        task: Task,
+        git: Git,
+        guard: Guard,
+        continues: str,
+        env: Mapping[str, str],
+    ) -> Reply:
         """The reply is in the journal before the guard runs, and the call counts as answered only after."""
         reply = self.journal.get(REPLIES + task.id, Reply)
         known = self.journal.get(CALLS + task.id, CallRecord)
         if reply and known and known.status == "answered":
             return reply
         seat = choice.seat_for(task.role, self.agent, self.config.agent)
-        meter = Meter(
-            known or _new_record(task, seat), self.journal, self.ledger, partial(self._guards.pulse, task)
-        )
-        if reply:
-            return await self._guarded(task, seat, meter, git, continues, env)
-        meter.check_budgets()
-        async with self.allowance.admitting(meter.record):
-            return await self._guarded(task, seat, meter, git, continues, env)
+        meter = Meter(known or _new_record(task, seat), self.journal, self.ledger)
+        if not reply:
+            meter.check_budgets()
+        async with contextlib.nullcontext() if reply else self.allowance.admitting(meter.record):
+            return await self._guarded(task, seat, meter, git, guard, continues, env)
 
     async def _guarded(
-        self, task: Task, seat: Seat, meter: Meter, git: Git, continues: str, env: Mapping[str, str]
+        self,
+        task: Task,
+        seat: Seat,
+        meter: Meter,
+        git: Git,
+        guard: Guard,
+        continues: str,
+        env: Mapping[str, str],
     ) -> Reply:
         reply = self.journal.get(REPLIES + task.id, Reply)
         if self._recorder:
             self._recorder.prepare(task)
         try:
-            async with self._guards.around(task, git, marked=seat.agent != "host") as tree:
+            async with guard as tree:
                 if self._recorder:
                     self._recorder.begin(task, tree)
                 reply = reply or await self._perform(task, seat, meter, git, continues, env)

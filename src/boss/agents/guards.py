@@ -1,34 +1,39 @@
-"""Putting back what a task had no right to change, whatever the agent and however the call ended."""
+"""The one place that discards changes: what a task had no right to make, however its call ended.
+
+Tasks work in a run's own worktree, so whatever changes there during a call is the agent's doing.
+"""
 
 import asyncio
 import contextlib
-import os
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from fnmatch import fnmatchcase
 
 import msgspec
 from msgspec.structs import replace
 
-from boss.agents import commits
-from boss.agents.seam import Access, Task
+from boss.agents.seam import Task
 from boss.errors import Blocked
-from boss.state.journal import Journal
-from boss.system import snapshots
+from boss.state.journal import FILE_NAME, Journal
+from boss.system import ignore_rules, snapshots
 from boss.system.files import IGNORE_ALL, write_atomic
-from boss.system.git import Git
+from boss.system.git import Git, Position
 from boss.system.lists import listed
-from boss.system.names import digest
 
-PROTECTED = (".boss/", "harness/plugins/")
-_PULSE_S = 0.2
+ALWAYS_PROTECTED = (".boss/*", "harness/plugins/*")
+EVERYTHING = ("*",)
+"""As `protected`, for a task that may try things out and keeps none of it."""
+Guard = contextlib.AbstractAsyncContextManager[str]
 
 
 class Baseline(msgspec.Struct, frozen=True):
+    task: str
     tree: str
-    head: commits.Head
-    access: Access
+    head: Position
+    protected: tuple[str, ...]
+    """Patterns of the paths whose changes are discarded."""
+    is_trying: bool = False
 
 
 @dataclass
@@ -42,91 +47,91 @@ class _Folder:
 class Guards:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._folders: defaultdict[str, _Folder] = defaultdict(_Folder)
+        self._folders: defaultdict[Git, _Folder] = defaultdict(_Folder)
 
     @contextlib.asynccontextmanager
-    async def around(self, task: Task, git: Git, *, marked: bool) -> AsyncIterator[str]:
-        """Yields the tree as it was. `marked`: the agent runs with `commits.MARK` in its environment."""
-        folder, key, pulse = self._folders[task.cwd], f"baseline/{task.cwd}", self._pulse_file(task)
-        pulse.parent.mkdir(exist_ok=True)
+    async def around(
+        self, task: Task, git: Git, project: Git, protected: Sequence[str]
+    ) -> AsyncIterator[str]:
+        """Yields the tree as it was. The last of the tasks that overlap discards for all."""
+        folder = self._folders[git]
         async with folder.turn:
-            before = self._journal.get(key, Baseline)
-            if before and not folder.tasks:
-                died_at = pulse.stat().st_mtime_ns if pulse.exists() else 0
-                await self._settle(task, git, before, marked=True, until=died_at)
-            if not before or not folder.tasks:
-                before = Baseline(await snapshots.take(git), await commits.head(git), task.access)
-            self._journal.put(key, replace(before, access="write") if task.access == "write" else before)
+            if not folder.tasks:
+                await self.settle(git, project)
+            before = self._journal.get(_key(git), Baseline) or Baseline(
+                task.id, await snapshots.take(git), await git.position(), EVERYTHING
+            )
+            if task.access == "write" and tuple(protected) == EVERYTHING:
+                before = replace(before, task=task.id, is_trying=True)
+            elif task.access == "write":
+                before = replace(before, task=task.id, protected=(*ALWAYS_PROTECTED, *protected))
+            self._journal.put(_key(git), before)
             folder.tasks += 1
-        beating = asyncio.create_task(self._beat(task))
         try:
             yield before.tree
         finally:
-            beating.cancel()
             self._check_state(task)
             async with folder.turn:
                 folder.tasks -= 1
-                await self._settle(task, git, self._journal.get(key, Baseline) or before, marked=marked)
                 if not folder.tasks:
-                    self._journal.delete(key)
+                    await self.settle(git, project)
 
-    def pulse(self, task: Task) -> None:
-        """Note that Boss is alive and the task under way, so that what has changed by now is the agent's."""
-        with contextlib.suppress(FileNotFoundError):
-            self._pulse_file(task).touch()
+    async def settle(self, git: Git, project: Git) -> None:
+        """Discard what the last tasks in the folder may not keep, also if Boss was killed during them."""
+        before = self._journal.get(_key(git), Baseline)
+        if before is None:
+            return
+        await self._put_head_back(git, before)
+        if (now := await snapshots.take(git)) != before.tree:
+            if before.protected != EVERYTHING and (
+                private := await ignore_rules.keep_out(git, project, before.tree, now)
+            ):
+                self._warn(before, f"Had git ignore {listed(private, 8)}, which no commit may take.")
+            await self._discard(git, project, before, now)
+        self._journal.delete(_key(git))
 
-    async def _beat(self, task: Task) -> None:
-        while True:
-            self.pulse(task)
-            await asyncio.sleep(_PULSE_S)
+    async def _put_head_back(self, git: Git, before: Baseline) -> None:
+        """The files stay as they are."""
+        now, head = await git.position(), before.head
+        if now == head:
+            return
+        if head.branch:
+            await git.raw("symbolic-ref", "HEAD", head.branch)
+        target = ["HEAD", head.commit] if head.commit else ["-d", "HEAD"]
+        await git.raw("update-ref", *([] if head.branch else ["--no-deref"]), *target)
+        moved_to = (now.commit or now.branch)[:12]
+        self._warn(before, f"Moving HEAD to {moved_to} was undone: Boss makes the commits.")
 
-    def _pulse_file(self, task: Task) -> Path:
-        return self._journal.folder / "pulses" / digest(task.cwd)
+    async def _discard(self, git: Git, project: Git, before: Baseline, now: str) -> None:
+        changed = await snapshots.changed_paths(git, before.tree, now)
+        paths = [path for path in changed if any(fnmatchcase(path, each) for each in before.protected)]
+        if not paths or not (
+            ref := await snapshots.discard(git, before.tree, f"left by {before.task}", paths)
+        ):
+            return
+        restore = f"`{snapshots.restore_command(project, ref)}` brings the changes back."
+        if before.is_trying:
+            self._journal.log("note", before.task, f"Set aside {listed(paths, 8)}. {restore}")
+        else:
+            rule = "was read-only" if before.protected == EVERYTHING else "may not change Boss's files"
+            self._warn(before, f"Put back {listed(paths, 8)}: the task {rule}. {restore}")
 
     def _check_state(self, task: Task) -> None:
-        """Boss's state must stay ignored by git, or a revert would take it for the agent's and remove it."""
+        """Boss's state must stay ignored by git, or a person's `git add` would take it."""
         state = self._journal.folder
-        if not self._pulse_file(task).parent.is_dir():
+        if not (state / FILE_NAME).exists():
             raise Blocked(
                 f"{state} was deleted during {task.id}, perhaps by `git clean`, so this run cannot go on.",
-                "Your files and commits are as the agent left them. Look at `git status`, then start again.",
+                f"Its unfinished work is in {task.cwd}. Look at that, then start again.",
             )
         marker = state / ".gitignore"
         if not marker.is_file() or marker.read_bytes() != IGNORE_ALL:
             write_atomic(marker, IGNORE_ALL)
-            self._warn(task, f"Put back {marker}.")
+            self._journal.log("warning", task.id, f"Put back {marker}.")
 
-    async def _settle(
-        self, task: Task, git: Git, before: Baseline, *, marked: bool, until: int | None = None
-    ) -> None:
-        """`until` is when a killed Boss was last alive. A later change may be a person's, and stays."""
-        undone, committed = await commits.undo(git, before.head, marked=marked)
-        if undone:
-            self._warn(task, f"Moving HEAD to {undone} was undone: Boss makes the commits.")
-        now = await snapshots.take(git)
-        changed = await snapshots.changed_paths(git, before.tree, now) if now != before.tree else []
-        forbidden = [
-            path
-            for path in changed
-            if path not in committed and (before.access == "read" or path.startswith(PROTECTED))
-        ]
-        later = [path for path in forbidden if until is not None and _changed_at(git.root / path) > until]
-        if later:
-            self._warn(task, f"Kept what changed while the run was stopped: {listed(later, 8)}.")
-        paths = sorted(set(forbidden) - set(later))
-        if paths and (ref := await snapshots.revert(git, before.tree, f"undone {task.id}", paths)):
-            await commits.unstage(git, paths)
-            rule = "was read-only" if before.access == "read" else "may not change Boss's files"
-            self._warn(
-                task,
-                f"Put back {listed(paths, 8)}: the task {rule}. "
-                f"`{snapshots.restore_command(ref)}` brings the changes back.",
-            )
-
-    def _warn(self, task: Task, text: str) -> None:
-        self._journal.log("warning", task.id, text)
+    def _warn(self, before: Baseline, text: str) -> None:
+        self._journal.log("warning", before.task, text)
 
 
-def _changed_at(path: Path) -> int:
-    """For a deleted file, the time of the nearest folder that is left."""
-    return next(place for place in (path, *path.parents) if os.path.lexists(place)).lstat().st_ctime_ns
+def _key(git: Git) -> str:
+    return f"guard/{git.root}"

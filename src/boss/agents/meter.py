@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -21,13 +20,10 @@ _SAVE_EVERY_S = 10
 
 
 class Meter:
-    def __init__(
-        self, record: CallRecord, journal: Journal, ledger: Ledger, on_end: Callable[[], None]
-    ) -> None:
+    def __init__(self, record: CallRecord, journal: Journal, ledger: Ledger) -> None:
         self.record = record
         self._journal = journal
         self._ledger = ledger
-        self._on_end = on_end
         self._saved_at = 0.0
 
     def save(self, **changes: Any) -> None:
@@ -58,7 +54,6 @@ class Meter:
         finally:
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
-            self._on_end()
             self._count(earlier, call, clock() - started)
             self.save(counting_from=None)
 

@@ -11,6 +11,9 @@ class RoleBrief(msgspec.Struct, frozen=True):
     """The role's standing instructions."""
 
 
+DEVELOPER = RoleBrief("developer", "")
+
+
 class Lens(msgspec.Struct, frozen=True):
     """One reviewer's angle on a change. An empty instruction turns it off."""
 

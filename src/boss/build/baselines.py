@@ -4,7 +4,6 @@ import re
 
 import msgspec
 
-from boss.build.implementing import require_spec
 from boss.build.job import Job
 from boss.system import snapshots
 from boss.system.names import digest
@@ -26,7 +25,10 @@ async def record(job: Job, status: str) -> None:
     progress.base = start.head if progress.is_followup else start.baseline
     written = job.record.spec.value("baseline_revision")
     kept = written if len(written) >= 4 and start.baseline.startswith(written) else start.baseline
-    values: dict[str, object] = {"status": status, "baseline_revision": NO_VCS if job.run.git.store else kept}
+    values: dict[str, object] = {
+        "status": status,
+        "baseline_revision": NO_VCS if job.run.project.store else kept,
+    }
     if progress.is_followup:
         values["review_loop_iteration"] = 0
         if written:  # it is the story's history, even where this clone no longer has that commit
@@ -38,11 +40,16 @@ async def record(job: Job, status: str) -> None:
 
 async def _find(job: Job) -> _Start:
     git, spec = job.run.git, job.record.spec
-    require_spec(job)
     head = await git.head()
     private = f"refs/boss/baselines/{digest(job.target.spec_file)}"
     written = spec.value("baseline_revision") or spec.value("baseline_commit")
-    name = private if git.store and written else written if re.fullmatch("[0-9a-fA-F]{4,64}", written) else ""
+    name = (
+        private
+        if job.run.project.store and written
+        else written
+        if re.fullmatch("[0-9a-fA-F]{4,64}", written)
+        else ""
+    )
     baseline = await git.resolve(name) if name else None
     if baseline and spec.status == "ready-for-dev":
         # Nothing has been built yet, so what was committed since is not this story's work.
@@ -50,7 +57,7 @@ async def _find(job: Job) -> _Start:
         baseline = baseline if all(map(job.is_record, since)) else None
     if not baseline and job.progress.is_followup:
         baseline = await _before_the_spec(job)
-    if git.store:
+    if job.run.project.store:
         await git.raw("update-ref", private, baseline or head)
     has_submodules = (job.root / ".gitmodules").exists() and spec.status in ("ready-for-dev", "done")
     return _Start(baseline or head, head, await git.nested_changes() if has_submodules else [])

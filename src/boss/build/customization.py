@@ -23,7 +23,7 @@ async def activate(job: Job) -> None:
         job.progress.facts = await job.run.step("activated", list[str], gather)
 
 
-async def on_complete(job: Job, result: BuildResult) -> None:
+async def on_complete(job: Job, result: BuildResult, landed_on: str = "") -> None:
     """Whatever becomes of the instruction, the build's result stands."""
     git, instruction = job.run.git, job.workflow.on_complete.replace("{spec_file}", result.spec_file)
 
@@ -31,7 +31,9 @@ async def on_complete(job: Job, result: BuildResult) -> None:
         before = await job.run.step("before-on-complete", list[str], git.uncommitted)
         try:
             await _perform(
-                job, "on-complete", job.prompt("on-complete", instruction=instruction, result=result)
+                job,
+                "on-complete",
+                job.prompt("on-complete", instruction=instruction, result=result, landed_on=landed_on),
             )
             if paths := sorted(set(await git.uncommitted()) - set(before)):
                 await git.commit("chore: carry out the build's closing instruction", paths)
@@ -48,7 +50,6 @@ async def _steps(job: Job, name: str, steps: list[str]) -> list[str]:
     if not steps:
         return []
     notes = await _perform(job, name, job.prompt("activation", steps=steps))
-    await job.footprint.disown()  # what the steps changed is not the implementer's work
     return [notes] if notes.strip() else []
 
 

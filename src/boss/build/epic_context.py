@@ -16,8 +16,9 @@ from boss.system.files import read_text, write_atomic
 async def for_story(job: Job, epic: int, story: str) -> list[Source]:
     previous = _previous_story(job, epic, story)
     name = f"{job.folders.implementation}/epic-{epic}-context.md"
-    planning = sorted(path for path in (job.root / job.folders.planning).rglob("*") if path.is_file())
-    if not _is_current(job.root / name, epic, planning):
+    project = job.run.place.root  # a worktree's files are all of one age
+    planning = sorted(path for path in (project / job.folders.planning).rglob("*") if path.is_file())
+    if not ((job.root / name).is_file() and _is_current(project / name, epic, planning)):
         write_atomic(job.root / name, await _compile(job, epic, has_planning=bool(planning)))
     return [*context.quoted(job.root, [name]), *previous]
 

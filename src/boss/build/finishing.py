@@ -2,6 +2,8 @@
 
 import re
 
+import msgspec
+
 from boss.build import drafting, verifying
 from boss.build.assignment import BuildResult
 from boss.build.halts import NOT_STARTED, Condition, Halt
@@ -10,6 +12,8 @@ from boss.build.record import Record
 from boss.build.triage import Review
 from boss.documents import frontmatter, spec_edits, specs
 from boss.documents.spec_edits import code_span, contained, one_line, shortened
+from boss.system import snapshots
+from boss.system.files import read_exact
 from boss.system.git import GitError
 from boss.system.lists import capped
 from boss.system.secrets import mask
@@ -20,7 +24,10 @@ _COMMIT_TYPES = {"feature": "feat", "bugfix": "fix", "refactor": "refactor"}
 
 async def done(job: Job, review: Review) -> BuildResult:
     risk = review.followup_risk(is_followup=job.progress.is_followup)
-    files = await job.run.step("files", list[str], lambda: verifying.changed_files(job))
+    progress = job.progress
+    files = await job.run.step(
+        "files", list[str], lambda: verifying.changed_files(job, progress.base, progress.verified_tree)
+    )
     unfinished = job.record.text
 
     def conclude(text: str) -> str:
@@ -36,10 +43,12 @@ async def done(job: Job, review: Review) -> BuildResult:
     await job.record.edit(
         job.run, "conclude", conclude, status="done", followup_review_recommended=bool(risk)
     )
+    parent = await job.run.step("parent", str, job.run.git.head)
     commit, refusal = await job.run.step("commit", tuple[str, str], lambda: _commit_all(job))
-    if refusal:
+    if halt := Halt(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job):
+        await job.run.once("uncommit", lambda: job.run.git.raw("reset", "--quiet", parent))
         await job.record.edit(job.run, "reopen", lambda _: unfinished)
-        raise Halt(Condition.LEFT_DIRTY, refusal)
+        raise halt
     return BuildResult(
         "done",
         detail=_summary(job),
@@ -48,8 +57,17 @@ async def done(job: Job, review: Review) -> BuildResult:
         deferred=job.record.spec.deferred,
         criteria=verifying.criteria(job),
         removals=verifying.removals(job),
-        commits=[] if job.run.git.store else [commit],
+        commits=[commit],
     )
+
+
+async def _broken_by_hook(job: Job) -> Halt | None:
+    """A hook may have rewritten files, and then the commit is not what was checked."""
+    if not await job.run.step("rewritten", bool, lambda: verifying.is_stale(job)):
+        return None
+    outcome = await verifying.check(job, "verify-commit")
+    why = f"A git hook changed files, and the commit then fails:\n\n{outcome.report}"
+    return Halt(Condition.VERIFICATION, why) if outcome.faults else None
 
 
 async def ready(job: Job) -> BuildResult:
@@ -60,22 +78,33 @@ async def ready(job: Job) -> BuildResult:
     return BuildResult("ready-for-dev", spec_file=job.target.spec_file, commits=commits)
 
 
-async def blocked(job: Job, condition: Condition, detail: str, *, keep_in_tree: bool) -> BuildResult:
+class Stop(msgspec.Struct, frozen=True):
+    """A halt, and where the build stood at it."""
+
+    condition: Condition
+    detail: str
+    spec_text: str
+    found: str = ""
+    """The tree to go back to. Empty leaves the work where it is."""
+
+
+async def blocked(job: Job, stop: Stop) -> BuildResult:
+    condition, detail = stop.condition, stop.detail
     has_begun = condition not in NOT_STARTED
     if condition in (*NOT_STARTED, Condition.NO_AGENT) and job.target.text is not None:
         detail += f"\n\nNothing was attempted. Afterwards, set the status back to {job.record.spec.status}."
-    if not keep_in_tree and (saved := await job.set_aside("blocked")):
-        store = job.run.git.store
-        options = f"--git-dir={store.relative_to(job.root)} --work-tree=. " if store else ""
-        restore = f"git {options}cherry-pick --no-commit {saved}"
+    if stop.found and (saved := await job.set_aside("blocked", stop.found)):
+        restore = snapshots.restore_command(job.run.project, saved)
         detail += f"\n\nThe unfinished work is saved as `{saved}`. To bring it back: `{restore}`"
 
-    async def where() -> str:
-        has_spec = job.target.story_id or job.record.path.is_file()
-        return job.target.spec_file if has_spec else job.target.result_file
+    async def where() -> tuple[str, str]:
+        if job.target.story_id or stop.spec_text:
+            return job.target.spec_file, stop.spec_text
+        earlier = job.root / job.target.result_file
+        return job.target.result_file, read_exact(earlier) if earlier.exists() else ""
 
-    name = await job.run.step("halt-file", str, where)
-    record = Record(job.root / name, "")
+    name, text = await job.run.step("halt-record", tuple[str, str], where)
+    record = Record(job.root / name, text)
     await record.edit(
         job.run, "halt", lambda text: _with_halt(job, text, condition, detail), status="blocked"
     )
@@ -139,7 +168,7 @@ async def _commit_records(job: Job, subject: str) -> list[str]:
         git = job.run.git
         paths = [path for path in await git.uncommitted() if job.is_record(path)]
         try:
-            return [await git.commit(subject, paths)] if paths and not git.store else []
+            return [await git.commit(subject, paths)] if paths else []
         except GitError as error:
             job.run.log("warning", f"The record could not be committed: {mask(error.result.tail(500))}")
             return []

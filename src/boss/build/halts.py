@@ -18,11 +18,9 @@ class Condition(StrEnum):
     DIRTY_TREE = "working tree not clean"
     READ_ONLY_REPOSITORY = "version-control metadata not writable"
     INTENT_GAP = "intent gap"
-    PLANNED_SPEC_GONE = "planned spec file disappeared before implementation"
     NOT_READY = "spec failed ready-for-development standard"
     SPEC_GONE = "missing spec_file before implementation"
     HANDOFF_CONFLICT = "handoff conflicts with spec"
-    TERMS_CHANGED = "spec changed during implementation"
     VERIFICATION = "implementation verification failed"
     MATRIX_AMBIGUITY = "matrix ambiguity"
     MATRIX_AUDIT = "matrix test audit failed"
@@ -32,6 +30,9 @@ class Condition(StrEnum):
     NO_CONVERGENCE = "review repair loop exceeded 5 iterations (non-convergence)"
     LEFT_DIRTY = "finalization left repository dirty"
     ACTIVATION = "activation step failed"
+    MERGE_CONFLICT = "merge conflict"
+    MERGE_CHECK = "merge check failed"
+    MERGE_REFUSED = "merge commit refused"
 
 
 NOT_STARTED = (Condition.DIRTY_TREE, Condition.READ_ONLY_REPOSITORY)

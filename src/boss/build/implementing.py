@@ -23,10 +23,6 @@ _OCCASIONS = {
     "patch": "patching after review",
     "mend": "mending",
 }
-_WHOSE_EDIT = (
-    "The intent contract or the verification commands changed after an agent's call was killed, and Boss "
-    "cannot tell who changed them. If they are right as they stand, set the status to ready-for-dev."
-)
 
 
 async def implement(job: Job, *, earlier_attempt: str = "") -> None:
@@ -121,24 +117,17 @@ async def _work(
     shape = Mend if findings else UnplannedWork if job.needs_no_planner and not progress.last_task else Work
 
     async def perform() -> Work:
-        if kind == "implement":
-            require_spec(job)
-        if job.footprint.was_killed and job.record.has_other_terms():
-            raise Halt(Condition.TERMS_CHANGED, _WHOSE_EDIT)
-        async with job.footprint.working():
-            answer = await job.ask(
-                name,
-                shape,
-                kind=kind,
-                role=role.name,
-                prompt=prompt,
-                failure=failure,
-                access="write",
-                faults=lambda answer: _correction_faults(answer) + resolutions.faults(answer, findings or {}),
-                continues=job.assignment.continues if kind == "implement" else progress.last_task,
-            )
-        job.footprint.claim(answer.files)
-        return answer
+        return await job.ask(
+            name,
+            shape,
+            kind=kind,
+            role=role.name,
+            prompt=prompt,
+            failure=failure,
+            access="write",
+            faults=lambda answer: _correction_faults(answer) + resolutions.faults(answer, findings or {}),
+            continues=job.assignment.continues if kind == "implement" else progress.last_task,
+        )
 
     work = await job.run.step(f"{name}/work", shape, perform)
     if isinstance(work, UnplannedWork):
@@ -150,12 +139,6 @@ async def _work(
     for number, correction in enumerate(work.corrections if progress.planned else []):
         await _correct(job, f"{name}/correct-{number}", correction)
     return work
-
-
-def require_spec(job: Job) -> None:
-    if not job.record.path.is_file():
-        condition = Condition.PLANNED_SPEC_GONE if job.progress.planned else Condition.SPEC_GONE
-        raise Halt(condition, f"{job.target.spec_file} was removed after the build began.")
 
 
 def _correction_faults(work: Work) -> list[str]:

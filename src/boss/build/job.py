@@ -1,23 +1,23 @@
 """One build in progress, and how it gives an agent a task."""
 
+import glob
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from boss.agents.caller import A, Faults
 from boss.agents.seam import Access, Declined, NoValidAnswer
 from boss.build.answers import Work
-from boss.build.assignment import Assignment, RoleBrief
+from boss.build.assignment import DEVELOPER, Assignment, RoleBrief
 from boss.build.folders import Folders
-from boss.build.footprint import Footprint
 from boss.build.halts import Condition, Halt, declined
 from boss.build.record import Record
 from boss.build.targets import RESULT_PREFIX, Target
 from boss.build.workflow import Workflow
+from boss.documents import specs, stories
 from boss.documents.spec_edits import one_line
 from boss.documents.templates import render
 from boss.runs.run import Run
-
-_DEVELOPER = RoleBrief("developer", "")
+from boss.system import snapshots
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Progress:
     """The commit that the reviewers' diff starts from."""
     base: str = ""
     """The commit that the checks compare with. It is later than the baseline only in a follow-up review."""
+    found: str = ""
+    """A snapshot of the tree as the build found it. What differs from that is the build's own."""
     is_followup: bool = False
     planned: bool = False
     """The verification commands were written in this run, before the code."""
@@ -62,7 +64,6 @@ class Job:
     workflow: Workflow
     folders: Folders
     record: Record
-    footprint: Footprint
     progress: Progress = field(default_factory=Progress)
 
     @property
@@ -71,7 +72,7 @@ class Job:
 
     @property
     def implementers(self) -> list[RoleBrief]:
-        return self.assignment.implementers or [_DEVELOPER]
+        return self.assignment.implementers or [DEVELOPER]
 
     @property
     def intent(self) -> str:
@@ -98,9 +99,38 @@ class Job:
         is_own_story = self.target.story_id and file.name.startswith(f"{self.target.story_id}-")
         return file == spec or bool(is_own_story and file.suffix == ".md") or any(map(file.match, patterns))
 
-    async def set_aside(self, name: str) -> str:
+    def records_in(self, root: Path) -> set[str]:
+        """The paths of the build's paperwork in a checkout, whether or not git ignores it."""
+        folders = {PurePosixPath(self.target.spec_file).parent, PurePosixPath(self.folders.implementation)}
+        paths = {str(folder / file.name) for folder in folders for file in (root / folder).glob("*")}
+        return set(filter(self.is_record, paths))
+
+    @property
+    def protected(self) -> list[str]:
+        """An agent may not rewrite its spec, nor a story its epic's list or its siblings' statuses."""
+        folder = PurePosixPath(glob.escape(self.target.folder))
+        others = [folder / stories.FILE_NAME, folder / specs.STORIES_FOLDER / "*.md"]
+        return [glob.escape(self.target.spec_file), *map(str, others if self.target.story_id else [])]
+
+    async def set_aside(self, name: str, found: str) -> str:
         """Take the build's own changes out of the tree. Returns the ref that holds them, or ""."""
-        return await self.footprint.set_aside(self.run, name, spare=self.is_record)
+        run, git = self.run, self.run.git
+
+        async def save() -> tuple[str, set[str]]:
+            now = await snapshots.take(git)
+            own = {
+                path for path in await snapshots.changed_paths(git, found, now) if not self.is_record(path)
+            }
+            return await snapshots.keep_changes(git, found, now, own, run.scope + name) if own else "", own
+
+        async def revert() -> None:
+            await snapshots.put_back(git, found, await snapshots.take(git), paths)
+            await git.unstage(sorted(paths))
+
+        ref, paths = await run.step(f"{name}/saved", tuple[str, set[str]], save)
+        if paths:
+            await run.once(f"{name}/revert", revert)
+        return ref
 
     def prompt(self, name: str, **values: object) -> str:
         shared = {"spec_file": self.target.spec_file, "facts": self.progress.facts, "job": self}
@@ -122,19 +152,19 @@ class Job:
         faults: Faults[A] | None = None,
         continues: str = "",
     ) -> A:
-        """An answer, or a Halt under `failure`. The spec is the same afterwards, whatever the agent did."""
+        """An answer, or a Halt under `failure`."""
         try:
-            with self.record.guarded(self.run):
-                return await self.run.ask(
-                    name,
-                    shape,
-                    kind=kind,
-                    role=role,
-                    prompt=prompt,
-                    access=access,
-                    faults=faults,
-                    continues=continues,
-                )
+            return await self.run.ask(
+                name,
+                shape,
+                kind=kind,
+                role=role,
+                prompt=prompt,
+                access=access,
+                protected=self.protected,
+                faults=faults,
+                continues=continues,
+            )
         except Declined as error:
             raise declined(error.message, failure) from error
         except NoValidAnswer as error:

@@ -59,7 +59,7 @@ async def diff(job: Job, *, binary: bool) -> bytes:
 
     Unless it is to be applied (`binary`), lock files and generated files are left out too.
     """
-    git, baseline, tree = job.run.git, job.progress.baseline, job.footprint.tree
+    git, baseline, tree = job.run.git, job.progress.baseline, await snapshots.take(job.run.git)
     paperwork = filter(job.is_record, await snapshots.changed_paths(git, baseline, tree))
     pathspecs = [
         ".",

@@ -1,25 +1,29 @@
 """`boss build` as a run: beginning it, and carrying it out."""
 
-import dataclasses
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from boss.agents import choice
-from boss.build import rerun, worker, workspace
+from boss.build import customization, finishing, landing, preflight, rerun, worker
 from boss.build.assignment import BuildResult
+from boss.build.finishing import Stop
 from boss.build.folders import load_folders
 from boss.build.halts import Condition, Halt
 from boss.build.job import Job
+from boss.build.landing import Work
 from boss.build.request import BuildRequest
 from boss.build.targets import RESULT_PREFIX, Target
 from boss.build.workflow import load_workflow, warn_of_unused_settings
 from boss.config.load import load_config
-from boss.errors import Blocked, SetupError
+from boss.errors import Blocked
 from boss.runs import budgets, lifecycle
+from boss.runs.checkout import Checkout
 from boss.runs.run import Run
-from boss.state.places import Place, all_places, place_for
+from boss.state.places import Place, place_for
 from boss.state.records import Outcome
+from boss.system.files import read_exact
 from boss.system.git import Git
 
 
@@ -27,14 +31,12 @@ async def start(root: Path, request: BuildRequest, agent: str | None, record_to:
     """The place to drive: that of a stopped build of the same thing, or else a newly begun one."""
     config = load_config(root)
     load_workflow(root, config.build, request.assignment)
-    if busy := next((place for place in all_places(root) if place.running_process() is not None), None):
-        raise SetupError(f"{busy.name} is already running in this project.", "Wait for it, or stop it.")
     settled = rerun.settle(root, request, agent)
     if isinstance(settled, Place):
         return settled
     request = settled
-    target = request.target(root, load_folders(root, root).implementation)
-    if await workspace.has_repository(root):
+    target = request.target(rerun.folder_with_spec(root, request), load_folders(root, root).implementation)
+    if await preflight.has_repository(root):
         await Git(root).require_identity()
     try:
         agent = choice.choose(agent, config.agent)
@@ -48,24 +50,83 @@ async def start(root: Path, request: BuildRequest, agent: str | None, record_to:
 
 
 async def execute(run: Run) -> Outcome:
+    """plan -> implement -> verify -> review -> commit in the run's worktree, and then land."""
     request = run.request(BuildRequest)
+    if not await run.step("has-repository", bool, lambda: preflight.has_repository(run.root)):
+        git = preflight.private_git(run.root)
+        run = replace(run, git=git, workspace=replace(run.workspace, checkout=Checkout(git, run.journal)))
+    run = await rerun.go_on_or_begin_again(replace(run, story=request.story_id))
+    budgets.allow(run, budgets.CALLS_A_STORY)
+    result = await run.step("result", BuildResult, lambda: _build_and_land(run, request))
+    return _outcome(msgspec.structs.replace(result, commits=[]) if run.project.store else result)
+
+
+async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
+    kept = preflight.worktree_with_work(run.place)
 
     async def find() -> Target:
-        return request.target(run.root, load_folders(run.policy_root, run.root).implementation)
+        return request.target(kept or run.root, load_folders(run.policy_root, run.root).implementation)
 
-    async def preflight(job: Job) -> None:
+    async def check(job: Job) -> None:
         await warn_of_unused_settings(run)
-        await workspace.check(job)
+        await preflight.take_work(job)
         if request.no_agent:
             raise Halt(Condition.NO_AGENT, request.no_agent)
-        await workspace.drop_false_start(job)
+        await preflight.drop_false_start(job)
 
-    budgets.allow(run, budgets.CALLS_A_STORY)
-    if not await run.step("has-repository", bool, lambda: workspace.has_repository(run.root)):
-        run = dataclasses.replace(run, git=workspace.private_git(run.root))
-    run = dataclasses.replace(run, story=request.story_id)
-    await run.once("prepare", lambda: workspace.prepare(run.git))
-    return _outcome(await worker.build(run, find, request.assignment, preflight))
+    await run.once("prepare", lambda: preflight.prepare(run.git))
+    target = await run.step("target", Target, find)
+    if fault := await run.step("write-fault", str, lambda: preflight.write_fault(run.git)):
+        stop = Stop(Condition.READ_ONLY_REPOSITORY, fault, target.text or "")
+        return await finishing.blocked(worker.new_job(run, target, request.assignment), stop)
+    async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:
+        job = worker.new_job(inside, target, request.assignment)
+        await run.once("take-records", lambda: preflight.take_records(job))
+        built = await run.step("built", BuildResult, lambda: worker.build(job, check))
+        result = await run.step("landed", BuildResult, lambda: _land(job, built))
+        await customization.on_complete(job, result, run.workspace.checkout.branch)
+        if not await run.workspace.has_landed_all():
+            await run.workspace.land()
+        return result
+
+
+async def _land(job: Job, result: BuildResult) -> BuildResult:
+    """Code lands once it passes together with the person's commits. A record alone lands as it is."""
+    run, workspace = job.run, job.run.workspace
+    if result.status == "done" and (run.has_done("work") or not await workspace.has_landed_all()):
+        work = await run.step("work", Work, lambda: _work(job, result))
+        try:
+            await landing.land(run, work, result.removals)
+        except Halt as halt:
+            await run.once("abandon", lambda: workspace.start_over(work.base))
+            stop = Stop(halt.condition, halt.detail, work.spec_text)
+            result = await finishing.blocked(job.within("unlanded"), stop)
+    uncommitted = [
+        path
+        for path in await run.git.uncommitted()
+        if job.is_record(path) or result.blocking_condition == Condition.LEFT_DIRTY
+    ]
+    ignored = await run.git.ignored(
+        [path for path in job.records_in(job.root) if not Path(path).is_absolute()]
+    )
+    await workspace.checkout.receive([*uncommitted, *ignored], job.root)
+    if result.status != "done" and result.commits:
+        return msgspec.structs.replace(result, commits=[await workspace.land()])
+    return result
+
+
+async def _work(job: Job, result: BuildResult) -> Work:
+    worktree = job.run.workspace.worktree
+    assert worktree
+    return Work(
+        name=Path(worktree.top).name,
+        title=job.target.title,
+        spec_file=result.spec_file,
+        spec_text=read_exact(job.record.path),
+        base=worktree.landed,
+        commit=await job.run.git.head(),
+        role=job.implementers[0],
+    )
 
 
 def _outcome(result: BuildResult) -> Outcome:

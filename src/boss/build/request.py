@@ -9,9 +9,11 @@ import msgspec
 from boss.build import targets
 from boss.build.assignment import Assignment
 from boss.build.folders import project_path
+from boss.build.preflight import worktree_with_work
 from boss.build.targets import Target
 from boss.documents import stories
 from boss.errors import SetupError
+from boss.state.places import place_for
 from boss.system.files import read_text
 
 MOST_CHARACTERS = 100_000
@@ -76,6 +78,9 @@ def parse(
         raise SetupError(f"{text} is a folder.", "Name a story of it with --spec-folder and --story.")
     # Chinese has no spaces, so a whole sentence can end in a file's name.
     if _LOOKS_LIKE_A_FILE.fullmatch(name) and "://" not in name and name.partition("/")[0].isascii():
+        spec_file = project_path(root, Path(name).absolute())
+        if worktree_with_work(place_for(root, "build", spec_file)):
+            return BuildRequest(spec_file=spec_file, assignment=assignment)
         raise SetupError(f"There is no file {name}.", "Check the path, or say in words what to build.")
     return BuildRequest(intent=text, name=text, assignment=assignment)
 

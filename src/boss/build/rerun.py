@@ -7,19 +7,18 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.agents import choice
-from boss.build import record as records
 from boss.build.assignment import Assignment
+from boss.build.preflight import worktree_with_work
 from boss.build.request import BuildRequest
 from boss.config.load import load_config
-from boss.documents import specs
 from boss.errors import Paused
 from boss.runs import lifecycle, resuming
-from boss.state.places import Place, all_places
+from boss.runs.run import Run, step_key
+from boss.state.places import Place, all_places, place_for
 from boss.state.records import RunRecord
+from boss.system.files import fingerprint
 
 _STOPPED = (*lifecycle.UNFINISHED, "failed")
-# A later status on disk may be the claim of an agent that was killed, so it does not end the stopped build.
-_STEPS_BACK = (records.ABSENT, "draft", "ready-for-dev", "blocked")
 
 
 def settle(root: Path, request: BuildRequest, agent: str | None) -> Place | BuildRequest:
@@ -28,13 +27,40 @@ def settle(root: Path, request: BuildRequest, agent: str | None) -> Place | Buil
     if not found:
         return request
     place, record = found
-    path = root / record.target
-    status = specs.read_spec(path).status if path.is_file() else records.ABSENT
-    if _has_same_options(record, request) and _is_as_it_was_left(place, record, status):
+    # One that failed before it wrote anything may have failed on what has been corrected since.
+    goes_on = worktree_with_work(place) or record.outcome.status != "failed"
+    if _has_only_to_land(place, record) or (goes_on and _has_same_options(record, request)):
         _prepare(place, record, agent)
         return place
-    keeps_spec = status != records.ABSENT and not request.story_id
-    return replace(request, spec_file=record.target) if keeps_spec else request
+    return (
+        replace(request, spec_file=record.target)
+        if worktree_with_work(place) and not request.story_id
+        else request
+    )
+
+
+def folder_with_spec(root: Path, request: BuildRequest) -> Path:
+    """A stopped build's spec is in its worktree."""
+    return (request.spec_file and worktree_with_work(place_for(root, "build", request.spec_file))) or root
+
+
+async def go_on_or_begin_again(run: Run) -> Run:
+    """Unfinished work is set aside if its worktree is gone, or a person has since changed the spec."""
+    workspace, spec_file = run.workspace, run.record.target
+    if not run.has_done("target"):
+        if not worktree_with_work(run.place):
+            await workspace.close()
+        return run
+    if run.has_done("built") or not run.has_done("take-records"):
+        return run
+    if not workspace.worktree:
+        run.log("warning", "The build's worktree is gone, so it starts again")
+    elif workspace.checkout.lent.get(spec_file, "") != fingerprint(run.project.root / spec_file):
+        run.log("warning", f"{spec_file} changed while the build was stopped, so it starts again from that")
+    else:
+        return run
+    await workspace.close()
+    return lifecycle.next_attempt(run)
 
 
 def _stopped(root: Path, request: BuildRequest) -> tuple[Place, RunRecord] | None:
@@ -53,12 +79,9 @@ def _has_same_options(record: RunRecord, request: BuildRequest) -> bool:
     return request.assignment in (earlier, Assignment(halt_after_planning=earlier.halt_after_planning))
 
 
-def _is_as_it_was_left(place: Place, record: RunRecord, status: str) -> bool:
+def _has_only_to_land(place: Place, record: RunRecord) -> bool:
     with contextlib.closing(place.journal()) as journal:
-        left = journal.get(records.status_key(record, place.root / record.target), list[str])
-    if left is None:  # it wrote nothing, and what it failed on may have been corrected since
-        return record.outcome.status != "failed"
-    return status in left or status not in _STEPS_BACK
+        return journal.has(step_key(record.scope, "built"))
 
 
 def _prepare(place: Place, record: RunRecord, agent: str | None) -> None:

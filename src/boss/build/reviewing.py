@@ -139,7 +139,7 @@ async def _rebuild(job: Job, result: Review) -> None:
     await job.record.edit(job.run, "count", review_loop_iteration=iteration)
     if iteration > MOST_REBUILDS:
         raise Halt(Condition.NO_CONVERGENCE, drafting.bullets(causes))
-    saved = await job.set_aside("rejected")
+    saved = await job.set_aside("rejected", job.progress.found)
     planner = job.implementers[0]
     amendment = await job.ask(
         "amend",

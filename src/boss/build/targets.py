@@ -77,10 +77,14 @@ def _text(path: Path) -> str | None:
 
 
 def spec_target(root: Path, spec_file: str, artifacts: str) -> Target:
-    text = read_exact(root / spec_file)
-    spec = specs.parse_spec(root / spec_file, text)
-    result_file = _result_file(artifacts, slugify(spec.path.stem.removeprefix("spec-")))
-    return Target(spec_file=spec_file, title=spec.title, text=text, result_file=result_file)
+    path = root / spec_file
+    result_file = _result_file(artifacts, slugify(path.stem.removeprefix("spec-")))
+    target = Target(spec_file=spec_file, title=path.stem, text=_text(path), result_file=result_file)
+    if target.text is None:
+        return replace(
+            target, refusal=Condition.SPEC_GONE, reason=f"{spec_file} was removed after the build began."
+        )
+    return replace(target, title=specs.parse_spec(path, target.text).title)
 
 
 def intent_target(root: Path, intent: str, name: str, artifacts: str) -> Target:

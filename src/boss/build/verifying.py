@@ -1,13 +1,11 @@
 """Boss's own checks of a change. Nothing that an agent says about its work counts here."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 
 import msgspec
 
 from boss.build.halts import Condition
 from boss.build.job import Job
-from boss.documents import specs, stories
 from boss.documents.spec_edits import one_line
 from boss.gates.checks.outcomes import gaps
 from boss.gates.results import Check, Gate, GateReport, Problem, TestCase
@@ -15,7 +13,6 @@ from boss.gates.runner import check_story
 from boss.gates.subject import Subject
 from boss.system import snapshots
 
-_GENERATED_FOLDERS = ("__pycache__", "node_modules")
 _CONDITIONS = {"matrix": Condition.MATRIX_AUDIT, "nested-repositories": Condition.LEFT_DIRTY}
 
 
@@ -48,29 +45,27 @@ class Verification(msgspec.Struct, frozen=True):
 
 async def check(job: Job, name: str) -> Verification:
     async def perform() -> Verification:
-        changed = await _restore_other_stories(job, await changed_files(job))
-        if fault := await _nested_repositories(job) or await _no_change(job, changed):
+        tree = await snapshots.take(job.run.git)
+        if fault := await _nested_repositories(job) or await _no_change(job, tree):
             return Verification([fault])
-        async with job.footprint.working():
-            with job.record.guarded(job.run):
-                checks = await _checks(job)
+        checks = await _checks(job)
         for own in checks:
             if own.name in ("command", "matrix") and own.blocks:
                 job.run.log("note", one_line(f"{own.name} {own.status}: {own.detail}"))
-        return Verification(checks, job.footprint.tree)
+        return Verification(checks, tree)
 
     return await job.run.step(name, Verification, perform)
 
 
-async def changed_files(job: Job, since: str = "") -> list[str]:
-    paths = await snapshots.changed_paths(job.run.git, since or job.progress.base, job.footprint.tree)
-    return [path for path in paths if not job.is_record(path)]
+async def changed_files(job: Job, before: str, after: str) -> list[str]:
+    return [
+        path for path in await snapshots.changed_paths(job.run.git, before, after) if not job.is_record(path)
+    ]
 
 
 async def is_stale(job: Job) -> bool:
     """Whether files have changed since they were last checked."""
-    verified = job.progress.verified_tree
-    return verified != job.footprint.tree and bool(await changed_files(job, verified))
+    return bool(await changed_files(job, job.progress.verified_tree, await snapshots.take(job.run.git)))
 
 
 def removals(job: Job) -> list[str]:
@@ -108,7 +103,6 @@ async def _checks(job: Job) -> list[Check]:
         project=run.place.root,
         commands=spec.commands,
     )
-    await _ignore_generated_folders(job)
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
     prove = job.assignment.prove and adds_behaviour
     report = await check_story(subject, prove=prove, require_tests=job.assignment.require_tests)
@@ -122,30 +116,14 @@ async def _checks(job: Job) -> list[Check]:
     return checks
 
 
-async def _restore_other_stories(job: Job, changed: list[str]) -> list[str]:
-    """A story may not rewrite its epic's list or its siblings' statuses. Returns the other paths."""
-    folder = PurePosixPath(job.target.folder)
-    guarded = {
-        path
-        for path in (changed if job.target.story_id else [])
-        if (file := PurePosixPath(path)) == folder / stories.FILE_NAME
-        or (file.parent == folder / specs.STORIES_FOLDER and file.suffix == ".md")
-    }
-    if paths := sorted(guarded - job.footprint.others):
-        async with job.footprint.working():
-            if ref := await snapshots.revert(job.run.git, "HEAD", "other stories", paths):
-                job.run.log("warning", f"An agent changed {', '.join(paths)}; Boss put that back (see {ref})")
-    return [path for path in changed if path not in guarded]
-
-
-async def _no_change(job: Job, paths: list[str]) -> Check | None:
-    git, progress, tree = job.run.git, job.progress, job.footprint.tree
+async def _no_change(job: Job, tree: str) -> Check | None:
+    progress = job.progress
     if progress.is_followup:
         return None
-    changed = {path for path in paths if not set(_GENERATED_FOLDERS) & set(PurePosixPath(path).parts)}
+    changed = set(await changed_files(job, progress.base, tree))
     if progress.implemented and not changed & {path for work in progress.work for path in work.files}:
-        # What a person committed or edited meanwhile is not the implementer's work.
-        changed &= set(await snapshots.changed_paths(git, "HEAD", tree)) - job.footprint.others
+        # Neither what the build found nor a rule that Boss added is the implementer's work.
+        changed &= set(await changed_files(job, progress.found, tree)) - {".gitignore"}
     return None if changed else Check("change", "failed", "no file has changed since the baseline")
 
 
@@ -154,13 +132,3 @@ async def _nested_repositories(job: Job) -> Check | None:
     detail = "changes inside a submodule or nested repository would not reach the commit"
     problems = [Problem("has its own .git", path) for path in paths]
     return Check("nested-repositories", "failed", detail, problems) if paths else None
-
-
-async def _ignore_generated_folders(job: Job) -> None:
-    """Keep what tools generate out of the commit, in a project that has no rule for it yet."""
-    added = await job.run.git.names("ls-files", "-z", "--others", "--exclude-standard")
-    parts = {part for path in added for part in PurePosixPath(path).parts[:-1]}
-    if rules := "".join(f"{name}/\n" for name in _GENERATED_FOLDERS if name in parts):
-        path = job.root / ".gitignore"
-        old = path.read_bytes() if path.exists() else b""
-        path.write_bytes(old + (b"\n" if old and not old.endswith(b"\n") else b"") + rules.encode())

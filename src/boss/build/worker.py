@@ -16,8 +16,8 @@ from boss.build import (
     verifying,
 )
 from boss.build.assignment import Assignment, BuildResult
+from boss.build.finishing import Stop
 from boss.build.folders import load_folders
-from boss.build.footprint import Footprint
 from boss.build.halts import Condition, Halt
 from boss.build.job import Job
 from boss.build.record import Record
@@ -25,16 +25,22 @@ from boss.build.targets import Target
 from boss.build.workflow import load_workflow
 from boss.documents import specs
 from boss.runs.run import Run
-
-__all__ = ["BuildResult", "build", "build_story"]
+from boss.system import snapshots
 
 Preflight = Callable[[Job], Awaitable[None]]
 
 
 class _Ending(msgspec.Struct, frozen=True):
     result: BuildResult | None = None
-    condition: Condition = Condition.UNCLEAR_INTENT
-    detail: str = ""
+    stop: Stop | None = None
+
+
+def new_job(run: Run, target: Target, assignment: Assignment) -> Job:
+    workflow = load_workflow(run.policy_root, run.config.build, assignment)
+    folders = load_folders(run.policy_root, run.place.root)
+    return Job(
+        run, target, assignment, workflow, folders, Record(run.root / target.spec_file, target.text or "")
+    )
 
 
 async def build_story(run: Run, folder: str, story_id: str, assignment: Assignment) -> BuildResult:
@@ -43,47 +49,39 @@ async def build_story(run: Run, folder: str, story_id: str, assignment: Assignme
     async def find() -> Target:
         return targets.story_target(run.root, folder, story_id)
 
-    return await build(run, find, assignment)
-
-
-async def build(
-    run: Run,
-    find: Callable[[], Awaitable[Target]],
-    assignment: Assignment,
-    preflight: Preflight | None = None,
-) -> BuildResult:
-    """`preflight` marks a build that a person started in their own tree, and may halt it."""
-
     async def perform() -> BuildResult:
-        target = await run.step("target", Target, find)
-        workflow = load_workflow(run.policy_root, run.config.build, assignment)
-        folders = load_folders(run.policy_root, run.place.root)
-        record = Record(run.root / target.spec_file, target.text or "")
-        job = Job(run, target, assignment, workflow, folders, record, Footprint(run))
-        await job.footprint.resume()
-        ending = await run.step("ending", _Ending, lambda: _attempt(job, preflight))
-        result = ending.result or await finishing.blocked(
-            job.within("blocked"),
-            ending.condition,
-            ending.detail,
-            keep_in_tree=preflight is not None and ending.condition is Condition.LEFT_DIRTY,
-        )
+        job = new_job(run, await run.step("target", Target, find), assignment)
+        result = await build(job)
         await customization.on_complete(job, result)
         return result
 
     return await run.step("built", BuildResult, perform)
 
 
+async def build(job: Job, preflight: Preflight | None = None) -> BuildResult:
+    """`preflight` marks a build that a person started, and may halt it."""
+    ending = await job.run.step("ended", _Ending, lambda: _attempt(job, preflight))
+    if ending.stop:
+        return await finishing.blocked(job.within("blocked"), ending.stop)
+    assert ending.result
+    return ending.result
+
+
 async def _attempt(job: Job, preflight: Preflight | None) -> _Ending:
+    run, progress = job.run, job.progress
     try:
         status = _entry_status(job)
         if preflight:
-            await job.run.once("preflight", lambda: preflight(job))
-        await job.footprint.begin()
+            await run.once("preflight", lambda: preflight(job))
         await customization.activate(job)
+        progress.found = await run.step("found", str, lambda: snapshots.take(run.git))
         return _Ending(await _carry_on(job, status))
     except Halt as halt:
-        return _Ending(condition=halt.condition, detail=halt.detail)
+        # Work that only a hook stands in the way of goes to the person, who can mend and commit it.
+        stays = preflight is not None and halt.condition is Condition.LEFT_DIRTY
+        return _Ending(
+            stop=Stop(halt.condition, halt.detail, job.record.text, "" if stays else progress.found)
+        )
 
 
 async def _carry_on(job: Job, status: str) -> BuildResult:
@@ -100,7 +98,7 @@ async def _carry_on(job: Job, status: str) -> BuildResult:
         await baselines.record(job, "in-progress")
         await implementing.implement(job)
     review = await reviewing.review(job)
-    # A person may have edited files while the build was stopped.
+    # Someone may have edited the worktree while the build was stopped.
     if await job.run.step("edited-since", bool, lambda: verifying.is_stale(job)):
         await implementing.verify(job.within("final"), Condition.VERIFICATION)
     return await finishing.done(job, review)

@@ -14,7 +14,6 @@ from boss.runs import background, lifecycle
 from boss.runs.run import Run
 from boss.state.places import Kind, Place
 from boss.state.records import Outcome
-from boss.system.files import write_atomic
 from boss.views import notify, overview, progress, summary
 from boss.views.report import for_the_owner
 
@@ -102,14 +101,20 @@ async def _feature(run: Run) -> Outcome:
     from boss.plugins import hooks
     from boss.views import report
 
-    outcome, place = await execute(run), run.place
-    write_atomic(place.folder / "summary-report.md", report.markdown(place, outcome))
-    data = report.as_json(place, outcome)
-    await run.once(
-        "reporters",
-        lambda: hooks.report(
-            root=run.root, policy_root=run.policy_root, feature=place.name, data=data, journal=run.journal
-        ),
-    )
-    await run.git.commit(f"docs({place.name}): add the summary report", [f".boss/{place.name}"])
+    async with lifecycle.in_workspace(run) as run:
+        outcome, place = await execute(run), run.place
+        folder, data = f".boss/{place.name}", report.as_json(place, outcome)
+        summary = {f"{folder}/summary-report.md": report.markdown(place, outcome)}
+        await run.workspace.commit(f"docs({place.name}): add the summary report", [folder], summary)
+        await run.once(
+            "reporters",
+            lambda: hooks.report(
+                root=place.root,
+                policy_root=run.policy_root,
+                feature=place.name,
+                data=data,
+                journal=run.journal,
+            ),
+        )
+        await run.workspace.take_edits(f"docs({place.name}): add the plugins' reports", [folder])
     return outcome

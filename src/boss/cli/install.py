@@ -43,7 +43,6 @@ def command(hosts: tuple[str, ...], user: bool) -> None:
       boss install --host windsurf --user
     """
     from boss.hosts import installer
-    from boss.system import worktrees
 
     changed = installer.install(target(user=user), hosts or DEFAULT)
     for path in changed:
@@ -52,8 +51,7 @@ def command(hosts: tuple[str, ...], user: bool) -> None:
         say("Commit these files, since a run starts from a clean tree.")
     say(
         "Start your coding agent afresh and type `/boss REQUIREMENT`.\n"
-        "If it has no such command, type `boss mode: REQUIREMENT`.\n"
-        f"Stories are built under {worktrees.all_homes()}, so add that folder to its workspace."
+        "If it has no such command, type `boss mode: REQUIREMENT`."
         if changed
         else "Boss is already installed."
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from boss.cli.output import json_option, print_json, say
-from boss.system.project import find_root
+from boss.system.project import find_project
 
 if TYPE_CHECKING:
     from boss.runs.hosted import ReadyTask
@@ -35,7 +35,7 @@ def command(wait: float, as_json: bool) -> None:
     """
     from boss.runs import hosted
 
-    ready, place, record = hosted.wait(find_root(), wait)
+    ready, place, record = hosted.wait(find_project(), wait)
     outcome = record.outcome
     if as_json:
         status = "waiting" if ready else outcome.status

@@ -9,7 +9,7 @@ from boss.cli.driving import agent_option, carry_out, drive, report
 from boss.cli.output import json_option, say
 from boss.errors import SetupError
 from boss.state.places import Kind, Place
-from boss.system.project import find_root
+from boss.system.project import find_project
 
 
 def _numbered(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[int, str]:
@@ -64,7 +64,7 @@ def command(
     from boss.config.load import load_config
     from boss.runs import lifecycle, locate, resuming
 
-    root = find_root()
+    root = find_project()
     if carry_on:
         kind, name = carry_on.split(":")
         place = Place(root, cast(Kind, kind), name)

@@ -23,10 +23,10 @@ def command(target: str | None, as_json: bool) -> None:
     """
     import msgspec
 
-    from boss.system.project import find_root
+    from boss.system.project import find_project
     from boss.views import screen, status
 
-    answer = status.look_up(find_root(), target)
+    answer = status.look_up(find_project(), target)
     if as_json:
         print_json(msgspec.to_builtins(answer.data))
     else:

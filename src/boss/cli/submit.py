@@ -12,7 +12,7 @@ import msgspec
 from boss.cli.output import say
 from boss.errors import SetupError
 from boss.system.files import MAX_TEXT_BYTES, read_text
-from boss.system.project import find_root
+from boss.system.project import find_project
 
 
 @click.command("submit")
@@ -31,7 +31,7 @@ def command(task: str, source: str | None) -> None:
     from boss.agents import host
     from boss.runs import hosted
 
-    place, task_id = hosted.find_task(find_root(), task)
+    place, task_id = hosted.find_task(find_project(), task)
     with contextlib.closing(place.journal()) as journal:
         host.submit(journal, task_id, _parse(_read(source, host.answer_file(journal, task_id))))
     stopped = place.running_process() is None

@@ -7,7 +7,6 @@ from boss.documents import specs
 from boss.documents.templates import render
 from boss.epic import folders
 from boss.epic.standing import read_standing
-from boss.epic.trunk import commit_changed
 from boss.errors import SetupError
 from boss.system import worktrees
 from boss.system.files import read_text, write_atomic
@@ -27,7 +26,7 @@ async def answer(root: Path, folder: str, story_id: str, text: str) -> list[Path
         if (status := read_standing(root, folder, story_id).status) != "blocked":
             raise SetupError(f"Story {story_id} is {status}, not blocked.", "`boss status` shows what waits.")
         kept = set_aside(root / folder, story_id, text)
-        await commit_changed(git, f"docs: answer story {story_id} of {folder}", folders.inputs(folder))
+        await git.commit_changed(f"docs: answer story {story_id} of {folder}", folders.inputs(folder))
     return kept
 
 

@@ -12,8 +12,8 @@ from boss.documents.specs import Deferred
 from boss.documents.stories import Story
 from boss.documents.templates import render
 from boss.epic import folders
-from boss.epic.trunk import Trunk, commit_changed
 from boss.errors import SetupError
+from boss.runs.run import Run
 from boss.system import worktrees
 from boss.system.files import write_atomic
 from boss.system.git import Git
@@ -69,7 +69,7 @@ async def promote(root: Path, folder: str, finding_id: str) -> str:
             entry.story = story_id_for(entry.id)
             write_atomic(root / folder / FILE_NAME, _document(entries))
             paths = [Path(folder, name).as_posix() for name in (FILE_NAME, stories.FILE_NAME)]
-            await commit_changed(git, f"docs: make a story of finding {entry.id}", paths)
+            await git.commit_changed(f"docs: make a story of finding {entry.id}", paths)
     return entry.story
 
 
@@ -87,12 +87,11 @@ def _document(entries: Sequence[Entry]) -> str:
     return render("boss.epic", "templates/deferred.md", entries=entries)
 
 
-async def update_ledger(trunk: Trunk, folder: str, listed: Sequence[Story]) -> None:
-    path, entries = Path(folder, FILE_NAME), ledger(trunk.git.root / folder, listed)
-    if entries or (trunk.git.root / path).exists():
-        await trunk.write(
-            f"docs: list the deferred findings of {folder}", {path.as_posix(): _document(entries)}
-        )
+async def update_ledger(run: Run, folder: str, listed: Sequence[Story]) -> None:
+    path, entries = Path(folder, FILE_NAME).as_posix(), ledger(run.root / folder, listed)
+    if entries or (run.root / path).exists():
+        message = f"docs: list the deferred findings of {folder}"
+        await run.workspace.commit(message, [path], {path: _document(entries)})
 
 
 def _findings(folder: Path, story_id: str, read: Callable[[Path], specs.Spec]) -> list[Deferred]:

@@ -15,8 +15,10 @@ from boss.gates.runner import check_merge
 from boss.gates.subject import Subject
 from boss.runs.run import Run
 from boss.system import snapshots
-from boss.system.files import write_atomic
+from boss.system.files import ensure_ignored_folder, write_atomic
 from boss.system.git import Git
+
+_EXHIBITS = ".boss/.meta/retro"
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -46,7 +48,8 @@ async def gather(run: Run, folder: str) -> Evidence:
     }
     known = {commit for commit in baselines.values() if commit}
     base, head = await git.text("merge-base", "--octopus", *known) if known else None, await git.head()
-    diff_file = run.place.meta / "epic.diff"
+    diff_file = run.root / _EXHIBITS / "epic.diff"
+    ensure_ignored_folder(diff_file.parent)
     spared = [f":(exclude,literal){path}" for path in folders.inputs(folder)]
     write_atomic(
         diff_file, await git.raw("diff-tree", "-r", "-p", "--relative", base or head, head, "--", *spared)
@@ -90,11 +93,12 @@ async def _joins(git: Git, stories: list[tuple[Story, Standing]]) -> dict[str, l
 
 
 async def _previous(run: Run, folder: str) -> str:
-    """A copy of the one that is about to be replaced, or else the project's latest."""
-    if (own := run.root / folder / folders.RETRO_NAME).is_file():
-        copy = run.place.meta / f"replaced-{run.record.attempt}.md"
-        write_atomic(copy, own.read_bytes())
-        return copy.relative_to(run.root).as_posix()
+    """The one that is about to be replaced, of which a copy is kept, or else the project's latest."""
+    name = Path(folder, folders.RETRO_NAME).as_posix()
+    if (run.project.root / name).is_file():
+        run.workspace.checkout.lend([name], run.root)
+        write_atomic(run.place.meta / f"replaced-{run.record.attempt}.md", (run.root / name).read_bytes())
+        return name
     anywhere = f":(glob)**/{folders.RETRO_NAME}"
     latest = await run.git.names("log", "-1", "-z", "--format=", "--name-only", "--relative", "--", anywhere)
     return next((path for path in latest if Path(run.root, path).is_file()), "")

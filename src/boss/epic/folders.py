@@ -6,6 +6,7 @@ from boss.documents import frontmatter, specs, stories
 from boss.documents.stories import Story
 from boss.epic import schedule
 from boss.errors import SetupError
+from boss.runs.run import Run
 from boss.system.files import read_text
 from boss.system.git import Git
 
@@ -30,6 +31,10 @@ def find(root: Path, name: str) -> str:
 def inputs(folder: str) -> list[str]:
     """What a person may edit between stories, and Boss then commits."""
     return [Path(folder, name).as_posix() for name in (SPEC_NAME, stories.FILE_NAME, specs.STORIES_FOLDER)]
+
+
+async def take_inputs(run: Run, folder: str) -> None:
+    await run.workspace.take_edits(f"docs: update the stories of {folder}", inputs(folder))
 
 
 def load_stories(folder: Path, only: str | None = None) -> list[Story]:

@@ -17,9 +17,8 @@ from boss.epic.retro import write_retro
 from boss.epic.standing import read_standing
 from boss.epic.story import AtCheckpoint, Epic, is_under_way, see_through
 from boss.epic.summary import EpicResult
-from boss.epic.trunk import Trunk
 from boss.errors import Blocked, BossError
-from boss.runs import budgets
+from boss.runs import budgets, lifecycle
 from boss.runs.run import Run
 from boss.state.records import STORIES, Outcome, StoryRecord
 
@@ -28,10 +27,14 @@ async def execute(run: Run) -> Outcome:
     request = msgspec.convert(run.record.request, EpicRequest | RetroRequest)
     if isinstance(request, RetroRequest):
         budgets.allow(run, 1)
-        return await write_retro(run, request.folder)
+        async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:  # which holds its evidence
+            return await write_retro(inside, request.folder)
     budgets.allow(run, budgets.CALLS_A_STORY * _stories_to_build(run, request))
     dispatch = dispatcher_for(request.cluster)
-    result = await run_epic(run, request.folder, jobs=request.jobs, only=request.only, dispatch=dispatch)
+    async with lifecycle.in_workspace(run) as inside:
+        result = await run_epic(
+            inside, request.folder, jobs=request.jobs, only=request.only, dispatch=dispatch
+        )
     details = {"stories": msgspec.to_builtins(result.stories)}
     reason, fix = summary.explain(result, run.record.target)
     if result.done:
@@ -61,19 +64,17 @@ async def run_epic(
     dispatch: Dispatcher = build_here,
 ) -> EpicResult:
     """Build what is left of the folder's stories. Blocked stories are returned, and a pause is raised."""
-    trunk = await Trunk.of(run)
-    await trunk.recover()
     await run.once("unused-settings", lambda: warn_of_unused_settings(run))
-    listed = folders.load_stories(run.root / folder, only)
+    listed = folders.load_stories(run.project.root / folder, only)
+    await folders.take_inputs(run, folder)
     graph = schedule.dependencies(listed)
     done = _put_on_board(run, folder, listed, graph)
     wanted = graph if only is None else {only: []}
     removals = set(summary.collect(run.journal, list(graph)).removals)
-    epic = Epic(run, folder, trunk, assign or (lambda _: Assignment()), dispatch, removals)
-    await epic.commit_inputs()
+    epic = Epic(run, folder, assign or (lambda _: Assignment()), dispatch, removals)
     stops = await _work_through(epic, listed, schedule.remaining(wanted, done), jobs)
     _show_held(run, wanted)
-    await deferred.update_ledger(trunk, folder, listed)
+    await deferred.update_ledger(run, folder, listed)
     if stops:
         raise summary.combined(stops)
     return summary.collect(run.journal, list(wanted))

@@ -14,7 +14,6 @@ from boss.documents import frontmatter
 from boss.documents.templates import render
 from boss.epic import evidence, folders
 from boss.epic.evidence import Evidence
-from boss.epic.trunk import Trunk
 from boss.runs.run import Run
 from boss.state.records import Outcome
 
@@ -74,8 +73,9 @@ async def write_retro(run: Run, folder: str) -> Outcome:
         "headless": True,
     }
     path = Path(folder, folders.RETRO_NAME).as_posix()
-    trunk = await Trunk.of(run)
-    await trunk.write(f"docs: add the retrospective of {folder}", {path: frontmatter.join(front, body)})
+    await run.workspace.commit(
+        f"docs: add the retrospective of {folder}", [path], {path: frontmatter.join(front, body)}
+    )
     return Outcome(
         "completed", reason=f"Wrote {path}: {verdict}.", details={"verdict": verdict, "file": path}
     )

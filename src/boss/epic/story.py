@@ -10,14 +10,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from boss.build.assignment import Assignment
+from boss.build import landing
+from boss.build.assignment import DEVELOPER, Assignment
+from boss.build.halts import Halt
 from boss.documents.stories import Story
-from boss.epic import answers, folders, landing, progress, workplace
+from boss.epic import answers, folders, progress, records, workplace
 from boss.epic.dispatch import Dispatcher
 from boss.epic.order import Built, Order
 from boss.epic.progress import Round
 from boss.epic.standing import Standing, read_standing
-from boss.epic.trunk import Trunk
 from boss.errors import Paused
 from boss.runs.run import Run
 from boss.state import checkpoints
@@ -36,15 +37,11 @@ class AtCheckpoint(Paused):
 class Epic:
     run: Run
     folder: str
-    trunk: Trunk
     assign: Callable[[Story], Assignment]
     dispatch: Dispatcher
     removals: set[str]
     """The tests that any story so far was asked to remove."""
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    async def commit_inputs(self) -> None:
-        await self.trunk.commit(f"docs: update the stories of {self.folder}", folders.inputs(self.folder))
 
 
 async def see_through(epic: Epic, story: Story) -> bool:
@@ -65,7 +62,7 @@ async def see_through(epic: Epic, story: Story) -> bool:
             ended, blocked = await _round(epic, run, current)
         except workplace.Lost as lost:
             run.log("warning", f"The worktree {lost} is gone, so the story starts again")
-            await worktrees.remove_if_merged(run.git, Path(str(lost)))
+            await worktrees.remove_if_merged(run.project, Path(str(lost)))
             ended, blocked = current, None
         progress.save_round(journal, replace(ended, is_open=False))
         if blocked:
@@ -130,8 +127,8 @@ async def _round(epic: Epic, run: Run, current: Round) -> tuple[Round, Standing 
 
 
 async def _order(epic: Epic, story: Story) -> Order:
-    folders.require_buildable(epic.run.root, epic.folder, story.id)
-    await epic.commit_inputs()
+    folders.require_buildable(epic.run.project.root, epic.folder, story.id)
+    await folders.take_inputs(epic.run, epic.folder)
     given = epic.assign(story)
     context = [given.context, story.invoke_dev_with, answers.context(epic.run.root, epic.folder, story.id)]
     unplanned = read_standing(epic.run.root, epic.folder, story.id).status in ("pending", "draft")
@@ -141,21 +138,37 @@ async def _order(epic: Epic, story: Story) -> Order:
         halt_after_planning=story.spec_checkpoint and unplanned,
     )
     name = f"{slugify(story.id)}-{uuid.uuid4().hex[:8]}"
-    return Order(name, epic.folder, story, await epic.trunk.tip(), assignment)
+    return Order(name, epic.folder, story, await epic.run.git.head(), assignment)
 
 
 async def _land(epic: Epic, run: Run, order: Order, built: Built) -> Built:
     progress.show(run.journal, order.story.id, "landing")
-    return await landing.land(run, epic.trunk, order, built, sorted(epic.removals))
+    commits = (await run.git.text("rev-list", "--reverse", f"{order.base}..{built.commit}")).split()
+    built = replace(built, result=replace(built.result, commits=commits))
+    work = landing.Work(
+        name=order.name,
+        title=order.story.title,
+        spec_file=built.result.spec_file,
+        base=order.base,
+        commit=built.commit,
+        role=next(iter(order.assignment.implementers), DEVELOPER),
+        story_id=order.story.id,
+        commits=commits,
+    )
+    try:
+        async with workplace.entered(run, order) as inside:
+            return records.landed(built, await landing.land(inside, work, sorted(epic.removals)))
+    except Halt as halt:
+        return records.blocked(built, str(halt.condition), halt.detail)
 
 
 async def _publish(epic: Epic, built: Built) -> None:
     """Put the record in the project, unless it came with the story's commits."""
-    result, git = built.result, epic.trunk.git
+    result, git = built.result, epic.run.git
     landed = result.status == "done" and await git.raw("ls-files", "--", f":(literal){result.spec_file}")
     if not landed:
         message = f"docs: record {Path(result.spec_file).stem} as {result.status}"
-        await epic.trunk.write(message, built.papers)
+        await epic.run.workspace.commit(message, list(built.papers), built.papers)
 
 
 async def _leave(run: Run, order: Order, built: Built) -> str:
@@ -172,5 +185,5 @@ async def _checkpoint(epic: Epic, run: Run, name: str, title: str, record: str) 
     except Paused as pause:
         raise AtCheckpoint(pause.message, pause.fix) from pause
     if word.decision == "sent-back":
-        answers.set_aside(run.root / epic.folder, run.story, word.comment)
-    await epic.commit_inputs()
+        answers.set_aside(run.project.root / epic.folder, run.story, word.comment)
+    await folders.take_inputs(epic.run, epic.folder)

@@ -1,6 +1,5 @@
 """Having a role write an artifact."""
 
-import contextlib
 import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -8,12 +7,12 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from boss.agents.guards import EVERYTHING
 from boss.agents.seam import Declined, NoValidAnswer
 from boss.errors import Blocked
 from boss.pipeline import templates
 from boss.pipeline.answers import Document, Prd
 from boss.pipeline.feature import Feature
-from boss.pipeline.trials import trial
 
 D = TypeVar("D", bound=Document | Prd)
 A = TypeVar("A")
@@ -101,14 +100,14 @@ async def _ask(
     def tidied(answer: D) -> D:
         return replace(answer, document=templates.tidy(answer.document, template))
 
-    async with trial(feature.run, order.role) if order.tries_things else contextlib.nullcontext():
-        answer = await feature.run.ask(
-            task,
-            shape,
-            kind=order.artifact.removesuffix(".md"),
-            role=order.role,
-            prompt=prompt,
-            access="write" if order.tries_things else "read",
-            faults=lambda raw: [*templates.faults(tidied(raw).document, template), *faults(tidied(raw))],
-        )
+    answer = await feature.run.ask(
+        task,
+        shape,
+        kind=order.artifact.removesuffix(".md"),
+        role=order.role,
+        prompt=prompt,
+        access="write" if order.tries_things else "read",
+        protected=EVERYTHING,
+        faults=lambda raw: [*templates.faults(tidied(raw).document, template), *faults(tidied(raw))],
+    )
     return tidied(answer)

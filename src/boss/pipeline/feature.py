@@ -54,7 +54,7 @@ class Feature:
         return f"{self.folder}/{artifact}"
 
     def path(self, artifact: str) -> Path:
-        return self.run.place.folder / artifact
+        return self.run.root / self.folder / artifact
 
     def has(self, artifact: str) -> bool:
         return is_written(self.path(artifact))
@@ -79,8 +79,12 @@ class Feature:
                 state.stages[stage].artifacts.append(artifact)
 
     async def commit(self, subject: str) -> None:
-        """Commit the feature's folder, and nothing else."""
-        await self.run.git.commit(f"docs({self.name}): {subject}", [self.folder])
+        """Commit the feature's folder, and nothing else, and land it."""
+        await self.run.workspace.commit(f"docs({self.name}): {subject}", [self.folder])
+
+    async def take_edits(self, whose: str = "a person's") -> None:
+        """Work from the feature's folder as it is in the project."""
+        await self.run.workspace.take_edits(f"docs({self.name}): keep {whose} edits", [self.folder])
 
     def without_author(self, title: str) -> str:
         """The start of an artifact that no role wrote."""

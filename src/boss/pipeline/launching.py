@@ -11,7 +11,7 @@ from boss.gates import receipt
 from boss.gates.app_checkout import app_checkout, app_variables
 from boss.gates.results import Check, Gate, GateReport, Problem
 from boss.gates.runner import run_gates
-from boss.pipeline import extensions, quality
+from boss.pipeline import extensions, quality, workspace
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
@@ -147,6 +147,7 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
 
 async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
     run = feature.run
+    await workspace.require_judged_code(run)
     variables = await app_variables(feature.subject(), chosen)
     return await deliver(run.place, chosen, run.config.deploy, variables, run.config.gates.isolation)
 

@@ -17,7 +17,6 @@ from boss.pipeline import (
     quality,
     settling,
     tracking,
-    trials,
     trying,
     workspace,
 )
@@ -55,7 +54,7 @@ async def _open(run: Run) -> Feature:
     pack = packs.for_request(request, run.policy_root)
     feature = Feature(replace(run, config=pack.applied_to(run.config)), request, pack, base, process.FULL)
     await run.once("reset", lambda: tracking.reset(feature))
-    await trials.set_aside(run)
+    await feature.take_edits()
     await workspace.commit_accepted_policy(run)
     return await settling.with_process(feature, "first-process")
 
@@ -74,7 +73,7 @@ async def _build_until_released(feature: Feature) -> Delivery | None:
             if 4 not in stages:
                 return None
             async with tracking.stage(this, 4) as attempt:
-                judged_code = await this.run.step("code", str, lambda: workspace.code_state(feature.run.git))
+                judged_code = await this.run.step("code", str, lambda: workspace.code_state(feature.run))
                 findings, proposal = await _try(this, built, findings)
                 repair = mending.needed(this, findings.report, findings.open_bugs, may_ship=allowed <= 0)
                 repair = repair or await mending.before_release(this, judged_code)

@@ -42,11 +42,11 @@ async def before_release(feature: Feature, judged_code: str) -> Repair | None:
 
 async def after_giving_up(feature: Feature, repair: Repair) -> Repair | None:
     """Halt. On resume, code that a person has changed meanwhile is judged before any more is spent on it."""
-    before = await feature.run.step("code-at-halt", str, lambda: workspace.code_state(feature.run.git))
+    before = await feature.run.step("code-at-halt", str, lambda: workspace.code_state(feature.run))
     comment = tracking.give_up(feature, repair.reason)
 
     async def mended_by_hand() -> bool:
-        return await workspace.code_state(feature.run.git) != before
+        return await workspace.code_state(feature.run) != before
 
     if comment:
         return replace(repair, instructions=f"{repair.instructions}\nThe user says: {comment}")

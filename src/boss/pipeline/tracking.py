@@ -103,17 +103,15 @@ def _move(
 
 async def fire(feature: Feature, hook: Hook, number: int) -> None:
     run = feature.run
-    await run.once(
-        f"{hook}-{number}",
-        lambda: hooks.fire(
-            hook,
-            root=run.root,
-            policy_root=run.policy_root,
-            feature=feature.name,
-            stage=number,
-            journal=run.journal,
-        ),
-    )
+
+    async def run_scripts() -> None:
+        root, policy = run.project.root, run.policy_root
+        if await hooks.fire(
+            hook, root=root, policy_root=policy, feature=feature.name, stage=number, journal=run.journal
+        ):
+            await feature.take_edits("a plugin's")
+
+    await run.once(f"{hook}-{number}", run_scripts)
 
 
 def record_gates(feature: Feature, number: int, report: GateReport) -> None:
@@ -141,7 +139,7 @@ async def confirm(
     decided = await feature.run.checkpoint(name, title, documents, questions=questions, outline=outline)
 
     async def note() -> None:
-        await feature.commit("keep a person's edits")
+        await feature.take_edits()
         with execution.editing(feature.run.journal) as state:
             state.human_interventions.append(_intervention(decided))
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from boss.agents.guards import EVERYTHING
 from boss.build import lenses
 from boss.pipeline import bench, browser, extensions, quality, scope, splitting
 from boss.pipeline.answers import Bug, CodeReview, DeployPlan, QaReport, Retest
 from boss.pipeline.authoring import Commission, author, until_answered
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import REVIEW_PREFIX, Findings
-from boss.pipeline.trials import trial
 from boss.state import handover
 
 
@@ -74,16 +74,16 @@ async def _retest(feature: Feature, found: Findings, proposal: DeployPlan | None
             prompt = feature.prompt(
                 "retest", bench=ready, browser=browser.command(), found=found, shown=shown, feedback=answers
             )
-            async with trial(run, "qa"):
-                return await run.ask(
-                    task,
-                    Retest,
-                    kind="retest",
-                    role="qa",
-                    prompt=prompt,
-                    access="write",
-                    faults=lambda answer: _bug_faults(answer.bugs, found.to_retest),
-                )
+            return await run.ask(
+                task,
+                Retest,
+                kind="retest",
+                role="qa",
+                prompt=prompt,
+                access="write",
+                protected=EVERYTHING,
+                faults=lambda answer: _bug_faults(answer.bugs, found.to_retest),
+            )
 
         answer = await until_answered(feature, "retest", Retest, ask, "The qa role could not test again")
     document = f"{found.document}\n\n## {feature.words['retested']}\n\n{answer.summary}"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from boss.errors import SetupError
+from boss.errors import Paused, SetupError
 from boss.pipeline import rejudging
 from boss.runs import policy
 from boss.runs.policy import POLICY_PATHS
@@ -14,6 +14,7 @@ from boss.system.git import Git
 from boss.system.lists import listed
 
 _SET_UP_FILES = (".boss", ".claude", ".agents", "AGENTS.md", "CLAUDE.md")
+_PROSE = (".md", ".txt", ".rst")
 _BASE = "base"
 
 
@@ -68,9 +69,9 @@ async def prepare(git: Git, place: Place, inputs: Sequence[str]) -> None:
 
 async def commit_accepted_policy(run: Run) -> None:
     """An edit that `boss resume` accepted belongs to the delivery. Any other stays uncommitted."""
-    edited = await run.git.names("ls-files", "-z", "-mo", "--exclude-standard", "--", *POLICY_PATHS)
-    if edited and not policy.changes(run.journal, run.root):
-        await run.git.commit(f"chore({run.place.name}): change the policy", edited)
+    edited = await run.project.names("ls-files", "-z", "-mo", "--exclude-standard", "--", *POLICY_PATHS)
+    if edited and not policy.changes(run.journal, run.project.root):
+        await run.workspace.take_edits(f"chore({run.place.name}): change the policy", edited)
 
 
 async def base_revision(run: Run, continue_from: int) -> str | None:
@@ -82,20 +83,30 @@ async def base_revision(run: Run, continue_from: int) -> str | None:
     return run.journal.get(_BASE, str) or None
 
 
-async def code_state(git: Git) -> str:
-    """Names the committed code, whatever happens under .boss/. Uncommitted code is refused."""
-    await require_clean(git, apart_from=[".boss", *POLICY_PATHS])
-    entries = await git.names("ls-tree", "-z", "HEAD")
+async def code_state(run: Run) -> str:
+    """Names the code on the person's branch, whatever happens under .boss/."""
+    entries = await run.git.names("ls-tree", "-z", await run.workspace.land())
     listing = "".join(f"{entry}\0" for entry in entries if not entry.endswith("\t.boss"))
-    return await git.text("mktree", "-z", "--missing", stdin=os.fsencode(listing))
+    return await run.git.text("mktree", "-z", "--missing", stdin=os.fsencode(listing))
 
 
 async def has_changed(run: Run, judged: str) -> bool:
     """Whether the code is no longer what the gates saw. A yes is final; a no is asked again on resume."""
-    current = "" if run.has_done("changed") else await code_state(run.git)
+    current = "" if run.has_done("changed") else await code_state(run)
     if current != judged:
         await rejudging.count(run, judged, current)
     return current != judged
+
+
+async def require_judged_code(run: Run) -> None:
+    """The app starts in the project's folder, where uncommitted code would be served as if it had passed."""
+    tracked = await run.project.names("diff", "--name-only", "-z", "--relative", "HEAD", "--")
+    own = (".boss/", *POLICY_PATHS)
+    if edited := [path for path in tracked if not path.startswith(own) and not path.endswith(_PROSE)]:
+        raise Paused(
+            f"The app would start with your uncommitted, unchecked changes to: {listed(edited, 20)}.",
+            f"Commit or stash them, then run `{run.record.resume_command}`.",
+        )
 
 
 def _own_paths(place: Place, inputs: Sequence[str]) -> list[str]:

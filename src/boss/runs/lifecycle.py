@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import sqlite3
 import tempfile
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -17,13 +18,16 @@ from boss.config.load import load_config
 from boss.errors import Blocked, BossError, Paused, SetupError
 from boss.gates import waivers
 from boss.runs import policy, renaming
+from boss.runs.checkout import Checkout
 from boss.runs.run import Approver, Run
+from boss.runs.workspace import Workspace
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import COURSE, RUN, Outcome, RunRecord, RunStatus
-from boss.system import disk, leftovers, lock, scopes
+from boss.system import disk, leftovers, lock, scopes, worktrees
 from boss.system.files import write_atomic
 from boss.system.git import Git
+from boss.system.lists import listed
 from boss.system.names import digest
 from boss.system.secrets import mask
 
@@ -108,6 +112,7 @@ async def _carry_out(place: Place, journal: Journal, loop: Loop, approver: Appro
             if outcome.reason.startswith(_UNEXPECTED):
                 write_atomic(place.meta / "crash.log", mask(traceback.format_exc()), private=True)
         with contextlib.suppress(sqlite3.OperationalError), journal.transaction():  # the disk may be full
+            record = journal.get(RUN, RunRecord) or record
             journal.put(RUN, replace(record, outcome=outcome, ended_at=time.time()))
             journal.log("run", place.name, f"{outcome.status}. {outcome.reason}".strip())
         return outcome
@@ -117,8 +122,45 @@ def _open(place: Place, record: RunRecord, journal: Journal, pinned: Path, appro
     policy.lay_out(journal, pinned)
     config = load_config(pinned)
     caller = Caller(record.agent, config, journal, Path(record.record_to) if record.record_to else None)
-    run = Run(place, record, journal, config, pinned, caller, Git(place.root), approver)
-    return run if record.attempt == 1 else run.within(f"attempt-{record.attempt}")
+    git = Git(place.root)
+    home = worktrees.inner_home(place.root) if record.agent == "host" else worktrees.home(place.root)
+    workspace = Workspace(Checkout(git, journal), home, config)
+    return Run(place, record, journal, config, pinned, caller, git, workspace, approver, record.scope)
+
+
+def next_attempt(run: Run) -> Run:
+    """The same request from its beginning, because what the run had done no longer holds."""
+    record = replace(run.record, attempt=run.record.attempt + 1)
+    run.journal.put(RUN, record)
+    return dataclasses.replace(run, record=record, scope=record.scope)
+
+
+@contextlib.asynccontextmanager
+async def in_workspace(run: Run, *, keep_if_stopped: bool = False) -> AsyncIterator[Run]:
+    """The run, working in its own worktree. That is kept only while a resumed run would need it.
+
+    `keep_if_stopped` is for work that is uncommitted between steps.
+    """
+    workspace, checkout = run.workspace, run.workspace.checkout
+    await workspace.open(run.place.name)
+    await run.caller.guards.settle(workspace.git, run.project)
+    edits = await checkout.edits()
+    try:
+        yield dataclasses.replace(run, git=workspace.git)
+    except BossError:
+        if not keep_if_stopped and workspace.worktree and await workspace.has_landed_all():
+            await workspace.close()
+        raise
+    else:
+        await workspace.close()
+    finally:
+        with contextlib.suppress(BossError, OSError, sqlite3.OperationalError):
+            if changed := sorted(path for path, _ in (await checkout.edits()).items() - edits.items()):
+                run.log(
+                    "warning",
+                    f"{listed(changed, 8)} changed in the project's folder during the run. Boss neither used "
+                    "nor touched that. If it was not you, an agent wrote outside its worktree.",
+                )
 
 
 _UNEXPECTED = "Boss met an error that it did not expect"

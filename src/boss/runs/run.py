@@ -17,6 +17,7 @@ from boss.agents.seam import Access, Task
 from boss.config.load import Config
 from boss.errors import BossError, Paused
 from boss.runs import halts
+from boss.runs.workspace import Workspace
 from boss.state import activities, checkpoints
 from boss.state.checkpoints import Checkpoint, Outline, Question, Verdict
 from boss.state.journal import Journal
@@ -29,6 +30,10 @@ Approver = Callable[[Checkpoint], Awaitable[Verdict | None]]
 """Asks the person at the terminal for a decision. None leaves the run paused."""
 
 
+def step_key(scope: str, name: str) -> str:
+    return f"step/{scope}{name}"
+
+
 @dataclass(frozen=True)
 class Run:
     place: Place
@@ -39,6 +44,7 @@ class Run:
     """Laid out like the project root, with the config, plugins, packs and templates as they were pinned."""
     caller: Caller
     git: Git
+    workspace: Workspace
     approver: Approver | None = None
     scope: str = ""
     story: str = ""
@@ -47,8 +53,13 @@ class Run:
 
     @property
     def root(self) -> Path:
-        """Where the work happens: the project, or a story's worktree."""
+        """Where the work happens: the run's worktree or a story's, once it has been entered."""
         return self.git.root
+
+    @property
+    def project(self) -> Git:
+        """The person's checkout."""
+        return self.workspace.checkout.git
 
     def request(self, shape: type[T]) -> T:
         return msgspec.convert(self.record.request, shape)
@@ -62,7 +73,7 @@ class Run:
 
         `doing` names a slow action to those who follow the run.
         """
-        key = self._step_key(name)
+        key = step_key(self.scope, name)
         if not self.journal.has(key):
             with activities.doing(self.journal, self.story, doing):
                 self.journal.put(key, await action())
@@ -75,17 +86,14 @@ class Run:
             self.mark_done(name)
 
     def mark_done(self, name: str) -> None:
-        self.journal.put(self._step_key(name), None)
+        self.journal.put(step_key(self.scope, name), None)
 
     def has_done(self, name: str) -> bool:
-        return self.journal.has(self._step_key(name))
+        return self.journal.has(step_key(self.scope, name))
 
     def forget(self, name: str) -> None:
         """Have a step done again, because its effect has not lasted."""
-        self.journal.delete(self._step_key(name))
-
-    def _step_key(self, name: str) -> str:
-        return f"step/{self.scope}{name}"
+        self.journal.delete(step_key(self.scope, name))
 
     async def ask(
         self,
@@ -96,10 +104,14 @@ class Run:
         role: str,
         prompt: str,
         access: Access = "read",
+        protected: Sequence[str] = (),
         faults: Faults[A] | None = None,
         continues: str = "",
     ) -> A:
-        """Give an agent a task. Raises Declined or NoValidAnswer when no usable answer comes."""
+        """Give an agent a task. Raises Declined or NoValidAnswer when no usable answer comes.
+
+        What it changes in paths that match `protected` is discarded.
+        """
         task = Task(
             id=self.scope + name,
             kind=kind,
@@ -111,7 +123,14 @@ class Run:
             story=self.story,
         )
         return await self.caller.ask(
-            task, shape, git=self.git, faults=faults, continues=continues, env=self.env
+            task,
+            shape,
+            git=self.git,
+            project=self.project,
+            protected=protected,
+            faults=faults,
+            continues=continues,
+            env=self.env,
         )
 
     def _comments(self) -> str:

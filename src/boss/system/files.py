@@ -1,7 +1,9 @@
 """Reading users' text files, and writing so that a crash leaves the old file or the new one."""
 
 import contextlib
+import hashlib
 import os
+import shutil
 import uuid
 from pathlib import Path
 from typing import BinaryIO
@@ -65,3 +67,26 @@ def ensure_ignored_folder(folder: Path) -> None:
     if not marker.exists():
         folder.mkdir(parents=True, exist_ok=True)
         marker.write_bytes(IGNORE_ALL)
+
+
+def fingerprint(path: Path) -> str:
+    """The same for the same content. Empty where there is no file or link."""
+    if path.is_symlink():
+        return f"link to {path.readlink()}"
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def mirror(source: Path, target: Path) -> None:
+    """Make `target` the file or link that `source` is, or remove it if that is gone."""
+    if source == target or (source.is_dir() and not source.is_symlink()):
+        return
+    if not os.path.lexists(source):
+        target.unlink(missing_ok=True)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".boss-{uuid.uuid4().hex}.tmp")
+    shutil.copy(source, draft, follow_symlinks=False)
+    draft.replace(target)

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from boss.errors import BossError, SetupError
 from boss.system import git_files, process
 from boss.system.process import Completed
@@ -19,6 +21,17 @@ class GitError(BossError):
     def __init__(self, result: Completed) -> None:
         super().__init__(f"`{result.command}` failed with exit {result.code}:\n{result.tail()}")
         self.result = result
+
+
+class Position(msgspec.Struct, frozen=True):
+    commit: str | None
+    """None before the first commit."""
+    branch: str
+    """Its full name. Empty when HEAD is detached."""
+
+    @property
+    def short_branch(self) -> str:
+        return self.branch.removeprefix("refs/heads/") or "HEAD"
 
 
 @dataclass(frozen=True)
@@ -94,6 +107,36 @@ class Git:
         usual = git_files.head(self.dot_git)
         return usual[0] if usual else await self.text("rev-parse", "HEAD")
 
+    async def position(self) -> Position:
+        if usual := git_files.head(self.dot_git):
+            return Position(*usual)
+        both = await self.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+        if not both.ok:
+            return Position(None, (await self.attempt("symbolic-ref", "-q", "HEAD")).text.strip())
+        commit, name = both.text.split()[:2]
+        return Position(commit, name if name.startswith("refs/") else "")
+
+    async def contains(self, tip: str, commit: str) -> bool:
+        """Whether `commit` is `tip` or one of its ancestors."""
+        is_same = commit == (await self.head() if tip == "HEAD" else tip)
+        return is_same or (await self.attempt("merge-base", "--is-ancestor", commit, tip)).ok
+
+    async def conflicts(self) -> list[str]:
+        return await self.names("diff", "--name-only", "-z", "--relative", "--diff-filter=U")
+
+    async def ignored(self, paths: Sequence[str]) -> set[str]:
+        """Those that an ignore rule matches, even if they are staged."""
+        if not paths:
+            return set()
+        result = await self.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=joined(paths))
+        return {os.fsdecode(name) for name in result.stdout.split(b"\0") if name}
+
+    async def has_changes(self, paths: Sequence[str]) -> bool:
+        literal = [f":(literal){path}" for path in paths]
+        return bool(
+            paths and await self.raw("status", "--porcelain", "--untracked-files=all", "--", *literal)
+        )
+
     async def files(self) -> list[str]:
         """Tracked files, and untracked ones that are not ignored."""
         listed = await self.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -121,11 +164,13 @@ class Git:
         prefix = await self.text("rev-parse", "--show-prefix") if paths else ""
         return [os.path.relpath(path, prefix or ".") for path in paths]
 
-    async def unstage(self, paths: Sequence[str], *, env: Mapping[str, str] | None = None) -> None:
+    async def unstage(
+        self, paths: Sequence[str], *, to: str = "HEAD", env: Mapping[str, str] | None = None
+    ) -> None:
         if paths:
-            listed = b"\0".join(os.fsencode(f":(literal){path}") for path in paths)
+            listed = joined([f":(literal){path}" for path in paths])
             await self.raw(
-                "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed, env=env
+                "reset", "-q", to, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed, env=env
             )
 
     async def require_identity(self) -> None:
@@ -153,3 +198,13 @@ class Git:
             await self.raw("add", "--all", "--", *literal)
             await self.raw(*arguments, stdin=message.encode())
         return await self.head()
+
+    async def commit_changed(self, message: str, paths: Sequence[str]) -> None:
+        """Like `commit`, for paths that may not exist or that git may ignore."""
+        if changed := [path for path in paths if await self.has_changes([path])]:
+            await self.commit(message, changed)
+
+
+def joined(paths: Sequence[str]) -> bytes:
+    """As git reads them with `-z --stdin`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)

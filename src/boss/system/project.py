@@ -5,6 +5,9 @@ from pathlib import Path
 
 from boss.errors import SetupError
 
+PROJECT_LINK = ".boss-project"
+"""A file beside a run's worktrees, with the way from there to their project."""
+
 
 def find_root(start: Path | None = None) -> Path:
     """The nearest folder with `.boss` or `_bmad`, at most the top of the repository; without one, `start`."""
@@ -15,6 +18,12 @@ def find_root(start: Path | None = None) -> Path:
         return here
     inside = folders[: folders.index(top)]
     return next((f for f in inside if (f / ".boss").is_dir() or (f / "_bmad").is_dir()), top)
+
+
+def find_project() -> Path:
+    """Like `find_root`, but from inside a run's worktree it gives the project that the run belongs to."""
+    link = next((path for folder in Path.cwd().parents if (path := folder / PROJECT_LINK).is_file()), None)
+    return (link.parent / os.fsdecode(link.read_bytes())).resolve() if link else find_root()
 
 
 def is_repository(folder: Path) -> bool:

@@ -2,16 +2,15 @@
 
 import contextlib
 import hashlib
-import os
 import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from boss.errors import Blocked
-from boss.system.git import Git
+from boss.system.git import Git, joined
 from boss.system.git_files import OBJECT_ID
 from boss.system.names import slugify
 
@@ -60,15 +59,6 @@ async def check_out(git: Git, tree: str) -> None:
     await git.raw("reset", "--quiet")
 
 
-async def without(git: Git, tree: str, paths: set[str]) -> str:
-    """A snapshot with `paths` as HEAD has them."""
-    with _scratch_index() as scratch:
-        env = {"GIT_INDEX_FILE": str(scratch)}
-        await git.raw("read-tree", tree, env=env)
-        await git.unstage(sorted(paths), env=env)
-        return await git.text("write-tree", env=env)
-
-
 async def changed_paths(git: Git, before: str, after: str, *, only: str = "") -> list[str]:
     """Paths under the project root that differ between two trees or commits. `only` is a --diff-filter."""
     key = git, before, after, only
@@ -93,31 +83,43 @@ async def patch(
     return await git.raw("diff-tree", "-r", "-p", form, "--relative", before, after, "--", *pathspecs)
 
 
-async def keep(git: Git, tree: str, label: str) -> str:
-    """Save a snapshot, on top of HEAD, under a `refs/boss/` name that was never used. Returns that name."""
+async def keep(git: Git, tree: str, label: str, parent: str = "HEAD") -> str:
+    """Save a snapshot under a `refs/boss/` name that was never used. Returns that name."""
     ref = f"refs/boss/saved/{slugify(label)}-{uuid.uuid4().hex[:8]}"
-    head = await git.resolve("HEAD")
-    parents = ["-p", head] if head else []
-    commit = await git.text("commit-tree", "--no-gpg-sign", *parents, "-m", label, tree, env=_IDENTITY)
-    await git.raw("update-ref", ref, commit, "")
+    await git.raw("update-ref", ref, await commit_of(git, tree, label, await git.resolve(parent)), "")
     if await git.text("rev-parse", f"{ref}^{{tree}}") != tree:
         raise Blocked(f"The snapshot {ref} could not be verified, so nothing was reverted.")
     return ref
 
 
-async def revert(git: Git, to: str, label: str, paths: Sequence[str] | None = None) -> str | None:
-    """Put `paths` (default: all that changed) back as snapshot `to` has them.
+async def commit_of(git: Git, tree: str, label: str, parent: str | None) -> str:
+    """A commit of Boss's own, on no branch, which runs no hook."""
+    parents = ["-p", parent] if parent else []
+    return await git.text("commit-tree", "--no-gpg-sign", *parents, "-m", label, tree, env=_IDENTITY)
 
-    Returns the ref that holds what was there, or None if nothing differed. Ignored files are never touched.
+
+async def keep_changes(git: Git, before: str, now: str, paths: Collection[str], label: str) -> str:
+    """Save what happened to `paths` as a commit that changes those alone, so that it can be picked."""
+    with _scratch_index() as scratch:
+        env = {"GIT_INDEX_FILE": str(scratch)}
+        await git.raw("read-tree", now, env=env)
+        await git.unstage(sorted(paths), to=before, env=env)
+        without = await git.text("write-tree", env=env)
+    return await keep(git, now, label, await commit_of(git, without, label, await git.resolve("HEAD")))
+
+
+async def discard(git: Git, to: str, label: str, paths: Collection[str]) -> str | None:
+    """Put `paths` back as snapshot `to` has them. Ignored files are never touched.
+
+    Returns the ref that holds the changes, or None if nothing differed.
     """
     now = await take(git)
-    wanted = set(await changed_paths(git, to, now))
-    if paths is not None:
-        wanted &= set(paths)
+    wanted = set(paths) & set(await changed_paths(git, to, now))
     if not wanted:
         return None
-    ref = await keep(git, now, label)
+    ref = await keep_changes(git, to, now, wanted, label)
     await put_back(git, to, now, wanted)
+    await git.unstage(sorted(wanted))
     return ref
 
 
@@ -126,28 +128,21 @@ async def put_back(git: Git, to: str, now: str, paths: set[str]) -> None:
     added = paths & set(await changed_paths(git, to, now, only="A"))
     await _restore(git, to, sorted(paths & set(await changed_paths(git, to, now, only="a"))))
     # A file that only looks new because the attempt dropped its ignore rule is the user's, and stays.
-    for path in added - await _ignored(git, sorted(added)):
+    for path in added - await git.ignored(sorted(added)):
         _remove(git.root, path)
 
 
-def restore_command(ref: str) -> str:
-    return f"git restore --source={ref} -- ."
+def restore_command(project: Git, ref: str) -> str:
+    """For a ref of `keep_changes`. git refuses to run it over an uncommitted edit."""
+    store = f"--git-dir={project.store.relative_to(project.root)} --work-tree=. " if project.store else ""
+    return f"git {store}cherry-pick --no-commit {ref}"
 
 
 async def _restore(git: Git, source: str, paths: list[str]) -> None:
     with _scratch_index() as scratch:
         env = {"GIT_INDEX_FILE": str(scratch)}
         await git.raw("read-tree", source, env=env)
-        await git.raw("checkout-index", "--force", "-z", "--stdin", stdin=_joined(paths), env=env)
-
-
-async def _ignored(git: Git, paths: list[str]) -> set[str]:
-    result = await git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=_joined(paths))
-    return {os.fsdecode(name) for name in result.stdout.split(b"\0") if name}
-
-
-def _joined(paths: list[str]) -> bytes:
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+        await git.raw("checkout-index", "--force", "-z", "--stdin", stdin=joined(paths), env=env)
 
 
 def _remove(root: Path, path: str) -> None:

@@ -8,9 +8,12 @@ import time
 from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 
+from boss.errors import SetupError
 from boss.system import lock, snapshots
+from boss.system.files import ensure_ignored_folder, write_atomic
 from boss.system.git import Git
 from boss.system.names import digest, slugify
+from boss.system.project import PROJECT_LINK
 
 _SUBMODULE_MODE = "160000"
 
@@ -23,6 +26,27 @@ def all_homes() -> Path:
 def home(project: Path) -> Path:
     """Outside the project, where its test runners, linters and watchers do not look."""
     return all_homes() / f"{slugify(project.name)}-{digest(str(project))}"
+
+
+def inner_home(project: Path) -> Path:
+    """For a host agent, which may write only inside the folder that it was started in."""
+    return project / ".boss" / ".meta" / "worktrees"
+
+
+def homes(project: Path) -> tuple[Path, Path]:
+    return home(project), inner_home(project)
+
+
+def make_home(folder: Path, project: Path) -> None:
+    try:
+        ensure_ignored_folder(folder)
+        if not (folder / PROJECT_LINK).exists():
+            write_atomic(folder / PROJECT_LINK, os.fsencode(os.path.relpath(project, folder)))
+    except (PermissionError, NotADirectoryError) as error:
+        raise SetupError(
+            f"Cannot make {folder} for the run's worktrees: {error.strerror}.",
+            "Set XDG_STATE_HOME to a folder that you can write to.",
+        ) from error
 
 
 async def shared_folder(git: Git) -> Path:
@@ -39,11 +63,14 @@ async def landing_turn(git: Git) -> AsyncIterator[None]:
         yield
 
 
-async def add(git: Git, top: Path, commit: str) -> Path:
+async def add(git: Git, top: Path, commit: str, branch: str = "") -> Path:
     """Check `commit` out at `top`, over what a killed call left. Returns the project's folder in it."""
     await delete(git, top)
     project = Path(await git.text("rev-parse", "--show-toplevel"))
-    await _check_out(Git(project), top, commit)
+    await _check_out(Git(project, git.store), top, commit)
+    if branch:
+        await Git(top).raw("update-ref", f"refs/heads/{branch}", commit)
+        await Git(top).raw("symbolic-ref", "HEAD", f"refs/heads/{branch}")
     return top / git.root.resolve().relative_to(project)
 
 

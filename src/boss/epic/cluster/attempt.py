@@ -34,7 +34,9 @@ from boss.epic.cluster.remote import Remote
 from boss.epic.cluster.saving import Saver, SavingRun
 from boss.errors import BossError, Paused
 from boss.runs import policy
+from boss.runs.checkout import Checkout
 from boss.runs.run import Run
+from boss.runs.workspace import Workspace
 from boss.state import budget
 from boss.state.journal import Journal
 from boss.state.places import Place
@@ -166,7 +168,8 @@ class Attempt:
         )
         place, caller = Place(git.root, "epic", self._name), Caller(agent, config, journal)
         caller.allowance.elsewhere = brief.elsewhere
-        return Run(place, record, journal, config, pinned, caller, git, story=order.story.id)
+        workspace = Workspace(Checkout(git, journal), worktrees.home(git.root), config)
+        return Run(place, record, journal, config, pinned, caller, git, workspace, story=order.story.id)
 
     async def _leave(self, progress: Progress, stop: Stop) -> None:
         """For a stop outside the build, when there may be no worktree to save."""

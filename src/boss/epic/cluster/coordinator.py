@@ -42,7 +42,7 @@ class Coordinator:
         self._remote = cluster.remote
 
     async def dispatch(self, run: Run, order: Order) -> Built:
-        dossier = Dossier(Remote(run.git, self._remote), order.name, order.name)
+        dossier = Dossier(Remote(run.project, self._remote), order.name, order.name)
         story = _RemoteStory(run, order, self._server, dossier)
         if workplace.exists(run) and not story.ticket:  # it was begun before the run was given a cluster
             return await dispatch.build_here(run, order)

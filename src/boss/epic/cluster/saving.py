@@ -19,7 +19,7 @@ from boss.state.records import CALLS, CallRecord, agent_label
 from boss.system import snapshots
 
 T = TypeVar("T")
-_STAYS_HERE = ("baseline/", "conversation/", "gate-results/", "step/epic/worktree", BUDGETS, CALLS)
+_STAYS_HERE = ("guard/", "conversation/", "gate-results/", "step/epic/worktree", BUDGETS, CALLS)
 _UNSENT_EVENTS = ("activity", "call")
 _OBJECT_ID = re.compile(rb'"([0-9a-f]{40}|[0-9a-f]{64})"')
 _TRANSCRIPT_BYTES = 256 * 1024

@@ -100,8 +100,11 @@ def _guarded_path(event: Event) -> str:
     """The target relative to the project if it is one of Boss's files, by any link or letter case."""
     target = event.text("tool_input", "file_path") or event.text("tool_input", "notebook_path")
     path = os.path.realpath(os.path.join(event.text("cwd") or event.root, target))
+    root, worktrees = event.root, os.path.realpath(f"{event.root}/.boss/.meta/worktrees") + "/"
+    if path.startswith(worktrees):  # a task's own folder, where the same rules hold
+        root = worktrees + path[len(worktrees) :].partition("/")[0]
     for folder in _GUARDED:
-        top = os.path.realpath(f"{event.root}/{folder}") + "/"
+        top = os.path.realpath(f"{root}/{folder}") + "/"
         if target and path.lower().startswith(top.lower()):
             return folder + path[len(top) :]
     return ""

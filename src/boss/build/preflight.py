@@ -1,5 +1,6 @@
-"""The tree that a person starts a build in: its repository, or Boss's stand-in for one."""
+"""The folder that a person starts a build in: its repository or a stand-in, and what is uncommitted."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -7,7 +8,12 @@ from boss.build import drafting
 from boss.build.halts import NOT_STARTED, Condition, Halt
 from boss.build.job import Job
 from boss.documents import specs
-from boss.system.files import ensure_ignored_folder
+from boss.runs.checkout import Checkout
+from boss.runs.workspace import worktree_of
+from boss.state.places import Place
+from boss.state.records import RUN, RunRecord
+from boss.system import ignore_rules, snapshots
+from boss.system.files import ensure_ignored_folder, fingerprint
 from boss.system.git import Git
 from boss.system.lists import capped
 from boss.system.project import is_repository
@@ -55,31 +61,52 @@ async def prepare(git: Git) -> None:
     if not await git.resolve("HEAD"):
         first = await git.text("commit-tree", "-m", "Start the repository", await git.text("mktree"))
         await git.raw("update-ref", "HEAD", first)
-    if git.store:
-        await git.commit("The project as a build found it")
 
 
-async def check(job: Job) -> None:
-    """Halt unless the build can commit, and can tell its own changes from what is there."""
-    git = job.run.git
-    if fault := await _write_fault(git):
-        raise Halt(Condition.READ_ONLY_REPOSITORY, fault)
-    if fault := await _half_done(git):
+def worktree_with_work(place: Place) -> Path | None:
+    """That of a build that has moved its spec on, while the person's copy is as the build found it."""
+    if not place.exists():
+        return None
+    with contextlib.closing(place.journal()) as journal:
+        worktree, record = worktree_of(journal, place.root), journal.get(RUN, RunRecord)
+        lent = Checkout(Git(place.root), journal).lent
+    if not (worktree and record):
+        return None
+    theirs, own = (fingerprint(Path(folder, record.target)) for folder in (place.root, worktree.root))
+    return Path(worktree.root) if own != theirs == lent.get(record.target, "") else None
+
+
+async def take_records(job: Job) -> None:
+    """Give the worktree the build's paperwork as the project's folder has it, committed or not."""
+    run = job.run
+    if not run.workspace.checkout.lent:  # or an earlier attempt has moved it on
+        paths = {job.target.spec_file} | job.records_in(run.project.root) | job.records_in(job.root)
+        run.workspace.checkout.lend(paths, job.root)
+
+
+async def take_work(job: Job) -> None:
+    """Halt if there are uncommitted changes, unless the spec says that they are the work so far."""
+    git, project, checkout = job.run.git, job.run.project, job.run.workspace.checkout
+    if fault := await _half_done(project):
         raise Halt(Condition.DIRTY_TREE, fault)
-    if job.record.spec.status in ("in-progress", "in-review"):
-        return  # what is uncommitted is the work so far
-    if dirty := [path for path in await git.uncommitted() if not job.is_record(path)]:
+    dirty = [path for path in await project.uncommitted() if not job.is_record(path)]
+    if dirty and job.record.spec.status not in ("in-progress", "in-review"):
         listed = drafting.bullets(capped(dirty, _MOST_NAMED))
         raise Halt(Condition.DIRTY_TREE, f"Commit or stash these, then build again:\n{listed}")
+    if nested := await project.nested_changes() if dirty else []:
+        raise Halt(Condition.DIRTY_TREE, f"Commit what changed inside these:\n{drafting.bullets(nested)}")
+    if dirty := [path for path in dirty if path not in checkout.lent]:
+        checkout.lend(dirty, job.root)
+        await ignore_rules.keep_out(git, project, "HEAD", await snapshots.take(git))
 
 
 async def drop_false_start(job: Job) -> None:
     """Remove the uncommitted note that this same build could not start, now that it can."""
-    path = job.root / job.target.result_file
+    name, project = job.target.result_file, job.run.project
+    path = project.root / name
     is_note = path.is_file() and specs.read_spec(path).blocking_condition in NOT_STARTED
-    if is_note and job.target.result_file in await job.run.git.names(
-        "ls-files", "-z", "--others", "--exclude-standard"
-    ):
+    if is_note and name in await project.names("ls-files", "-z", "--others", "--exclude-standard"):
+        (job.root / name).unlink(missing_ok=True)
         path.unlink()
 
 
@@ -88,11 +115,11 @@ async def _half_done(git: Git) -> str:
     folder = git.root / await git.text("rev-parse", "--git-dir")
     if operation := next((name for marker, name in _UNDER_WAY.items() if (folder / marker).exists()), ""):
         return f"A {operation} is under way. Finish or abort it, then build again."
-    conflicts = await git.names("diff", "-z", "--name-only", "--diff-filter=U")
+    conflicts = await git.conflicts()
     return f"Settle the conflicts in these:\n{drafting.bullets(conflicts[:_MOST_NAMED])}" if conflicts else ""
 
 
-async def _write_fault(git: Git) -> str:
+async def write_fault(git: Git) -> str:
     listed = await git.text("rev-parse", "--git-dir", "--git-path", "objects", "--git-path", "refs")
     if locked := [name for name in listed.splitlines() if not os.access(git.root / name, os.W_OK)]:
         return f"Boss may not write to {', '.join(locked)}, so it could not commit."

@@ -1,0 +1,167 @@
+"""The person's own folder and branch. A run changes them only by landing, and never over their work."""
+
+import asyncio
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from boss.errors import Paused
+from boss.state.journal import Journal
+from boss.state.records import RUN, RunRecord
+from boss.system import snapshots, worktrees
+from boss.system.files import fingerprint, mirror
+from boss.system.git import Git
+from boss.system.lists import listed
+
+_BRANCH, _LENT, _LANDED, _ADVANCING = "lands-on", "lent", "landed/", "epic-advancing"
+_LOCK_TRIES = 5
+
+
+@dataclass(frozen=True)
+class Checkout:
+    git: Git
+    journal: Journal
+
+    @property
+    def root(self) -> Path:
+        return self.git.root
+
+    @property
+    def branch(self) -> str:
+        """The one that was checked out when the run began, or `HEAD` if none was."""
+        return self.journal.get(self._branch_key, str) or "HEAD"
+
+    @property
+    def resume(self) -> str:
+        return f"`{self._record.resume_command}`"
+
+    @property
+    def _record(self) -> RunRecord:
+        record = self.journal.get(RUN, RunRecord)
+        assert record is not None
+        return record
+
+    @property
+    def _branch_key(self) -> str:
+        return f"{_BRANCH}/{self._record.attempt}"
+
+    async def remember_branch(self) -> None:
+        if not self.journal.has(self._branch_key):
+            self.journal.put(self._branch_key, (await self.git.position()).short_branch)
+
+    async def tip(self) -> str:
+        if self.git.store:  # without version control, only a commit there can tell the person's edits
+            await self.git.commit("The project as a build found it")
+        position = await self.git.position()
+        if position.short_branch != self.branch or not position.commit:
+            raise Paused(
+                f"The run lands on {self.branch}, but the project is now on {position.short_branch}.",
+                f"Switch back to {self.branch}, then run {self.resume}.",
+            )
+        return position.commit
+
+    def lend(self, paths: Iterable[str], worktree: Path) -> None:
+        """Copy uncommitted files to the run. Its versions may replace them while they stay as they are."""
+        lent = {path: fingerprint(self.root / path) for path in paths}
+        for path in lent:
+            mirror(self.root / path, worktree / path)
+        self.journal.put(_LENT, self.lent | lent)
+
+    def forget_lent(self) -> None:
+        self.journal.delete(_LENT)
+
+    @property
+    def lent(self) -> dict[str, str]:
+        return self.journal.get(_LENT, dict[str, str]) or {}
+
+    def is_as_lent(self, path: str) -> bool:
+        return self.lent.get(path) == fingerprint(self.root / path)
+
+    async def advance(self, tip: str, commit: str) -> bool:
+        """Move the branch from `tip` to `commit`. False if someone has moved it elsewhere."""
+        if await self.tip() != tip:
+            return await self.git.contains("HEAD", commit)
+        with self.journal.transaction():
+            self.journal.put(_LANDED + commit, tip)
+            self.journal.put(_ADVANCING, (tip, commit))
+        try:
+            await self._fast_forward(tip, commit)
+        except Paused:
+            self.journal.delete(_ADVANCING)
+            raise
+        self.journal.delete(_ADVANCING)
+        return await self.git.contains("HEAD", commit)
+
+    async def _fast_forward(self, tip: str, commit: str) -> None:
+        options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore")
+        for number in range(_LOCK_TRIES):
+            await asyncio.sleep(0.2 * max(0, number - 1))  # the person's own git may hold the index
+            result = await self.git.attempt("merge", "--ff-only", *options, commit)
+            if result.ok or await self.git.head() != tip:
+                return
+            await self._make_way(tip, commit)
+        raise Paused(
+            f"Finished work cannot land in the project's folder:\n{result.tail()}",
+            f"Put that right, then run {self.resume}.",
+        )
+
+    async def _make_way(self, tip: str, commit: str) -> None:
+        """Stage the files that are already as `commit` has them, or that it may replace."""
+        git, now = self.git, await snapshots.take(self.git)
+        changing = set(await snapshots.changed_paths(git, tip, commit))
+        unlike = changing & set(await snapshots.changed_paths(git, commit, now))
+        added = await snapshots.changed_paths(git, tip, commit, only="A")
+        ignored = {path for path in added if os.path.lexists(self.root / path)}
+        theirs = unlike & {*await snapshots.changed_paths(git, tip, now), *ignored}
+        self._require_lent(theirs)
+        if theirs:
+            await snapshots.keep(git, now, "before landing")
+            await snapshots.put_back(git, commit, now, theirs)
+        if ready := theirs | (changing - unlike):
+            await git.attempt("update-index", "--add", "--remove", "--", *ready)
+
+    def _require_lent(self, paths: Collection[str]) -> None:
+        if in_the_way := sorted(path for path in paths if not self.is_as_lent(path)):
+            raise Paused(
+                f"Finished work cannot land, because it would overwrite your changes to: "
+                f"{listed(in_the_way, 20)}.",
+                f"Commit, stash or move them, then run {self.resume}.",
+            )
+
+    async def receive(self, paths: Iterable[str], worktree: Path) -> None:
+        """Take files that the run could not commit, such as a spec that git ignores."""
+        wanted = [path for path in paths if fingerprint(worktree / path) != fingerprint(self.root / path)]
+        if not wanted:
+            return
+        untouched = set(await self.git.names("ls-files", "-z")) - set(await self.git.uncommitted())
+        self._require_lent([p for p in wanted if p not in untouched and os.path.lexists(self.root / p)])
+        for path in wanted:
+            mirror(worktree / path, self.root / path)
+        self.journal.put(_LENT, self.lent | {path: fingerprint(self.root / path) for path in wanted})
+
+    async def finish_landing(self) -> None:
+        """One that a kill cut short, before its files can be taken for a person's edits."""
+        if pending := self.journal.get(_ADVANCING, tuple[str, str]):
+            async with worktrees.landing_turn(self.git):
+                is_open = await self.tip() == pending[0]
+                for name in await snapshots.changed_paths(self.git, *pending) if is_open else []:
+                    # git makes a file empty before it fills it.
+                    if (path := self.root / name).is_file() and not path.stat().st_size:
+                        path.unlink()
+                await self.advance(*pending)
+            self.journal.delete(_ADVANCING)
+
+    async def committed_by_others(self, base: str, tip: str) -> set[str]:
+        """The paths that changed on the branch since `base`, other than by this run's landings."""
+        others, landed_on = [], None
+        for commit in (await self.git.text("rev-list", "--first-parent", f"{base}..{tip}")).split():
+            if landed_on in (None, commit) and not (landed_on := self.journal.get(_LANDED + commit, str)):
+                others.append(commit)
+        shown = ("show", "-z", "--format=", "--name-only", "--relative", "--no-renames", "-m")
+        return set(await self.git.names(*shown, *others)) if others else set()
+
+    async def edits(self) -> dict[str, str]:
+        """What is uncommitted, apart from what the run has been given or has left there."""
+        found = {path: fingerprint(self.root / path) for path in await self.git.uncommitted()}
+        return dict(found.items() - self.lent.items())

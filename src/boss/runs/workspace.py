@@ -1,0 +1,223 @@
+"""A run's own branch and worktree. All that changes there is the run's, until it lands."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from boss.config.load import Config
+from boss.errors import Paused
+from boss.runs.checkout import Checkout
+from boss.state.journal import Journal
+from boss.system import ignored, snapshots, worktrees
+from boss.system.files import fingerprint, write_atomic
+from boss.system.git import Git, GitError
+from boss.system.lists import listed
+
+MOST_LANDINGS = 10
+_KEY = "workspace"
+
+
+class Worktree(msgspec.Struct, frozen=True):
+    top: str
+    root: str
+    """The project's folder, which is below the top when the project is part of a larger repository."""
+    landed: str = ""
+    """The last commit that it shared with the person's branch. They may have rewritten it since."""
+
+    @property
+    def branch(self) -> str:
+        return f"boss-run/{Path(self.top).name}"
+
+
+def worktree_of(journal: Journal, project: Path) -> Worktree | None:
+    """The run's worktree, if it is there. A copy of the project does not share the original's."""
+    known = journal.get(_KEY, Worktree)
+    is_there = known and known.root and Path(known.top).parent in worktrees.homes(project)
+    return known if known and is_there and Path(known.top).exists() else None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    checkout: Checkout
+    home: Path
+    """Where the run's worktrees are made."""
+    config: Config
+    _queue: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def _journal(self) -> Journal:
+        return self.checkout.journal
+
+    @property
+    def worktree(self) -> Worktree | None:
+        return worktree_of(self._journal, self.checkout.root)
+
+    @property
+    def git(self) -> Git:
+        return Git(Path(self._known.root))
+
+    @property
+    def _known(self) -> Worktree:
+        known = self._journal.get(_KEY, Worktree)
+        assert known is not None
+        return known
+
+    async def open(self, name: str) -> None:
+        """Make the worktree, unless a stopped run left it. A deleted one gets its branch's commits back."""
+        await self.checkout.remember_branch()
+        await self.checkout.finish_landing()
+        if self.worktree:
+            if (await self.git.own_folder() / "rebase-merge").exists():
+                await self.git.raw("rebase", "--abort")
+            return
+        known = self._journal.get(_KEY, Worktree) or Worktree(f"{name}-{uuid.uuid4().hex[:6]}", "")
+        known = Worktree(str(self.home / Path(known.top).name), "", known.landed)
+        self._journal.put(_KEY, known)
+        self.checkout.forget_lent()
+        kept = await self.checkout.git.resolve(f"refs/heads/{known.branch}") if known.landed else None
+        start = kept or await self.checkout.tip()
+        made = await self.add_worktree(Path(known.top).name, start, known.branch)
+        self._journal.put(_KEY, replace(made, landed=known.landed if kept else start))
+
+    async def add_worktree(self, name: str, commit: str, branch: str = "") -> Worktree:
+        """A checkout of `commit`, with copies of the ignored files that the project needs."""
+        project, top = self.checkout.git, self.home / name
+        worktrees.make_home(self.home, project.root)
+        root = await worktrees.add(project, top, commit, branch)
+        if left_out := await ignored.copy(project, root, self.config.epic.copy, self.config.gates.pass_env):
+            self._journal.log(
+                "warning",
+                "",
+                f"Left out of the worktree for their size, unless `epic.copy` lists them: {listed(left_out)}",
+            )
+        return Worktree(str(top), str(root))
+
+    async def close(self) -> None:
+        """Remove the worktree and the branch, after saving what they alone hold."""
+        known, project = self._journal.get(_KEY, Worktree), self.checkout.git
+        if not known:
+            return
+        if self.worktree and await self.git.nested_changes():
+            self._note(f"Kept the worktree {known.top}, which has changes inside a nested repository")
+        else:
+            if self.worktree:
+                await self._clean()
+            await worktrees.delete(
+                project, Path(known.top) if self.worktree else self.home / Path(known.top).name
+            )
+            head = await project.resolve(f"refs/heads/{known.branch}")
+            if head and head != known.landed and not await project.contains("HEAD", head):
+                self._note(f"Kept the branch {known.branch}, which has commits that did not land")
+            else:
+                await project.raw("update-ref", "-d", f"refs/heads/{known.branch}")
+        self._journal.delete(_KEY)
+
+    async def has_landed_all(self) -> bool:
+        return await self.git.head() == self._known.landed
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """The right to land. Keeps out this run's other stories, in order of arrival, and other runs."""
+        async with self._queue, worktrees.landing_turn(self.checkout.git):
+            yield
+
+    async def land(self) -> str:
+        """Land the run's commits on top of the person's, and return the commit that both now have."""
+        async with self.turn():
+            return await self._land()
+
+    async def commit(
+        self, message: str, paths: Sequence[str], files: Mapping[str, str | bytes] | None = None
+    ) -> None:
+        """Write `files`, commit what has changed under `paths`, and land it. For documents, not code."""
+        async with self.turn():
+            for path, content in (files or {}).items():
+                write_atomic(self.git.root / path, content)
+            await self.git.commit_changed(message, paths)
+            await self._land()
+            await self.checkout.receive(await self.git.ignored(list(files or {})), self.git.root)
+
+    async def take_edits(self, message: str, paths: Sequence[str]) -> None:
+        """Commit a person's edits to the documents that they are invited to edit, and work from those."""
+        is_edited = await self.checkout.git.has_changes(paths)
+        if is_edited or not await self.has_landed_all() or await self.checkout.tip() != self._known.landed:
+            async with self.turn():
+                await self._land()
+                if is_edited:
+                    await self.checkout.git.commit_changed(message, paths)
+                    await self._land()
+
+    async def follow(self, commit: str) -> None:
+        """Go on from a commit that is on the person's branch."""
+        if await self.git.head() != commit:
+            await self.git.raw("reset", "--hard", "--quiet", "--no-recurse-submodules", commit)
+        self._journal.put(_KEY, replace(self._known, landed=commit))
+
+    async def start_over(self, commit: str) -> None:
+        """Drop a merge that cannot land. The commits that went into it are kept elsewhere."""
+        await self._clean()
+        await self.follow(commit)
+
+    async def _land(self) -> str:
+        for _ in range(MOST_LANDINGS):
+            tip = await self.checkout.tip()
+            if tip != self._known.landed:
+                await self._catch_up(tip)
+            if (head := await self.git.head()) == tip:
+                return head
+            if await self.checkout.advance(tip, head):
+                await self.follow(head)
+        raise self.keeps_moving()
+
+    def keeps_moving(self) -> Paused:
+        return Paused(
+            f"{self.checkout.branch} moved each of the {MOST_LANDINGS} times that Boss tried to land on it.",
+            f"Stop what commits to it, such as a hook or a watcher, then run {self.checkout.resume}.",
+        )
+
+    async def _catch_up(self, tip: str) -> None:
+        """Only the run's own commits are replayed, so one that the person amended or dropped stays gone."""
+        git, landed = self.git, self._known.landed
+        head = await git.head()
+        await self._clean()
+        if head == landed or await git.contains(tip, head):
+            await self.follow(tip)
+            return
+        if not (await git.contains(head, tip) and await git.contains(tip, landed)):
+            await self._rebase(landed, tip)
+        self._journal.put(_KEY, replace(self._known, landed=tip))
+
+    async def _rebase(self, landed: str, tip: str) -> None:
+        git = self.git
+        result = await git.attempt("rebase", "--quiet", "--merge", "--no-verify", "--onto", tip, landed)
+        if result.ok:
+            return
+        conflicts = await git.conflicts()
+        await git.attempt("rebase", "--abort")
+        if not conflicts:
+            raise GitError(result)
+        raise Paused(
+            f"Finished work cannot land, because your commits also changed: {listed(conflicts, 20)}.",
+            f"Run `git merge {self._known.branch}`, settle the conflicts and commit, "
+            f"then run {self.checkout.resume}.",
+        )
+
+    async def _clean(self) -> None:
+        """Save and remove what is uncommitted. What the project's folder has too needs no word."""
+        git, project = self.git, self.checkout.root
+        if paths := await git.uncommitted():
+            own = [path for path in paths if fingerprint(git.root / path) != fingerprint(project / path)]
+            if own and (ref := await snapshots.discard(git, "HEAD", "unfinished", own)):
+                restore = snapshots.restore_command(self.checkout.git, ref)
+                self._note(f"Set aside unfinished work on {listed(own, 5)}. `{restore}` brings it back")
+            await git.attempt("add", "--all")  # so that the reset also removes new files
+            await git.raw("reset", "--hard", "--quiet", "--no-recurse-submodules")
+
+    def _note(self, text: str) -> None:
+        self._journal.log("warning", "", text)
