@@ -3,8 +3,8 @@
 import contextlib
 import json
 
-import httpx
 import pytest
+from playwright.sync_api import expect
 from rich.cells import cell_len
 from rich.console import Console
 
@@ -113,18 +113,15 @@ def test_a_bad_answer_approves_nothing(folder, answer, said):
         assert checkpoints.waiting(journal) == [PLAN]
 
 
-@pytest.mark.slow
-def test_the_dashboard_asks_the_questions_and_takes_the_answers(folder):
+@pytest.mark.browser
+def test_the_dashboard_asks_the_questions_and_takes_the_answers(folder, page):
     place = paused(folder.root)
-    with serving(folder) as address, httpx.Client(trust_env=False, timeout=120) as client:
-        site, token = address.split("/?")
-        page = client.get(f"{site}/feature/notes?{token}").text
-        assert "1. Who may &lt;sign up&gt;? Default: <b>Anyone</b>" in page
-        assert "<li>Sharing</li>" in page
-        form = {"decision": "approved", "text": "", "answer-1": "", "answer-2": "港币"}
-        sent = client.post(
-            f"{site}/feature/notes/decide?id=plan&{token}", json=form, headers={"origin": site}
-        )
-        assert sent.text == "Approved."
+    with serving(folder) as address:
+        page.goto(address.replace("/?", "/feature/notes?"))
+        expect(page.locator(".outline")).to_contain_text("Sharing")
+        page.get_by_label("Who may <sign up>? Default: Anyone").press("Enter")
+        page.get_by_label("哪种货币").fill("港币")
+        page.get_by_role("button", name="Approve").click()
+        expect(page.locator("#notice")).to_contain_text("Approved")
     with contextlib.closing(place.journal()) as journal:
         assert [each.answer for each in checkpoints.every(journal)[0].questions] == ["Anyone", "港币"]
