@@ -91,6 +91,7 @@ def bug(severity, status):
         (bug("blocker", "open"), "failed"),
         (bug("high", "wontfix"), "failed"),
         ("# QA\n" + bug("high", "open"), "failed"),
+        ("---\nqa: skipped\nbugs: []\n---\n", "skipped"),
         ("---\nbugs: [oops]\n---\n", "failed"),
         ("---\nbugs: [\n---\n", "failed"),
         (None, "failed"),

@@ -8,6 +8,9 @@ Status = Literal["passed", "failed", "unavailable", "skipped"]
 """`unavailable` could not run, and blocks. `skipped` does not apply or was waived, and is never a pass."""
 
 
+EXCUSED = "excused-tests"
+"""The journal's key for the names of what a run's checks excused, and no later check saw pass."""
+
 Outcome = Literal["passed", "failed", "skipped"]
 Level = Literal["unit", "integration", "e2e"]
 

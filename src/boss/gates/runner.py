@@ -11,11 +11,12 @@ from boss.gates import plugin_gates, testing, waivers
 from boss.gates.checks.outcomes import NOT_RUN
 from boss.gates.checks.tools import check_tools
 from boss.gates.performance import gate as performance
-from boss.gates.results import Check, Gate, GateReport, Problem
+from boss.gates.results import EXCUSED, Check, Gate, GateReport, Problem, TestCase
 from boss.gates.security.audit import new_secrets
 from boss.gates.security.secrets import masked
 from boss.gates.subject import Subject
 from boss.gates.trial import Trial, trial_of
+from boss.state.journal import Journal
 from boss.system.terminal import printable
 
 BUILT_IN = ("gate0", "gate1", "gate2")
@@ -85,8 +86,18 @@ def _final(report: GateReport, subject: Subject) -> GateReport:
         if subject.journal and not subject.is_preview:
             name = f"{gate.name} checks" if gate.name in ("story", "merge") else gate.name
             subject.journal.log("gate", subject.story, f"{name} {gate.status}{blocking and f': {blocking}'}")
+    if subject.journal:
+        _record_excused(subject.journal, gates, report.tests)
     tests = [msgspec.structs.replace(test, message=_safe(test.message)) for test in report.tests]
     return GateReport(gates, tests, report.coverage)
+
+
+def _record_excused(journal: Journal, gates: list[Gate], tests: list[TestCase]) -> None:
+    known = journal.get(EXCUSED, list[str]) or []
+    mended = {_safe(test.id) for test in tests if test.outcome == "passed"} if known else set()
+    new = {name for gate in gates for check in gate.checks for name in check.excused}
+    if (names := sorted(set(known) - mended | new)) != known:
+        journal.put(EXCUSED, names)
 
 
 def _waived(gate: str, check: Check, waive: dict[str, str]) -> Check:
@@ -100,7 +111,11 @@ def _cleaned(check: Check) -> Check:
         Problem(_safe(problem.reason), _safe(problem.file), problem.line) for problem in check.problems
     ]
     return msgspec.structs.replace(
-        check, detail=_safe(check.detail), problems=problems, commands=list(map(_safe, check.commands))
+        check,
+        detail=_safe(check.detail),
+        problems=problems,
+        commands=list(map(_safe, check.commands)),
+        excused=list(map(_safe, check.excused)),
     )
 
 

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.deploy import apps
-from boss.gates.results import GateReport
+from boss.gates.results import EXCUSED, GateReport
 from boss.runs import halts, locate
 from boss.runs.lifecycle import read_record
 from boss.state import activities, budget, checkpoints, claims, execution, handover
@@ -95,6 +95,8 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     comments: list[str] = []
     """What a person has said at checkpoints and halts."""
     warnings: list[str] = []
+    excused: list[str] = []
+    """Tests that fail, and did not block since they failed before the run too."""
     claims: list[str] = []
     """Gate results that someone recorded by hand, or that an imported folder held."""
 
@@ -148,6 +150,7 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
             criteria=journal.get("criteria", list[CriterionRecord]) or [],
             delivery=delivery,
             app_has_stopped=bool(delivery and delivery.target == "local" and not apps.status(place).running),
+            excused=journal.get(EXCUSED, list[str]) or [],
             warnings=list(dict.fromkeys(event.text for event in journal.events(kind="warning"))),
         )
         if record and outcome:

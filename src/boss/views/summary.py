@@ -39,6 +39,8 @@ def print_run(out: Console, run: Overview) -> None:
         field(out, fact.label, [_fact(fact)])
         if fact.label == "Checks" and run.gates:
             _print_gates(out, run.gates)
+    excused = [text("These failed before the run, and still do:"), *map(text, run.excused)]
+    field(out, "Excused", excused if run.excused else [], style="yellow")
     warnings = [screen.with_commands(wording.one_line(warning, 300)) for warning in run.warnings]
     field(out, "Warnings", _few(warnings), style="yellow")
     field(out, "Replay", [text(glance.RECORDED)] if run.replayed else [])

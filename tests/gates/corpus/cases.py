@@ -48,7 +48,7 @@ def apply(project, edits):
             project.write({path: project.read(path) + edit if isinstance(edit, Add) else edit})
 
 
-def subject(project, **fields):
+def subject(project, /, **fields):
     return Subject(Git(project.root), load_config(project.root), project.root, **fields)
 
 

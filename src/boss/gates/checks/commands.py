@@ -14,10 +14,10 @@ async def check_commands(trial: Trial, now: Results) -> list[Check]:
     """After the tests, which must see the files as they will be committed."""
     subject, checks = trial.subject, []
     has_passed = now.tests and not (now.failures or now.faults or now.unavailable)
-    has_passed = has_passed and not any(test.flaky for test in now.tests)
+    has_passed = has_passed and not trial.is_built and not any(test.flaky for test in now.tests)
     commands = dict.fromkeys([*subject.commands, *subject.landed_commands])
     for command in commands:
-        if has_passed and any(one.is_test_command(trial.site, command) for one in trial.toolchains):
+        if has_passed and _is_test_run(trial, now, command):
             checks.append(Check("command", "passed", f"{_shown(command)} is the test run, which passed"))
             continue
         check = await _run(trial, trial.site, command)
@@ -26,6 +26,15 @@ async def check_commands(trial: Trial, now: Results) -> list[Check]:
             check = Check("command", "skipped", detail, excused=[_shown(command)])
         checks.append(check)
     return checks
+
+
+def _is_test_run(trial: Trial, now: Results, command: str) -> bool:
+    """Then it need not run again. With further commands, Boss ran tests that this one would leave out."""
+    return len(now.commands) == 1 and any(
+        one.is_test_command(trial.site, command)
+        for one in trial.toolchains
+        if one.config.test or one.test_files(trial.site)
+    )
 
 
 async def _fails_on_base(trial: Trial, command: str, check: Check) -> bool:

@@ -89,6 +89,16 @@ class Node(Toolchain):
     def build_command(self, site: Site) -> Command:
         return next((tool.command for tool in self.tools(site) if tool.check == "build"), "")
 
+    def is_test_command(self, site: Site, command: str) -> bool:
+        """`npm test` is, if it only starts the runner of all the tests, with no coverage limit."""
+        if self.config.test or self.folder or not re.fullmatch(r"npm (run )?test", command.strip()):
+            return super().is_test_command(site, command)
+        scripts = Package(site.root).scripts
+        runner = {"vitest": VITEST, "vitest run": VITEST, "jest": JEST}.get(scripts.get("test", ""))
+        settings = "".join(map(read_code, [*site.root.glob("*.config.*"), site.root / "package.json"]))
+        is_plain = not scripts.keys() & {"pretest", "posttest"} and "threshold" not in settings.lower()
+        return is_plain and list(self._plan(site, ())) == [runner]
+
     def tools(self, site: Site) -> list[Tool]:
         package = Package(site.root / self.folder)
         scripts = [name for name in package.scripts if not package.cannot_fail(name)]

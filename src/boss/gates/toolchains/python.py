@@ -21,6 +21,8 @@ from boss.gates.toolchains.site import Site, report_folder, search_path
 
 _SCRIPTS = REPORTERS / "python"
 _COLLECTED = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_PLAIN_PYTEST = re.compile(r"(uv run )?(?P<module>python3? -m )?pytest( -[qvx]+| --tb=\w+)*")
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _RUFF = ["ruff", "check", "--no-cache", "--no-fix", "--output-format=concise", "--extend-exclude=.boss"]
 _TOOL_FILES = {
     "ruff": ("ruff.toml", ".ruff.toml"),
@@ -70,6 +72,17 @@ class Python(Toolchain):
 
     async def install_for_app(self, site: Site, root: Path, home: Path) -> list[Path]:
         return [(await python_env.for_app(site, self.folder, self.config, root, home)).parent]
+
+    def is_test_command(self, site: Site, command: str) -> bool:
+        """A plain `pytest` is, if it has the folders on its path that Boss adds, and no coverage limit."""
+        plain = _PLAIN_PYTEST.fullmatch(command.strip())
+        if not plain or self.config.test or self.folder or self.nested:
+            return super().is_test_command(site, command)
+        settings = "\n".join(read_code(site.root / name) for name in _PYTEST_SETTINGS)
+        listed = " ".join(re.findall(r"(?m)^pythonpath *=(.*)", settings))
+        given = {*re.findall(r"[\w./-]+", listed), *(["."] if plain["module"] else [])}
+        added = {".", *(["src"] if (site.root / "src").is_dir() else [])}
+        return added <= given and "--cov" not in settings
 
     def tools(self, site: Site) -> list[Tool]:
         manifests = Manifests(site.root / self.folder)
