@@ -63,7 +63,6 @@ class Trial:
         return found | {"PATH": "".join(own) + usual} if own else found
 
     async def results(self) -> Results:
-        await self.variables(self.site)  # one toolchain's tests may start another's code
         before = self._code_digests()
         results = await self.test(self.site)
         reason = "This file changed while the tests ran, so they did not test what is in the tree."
@@ -115,7 +114,8 @@ class Trial:
 
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
         """One toolchain after another, since their tests may want the same port or database."""
-        await self.variables(site)
+        if any(toolchain.config.test or toolchain.test_files(site) for toolchain in self.toolchains):
+            await self.variables(site)  # one toolchain's tests may start another's code
         results = Results()
         for toolchain in self.toolchains:
             own = [path for path in only if toolchain.owns(path)]
