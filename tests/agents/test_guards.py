@@ -18,8 +18,12 @@ def test_a_read_task_s_changes_are_saved_and_undone(project, script):
     assert asker.ask() == "done"
     assert project.git("status", "--porcelain") == "?? mine.txt"
     (warning,) = asker.events("warning")
-    ref = re.search(r"refs/boss/\S+", warning)[0]
-    assert project.git("show", f"{ref}:README.md") == "spoilt"
+    project.commit({"later.txt": "a later commit"})
+    project.write({"later.txt": "a later edit"})
+    project.git(*re.search(r"`git (.+)`", warning)[1].split())
+    assert [project.read(name) for name in ("README.md", "new/file.txt", "later.txt", "mine.txt")] == [
+        *("spoilt", "x", "a later edit", "untracked")
+    ]
 
 
 def test_a_write_task_keeps_its_work_but_not_changes_to_boss_s_files(project, script):
@@ -40,12 +44,6 @@ def test_an_agent_s_commits_are_undone_and_its_changes_kept(project, script, fir
     assert (project.git("rev-parse", "HEAD"), project.git("branch", "--show-current")) == (head, "main")
     assert project.read("app.py") == "1"
     assert "undone" in asker.events("warning")[0]
-
-
-def test_a_person_s_commit_during_a_read_task_stays(project, script):
-    person = "echo hi > mine.txt && git add -A && env -u GIT_REFLOG_ACTION git commit -qm Mine"
-    Asker(project, script.agent({"id": "*", "run": person, "answer": DONE})).ask()
-    assert (project.git("log", "-1", "--format=%s"), project.is_clean()) == ("Mine", True)
 
 
 def test_unignoring_boss_s_state_does_not_get_it_removed(project, script):
@@ -112,23 +110,15 @@ def put_and_die(self, key, value):
 Journal.put = put_and_die
 Asker(Project(pathlib.Path(sys.argv[1])), sys.argv[2]).ask(env={"VICTIM": str(os.getpid())})
 """
-NOTICED = 'until [ -n "$(find .boss/notes/.meta/pulses -type f -newer junk)" ]; do sleep 0.02; done'
 
 
 @pytest.mark.parametrize(
     ("ending", "calls"),
-    [({"run": f"{NOTICED}; kill -9 $VICTIM", "exit": 1}, 2), ({"answer": DONE}, 1)],
+    [({"run": "kill -9 $VICTIM", "exit": 1}, 2), ({"answer": DONE}, 1)],
     ids=["during the call", "between the answer and the guard"],
 )
-def test_after_a_crash_the_agent_s_edit_is_undone_and_a_person_s_work_stays(project, script, ending, calls):
+def test_after_a_crash_the_agent_s_edit_is_undone(project, script, ending, calls):
     agent = script.agent({"id": "*", "write": {"junk": ""}, **ending})
     assert subprocess.run([sys.executable, "-c", DIES, project.root, agent]).returncode == -9
-    project.write({"committed.txt": "mine"})
-    project.git("add", "committed.txt")
-    project.git("commit", "-qm", "Mine")
-    project.write({"edited.txt": "mine"})
-
     assert Asker(project, script.agent({"id": "*", "answer": DONE})).ask() == "done"
-    assert project.git("status", "--porcelain") == "?? edited.txt"
-    assert project.git("log", "-1", "--format=%s") == "Mine"
-    assert len(script.ids) == calls
+    assert (project.is_clean(), len(script.ids)) == (True, calls)

@@ -148,18 +148,13 @@ def test_an_implementer_can_name_the_condition(builds, condition):
     builds.blocked(condition, SPEC, answer={"blocked": f"{condition.capitalize()}: which one?"})
 
 
-@pytest.mark.parametrize(
-    ("condition", "intent"),
-    [
-        ("planned spec file disappeared before implementation", INTENT),
-        ("missing spec_file before implementation", SPEC),
-    ],
-)
-def test_a_spec_that_is_removed_while_the_build_is_stopped(builds, condition, intent):
-    builds.project.commit({SPEC: spec_text("ready-for-dev")} if intent == SPEC else {})
-    builds.stop_at("implement", intent)
+def test_a_spec_that_is_removed_while_the_build_is_stopped(builds):
+    builds.project.commit({SPEC: spec_text("ready-for-dev")})
+    builds.stop_at("implement", SPEC)
     (builds.project.root / SPEC).unlink()
-    spec = builds.check_blocked(condition, builds.boss("resume", SPEC, "--json"))
+    spec = builds.check_blocked(
+        "missing spec_file before implementation", builds.boss("resume", SPEC, "--json")
+    )
     assert spec.path.name.startswith("bmad-build-auto-result-")
 
 

@@ -1,8 +1,6 @@
 """The same `boss build` again, after one that stopped."""
 
-import pytest
-
-from tests.support.builds import EPIC, INTENT, SPEC, spec_text
+from tests.support.builds import EPIC, GREET, INTENT, SPEC, spec_text
 
 QUICKLY = ("--review", "none")
 
@@ -25,13 +23,14 @@ def test_a_story_that_failed_in_planning_is_read_again(builds):
     assert "In French." in builds.prompt("plan")
 
 
-@pytest.mark.parametrize("intent", [INTENT, SPEC])
-def test_after_a_rollback_the_spec_on_disk_decides(builds, intent):
-    builds.project.commit({SPEC: spec_text("ready-for-dev")} if intent == SPEC else {})
-    builds.stop_at("review/quick", intent, "--review", "quick")
-    builds.project.git("stash", "--include-untracked")
-    builds.done(intent, "--review", "quick")
+def test_after_an_edit_the_spec_on_disk_decides_and_the_work_so_far_is_saved(builds):
+    builds.project.commit({SPEC: spec_text("ready-for-dev")})
+    builds.stop_at("review/quick", SPEC, "--review", "quick", files=GREET | {"first.txt": "first try"})
+    builds.project.write({SPEC: spec_text("ready-for-dev", body="\nA person's note.\n")})
+    assert "A person's note." in builds.done(SPEC, "--review", "quick").body
     assert builds.script.ids[-2:] == ["attempt-2/implement", "attempt-2/review/quick"]
+    saved = next(ref for ref in builds.saved_refs() if "unfinished" in ref)
+    assert builds.project.git("show", f"{saved}:first.txt") == "first try"
 
 
 def test_other_options_carry_on_with_the_same_spec(builds):

@@ -4,6 +4,7 @@ import itertools
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -36,8 +37,7 @@ def test_what_a_person_did_while_it_was_stopped_is_not_reverted(builds):
     project.write({"committed.txt": "mine", "README.md": "mine", "new.txt": "mine", "shared.txt": "mine"})
     project.git("add", "committed.txt")
     project.git("commit", "-qm", "A person's commit")
-    project.write({SPEC: project.read(SPEC) + "\nA person's note.\n"})
-    assert "A person's note." in builds.blocked("intent gap", INTENT, rules=GAP, files=files).body
+    builds.blocked("intent gap", INTENT, rules=GAP, files=files)
     assert {project.read(name) for name in ("committed.txt", "README.md", "new.txt", "shared.txt")} == {
         "mine"
     }
@@ -47,7 +47,7 @@ def test_what_a_person_did_while_it_was_stopped_is_not_reverted(builds):
 
 def test_an_edit_after_the_checks_is_checked_too(builds):
     builds.stop_at("review/quick", INTENT, *QUICK, commands=["grep Hello greet.py"])
-    builds.project.write({"greet.py": "broken"})
+    Path(builds.script.calls[-1]["cwd"], "greet.py").write_text("broken")
     builds.blocked("implementation verification failed", SPEC)
 
 
@@ -74,9 +74,9 @@ def test_after_kill_9_only_the_implementers_files_are_set_aside(builds):
     assert builds.script.ids.count("plan") == 1
 
 
-def test_a_contract_that_changed_around_a_kill_is_neither_trusted_nor_reverted(builds):
+def test_a_contract_that_changed_around_a_kill_is_put_back(builds):
     kill_9_while_implementing(builds, {SPEC: "<intent-contract>\nSomething easier\n</intent-contract>\n"})
-    assert builds.blocked("spec changed during implementation", INTENT).contract == "Something easier"
+    assert "Nobody is greeted." in builds.done(INTENT).contract
 
 
 class Killed(BaseException):

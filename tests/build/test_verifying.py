@@ -1,5 +1,7 @@
 """What an implementer cannot get away with, and what it may honestly do."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.build_rules import work_answer
@@ -77,7 +79,13 @@ def test_an_agent_cannot_change_the_contract_or_another_story(builds):
         "epic/stories/1-greet.md",
         "greet.py",
     ]
-    assert any("frozen intent contract" in text for text in builds.warnings())
+    assert any("Put back epic/stories.yaml, epic/stories/1-greet.md" in text for text in builds.warnings())
+
+
+def kept(builds, name):
+    worktree = builds.script.calls[-1]["cwd"]
+    assert any(worktree in text for text in builds.warnings())
+    return Path(worktree, name).read_text()
 
 
 @pytest.mark.parametrize("then", ["", " && git -C lib add . && git -C lib commit -qm Start"])
@@ -85,7 +93,7 @@ def test_work_in_a_nested_repository_blocks_and_stays(builds, then):
     builds.project.commit(NO_FIXES)
     files = GREET | {"lib/code.py": "x = 1\n"}
     builds.blocked("finalization left repository dirty", INTENT, files=files, run=f"git init -q lib{then}")
-    assert builds.project.read("lib/code.py") == "x = 1\n"
+    assert kept(builds, "lib/code.py") == "x = 1\n"
 
 
 def test_a_submodule_blocks_only_when_it_is_changed(builds):
@@ -97,7 +105,7 @@ def test_a_submodule_blocks_only_when_it_is_changed(builds):
     builds.blocked(
         "finalization left repository dirty", "more", files={"lib/README.md": "new", "more.txt": ""}
     )
-    assert project.read("lib/README.md") == "new"
+    assert kept(builds, "lib/README.md") == "new"
 
 
 def test_generated_folders_stay_out_of_the_commit(builds):

@@ -22,7 +22,13 @@ SECTIONS = [
 
 
 def retro(epics, **changes):
-    agent = epics.script.agent({"id": "*retro", "answer": CLEAN | changes})
+    agent = epics.script.agent(
+        {
+            "id": "*retro",
+            "run": f"cp .boss/.meta/retro/epic.diff {epics.script.folder}",
+            "answer": CLEAN | changes,
+        }
+    )
     result = epics.boss("retro", "epic", "--agent", agent, "--json")
     assert result.code == 0, result.output
     front, body = frontmatter.split(epics.project.read("epic/RETROSPECTIVE.md"), "")
@@ -54,7 +60,7 @@ def test_the_retrospective_rests_on_the_records_the_whole_diff_and_the_tests(epi
     assert "2 passed, 0 failed" in body
     assert ("Names \\| repeat." in body, "Made up." in body) == (True, False)
     assert "index.txt was changed by stories 1, 2" in epics.prompt("retro")
-    diff = next(epics.project.root.rglob("epic.diff")).read_text()
+    diff = (epics.script.folder / "epic.diff").read_text()
     assert ("+++ b/part_1.py" in diff, "+++ b/part_2.py" in diff) == (True, True)
     assert epics.project.git("diff", "--name-only", head) == "epic/RETROSPECTIVE.md"
     assert epics.project.is_clean()
@@ -80,5 +86,5 @@ def test_an_earlier_retrospective_is_followed_up_and_not_lost(epics):
     epics.project.write({"epic/RETROSPECTIVE.md": "My notes"})
     _, body = retro(epics, follow_through=["The notes were acted on."])
     (kept,) = epics.project.root.rglob("replaced-*.md")
-    assert (kept.read_text(), kept.name in epics.prompt("retro")) == ("My notes", True)
+    assert (kept.read_text(), "epic/RETROSPECTIVE.md" in epics.prompt("retro")) == ("My notes", True)
     assert "The notes were acted on." in body

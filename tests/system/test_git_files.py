@@ -2,9 +2,8 @@ import asyncio
 
 import pytest
 
-from boss.agents import commits
 from boss.system import snapshots
-from boss.system.git import Git
+from boss.system.git import Git, Position
 from tests.support.projects import Project
 
 LAYOUTS = {
@@ -33,7 +32,7 @@ def test_head_and_the_git_folder_are_what_git_says(project, tmp_path, layout, li
     ).splitlines()
     for git in (Git(project.root), Git(project.root / "sub")):
         assert asyncio.run(git.head()) == commit
-        assert asyncio.run(commits.head(git)) == commits.Head(commit, "" if name == "HEAD" else name)
+        assert asyncio.run(git.position()) == Position(commit, "" if name == "HEAD" else name)
         assert str(asyncio.run(git.own_folder())) == folder
 
 
