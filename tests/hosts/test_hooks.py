@@ -149,7 +149,9 @@ def test_a_live_run_guards_bosss_files_and_no_others(hosted):
         ".BOSS/shop/.META/execution.json",
     ]
     guarded += [".boss/shop/prd.md", ".boss/config.toml", "harness/plugins/a/gate.sh", f"{META}/host/plan.md"]
+    guarded += [".boss/.meta/worktrees/shop-1/.boss/shop/prd.md"]
     free = [
+        ".boss/.meta/worktrees/shop-1/src/app.py",
         "src/app.py",
         "docs/architecture.md",
         ".bossy/x",

@@ -7,7 +7,6 @@ import pytest
 
 from boss.documents import frontmatter, yamltext
 from boss.hosts.tools import TOOLS
-from boss.system import worktrees
 
 SETTINGS, SKILL = ".claude/settings.json", ".claude/skills/boss/SKILL.md"
 EVERY_HOST = [word for host in TOOLS for word in ("--host", host)]
@@ -160,7 +159,3 @@ def test_a_teammate_without_boss_notices_nothing(cli, project, tmp_path):
     env = {"CLAUDE_PROJECT_DIR": str(tmp_path / "clone")}
     done = subprocess.run(["/bin/sh", "-c", command], input=b"{}", capture_output=True, env=env)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-
-
-def test_install_names_the_folder_outside_the_project_that_the_agent_must_reach(cli, folder):
-    assert f"under {worktrees.home(folder.root).parent}," in cli("install").output
