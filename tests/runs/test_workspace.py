@@ -138,12 +138,12 @@ def test_no_commit_takes_ignored_files_settings_or_a_database(builds, tmp_path):
         ".gitignore": "*.log\n!.env\n",
         "web/.env.local": "TOKEN=abc\n",
         "web/.env.example": "TOKEN=fill-in\n",
-        "empty/.env": "# nothing yet\nTOKEN=\n",
+        "empty/app.env": "# nothing yet\nTOKEN=\n",
     }
     run = f"cp {tmp_path}/made store; mkdir fixtures; cp store fixtures/sample.db; git add --force old.log"
     builds.done(INTENT, *QUICKLY, files=files, run=run)
     assert set(project.git("ls-files").split()) - {SPEC, "README.md", ".gitignore", "web/.gitignore"} == {
-        *("greet.py", "web/.env.example", "empty/.env", "fixtures/sample.db")
+        *("greet.py", "web/.env.example", "empty/app.env", "fixtures/sample.db")
     }
     assert (project.is_clean(), project.read(".env")) == (True, "MODE=live\n")
 

@@ -156,7 +156,7 @@ async def _commit_all(job: Job) -> tuple[str, str]:
     fallback = f"{kind}: {'review ' if job.progress.is_followup else ''}{_title(job.record)}"
     message = f"{subject or fallback}\n\nSpec: {job.target.spec_file}\n"
     try:
-        commit = await git.commit(message)
+        commit = await git.commit(message, whole_index=True)
     except GitError as error:
         return "", f"The commit was refused:\n\n{mask(error.result.tail())}"
     dirty = await git.uncommitted()

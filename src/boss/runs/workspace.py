@@ -139,7 +139,7 @@ class Workspace:
         async with self.turn():
             for path, content in (files or {}).items():
                 write_atomic(self.git.root / path, content)
-            await self.git.commit_changed(message, paths)
+            await self.git.commit_changed(message, paths, whole_index=True)
             await self._land()
             await self.checkout.receive(await self.git.ignored(list(files or {})), self.git.root)
 

@@ -181,16 +181,17 @@ class Git:
                 "`git config --global user.email you@example.com`.",
             )
 
-    async def commit(self, message: str, paths: Sequence[str] = (".",)) -> str:
+    async def commit(self, message: str, paths: Sequence[str] = (".",), *, whole_index: bool = False) -> str:
         """Commit what changed under `paths`, with the repository's hooks, and return HEAD.
 
-        A hook that fails after rewriting files, as formatters do, gets one more try.
+        A hook that fails after rewriting files, as formatters do, gets one more try. `whole_index` is for
+        Boss's own worktrees: given paths, git shows hooks a temporary index, and loses what they stage.
         """
         literal = [f":(literal){path}" for path in paths]
         await self.raw("add", "--all", "--", *literal)
         if (await self.attempt("diff", "--cached", "--quiet", "--", *literal)).ok:
             return await self.head()
-        arguments = ("commit", "--quiet", "--file=-", "--", *literal)
+        arguments = ("commit", "--quiet", "--file=-", "--", *([] if whole_index else literal))
         result = await self.attempt(*arguments, stdin=message.encode())
         if not result.ok:
             if (await self.attempt("diff", "--quiet", "--", *literal)).ok:
@@ -199,10 +200,10 @@ class Git:
             await self.raw(*arguments, stdin=message.encode())
         return await self.head()
 
-    async def commit_changed(self, message: str, paths: Sequence[str]) -> None:
+    async def commit_changed(self, message: str, paths: Sequence[str], *, whole_index: bool = False) -> None:
         """Like `commit`, for paths that may not exist or that git may ignore."""
         if changed := [path for path in paths if await self.has_changes([path])]:
-            await self.commit(message, changed)
+            await self.commit(message, changed, whole_index=whole_index)
 
 
 def joined(paths: Sequence[str]) -> bytes:
