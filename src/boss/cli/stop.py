@@ -7,7 +7,7 @@ import click
 from boss.cli import completion
 from boss.cli.output import say
 from boss.errors import Failed, SetupError
-from boss.system.project import find_root
+from boss.system.project import find_project
 
 _PATIENCE_S = 60
 
@@ -26,7 +26,7 @@ def command(target: str | None) -> None:
     """
     from boss.runs import background, locate
 
-    root = find_root()
+    root = find_project()
     records = locate.latest_first(root)
     places = [locate.find(root, target)] if target else list(records)
     running = {p: record for p in places if p.running_process() is not None and (record := records.get(p))}
