@@ -118,6 +118,7 @@ def test_the_home_folder_is_scratch_but_toolchains_and_caches_are_the_users(envi
     assert (home.read(".todo"), home.read(".npm/new")) == ("mine", "")
     assert run(environment(sandbox=mode), "test -f ~/.cache/uv/new").ok
     assert run(environment(sandbox=mode, readable=["~/.aws"]), "cat ~/.aws/credentials").text == "made up"
+    assert not run(environment(sandbox=mode), "cat ~/.aws/credentials").ok
 
 
 @needs_bubblewrap
@@ -131,6 +132,8 @@ def test_the_users_checkout_data_and_credentials_are_out_of_reach(environment, p
         before = path.read_bytes()
         run(environment(), f"echo > {path}; rm -f {path}")
         assert path.read_bytes() == before
+    (home.root / ".bash_history").symlink_to(os.devnull)
+    assert run(environment(), "echo > /dev/null").ok
     assert not run(environment(), f"touch {home.root}/new").ok
     assert run(environment(writable=[str(home.root)]), f"touch {home.root}/new").ok
     assert run(environment(), f"touch own {tmp_path}/shared && git status --short").text == "?? own\n"
@@ -139,10 +142,11 @@ def test_the_users_checkout_data_and_credentials_are_out_of_reach(environment, p
 
 
 @needs_bubblewrap
-def test_a_trial_app_is_found_and_ended_even_if_it_goes_to_the_background(environment):
+@pytest.mark.parametrize("mode", [None, True])
+def test_a_trial_app_is_found_and_ended_even_if_it_goes_to_the_background(environment, mode):
     async def tried():
         start = f"setsid {PYTHON} -m http.server --bind $HOST $PORT &"
-        async with local.trial(environment(), Launch(start=start), DeployConfig()) as app:
+        async with local.trial(environment(sandbox=mode), Launch(start=start), DeployConfig()) as app:
             return app.status_code, app.family, app.family.members()
 
     status, family, members = asyncio.run(tried())
@@ -171,6 +175,13 @@ def test_the_profile_for_macos_puts_inner_rules_last(monkeypatch):
         '(deny file-read-data (subpath "/a/\\"b/.env"))',
         '(deny file-write* (subpath "/a/\\"b/.env"))',
     ]
+
+
+def test_pnpm_is_held_to_the_users_store(environment, home, monkeypatch):
+    monkeypatch.delenv("PNPM_HOME", raising=False)
+    (environment().root / "pnpm-lock.yaml").touch()
+    assert run(environment(), 'touch "$pnpm_config_store_dir/new" "$npm_config_store_dir/old"').ok
+    assert sorted(path.name for path in home.root.glob("**/pnpm/store/*")) == ["new", "old"]
 
 
 def test_git_hooks_get_no_provider_key(project, monkeypatch, tmp_path):

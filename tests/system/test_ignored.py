@@ -86,7 +86,13 @@ def test_the_apps_data_stays_behind_unless_it_is_named(project, copy):
 
 
 def test_a_copy_of_dotenv_has_stand_ins_for_secrets_and_no_way_to_the_apps_data(project, copy, tmp_path):
-    kept = ["DEBUG=1 # on", "CACHE=redis://:pw@localhost", "MY_TOKEN=named1234", "OTHER_KEY=${SECRET_KEY}"]
+    kept = [
+        "DEBUG=1 # on",
+        "KEY_FILE=certs/key.pem",
+        "CACHE=redis://:pw@localhost",
+        "MY_TOKEN=named1234",
+        "OTHER_KEY=${SECRET_KEY}",
+    ]
     lines = [
         "\ufeffexport SECRET_KEY = 'made-up-Ab12=' # rotate",
         'PRIVATE_KEY="made\r\nup"',

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -30,6 +31,7 @@ __all__ = [
 ]
 
 Started = subprocess.Popen[bytes]
+_BOSS = Path(__file__).parents[1]  # test runners load its reporters, and an agent's hidden folder may hold it
 
 
 class NoSandbox(SetupError):
@@ -125,7 +127,7 @@ class Environment(UserEnvironment):
         # The caches are on other mounts than the checkout, and uv would warn that it cannot link.
         given.setdefault("UV_LINK_MODE", "copy")
         if isolation.sandbox:
-            given["TMPDIR"] = str(home.temporary)
+            given["TMPDIR"] = _temporary_folder().name
         # Through the shell, so that a missing program still ends with exit 127.
         line = command if isinstance(command, str) else f"exec {shlex.join(command)}"
         wrapped = sandbox.wrap(line, rules, own_processes=bool(isolation.sandbox), detached=detached)
@@ -136,22 +138,35 @@ class Environment(UserEnvironment):
 
     def _rules(self, home: homes.Home, readable: list[Path], writable: list[Path]) -> sandbox.Rules:
         """Of two rules for one path the later holds, and a rule for a folder yields to those inside it."""
-        shared = [] if self.isolation.sandbox else ["/tmp", "/var/tmp", "/dev/shm", tempfile.gettempdir()]
+        shared = ["/tmp", "/var/tmp", "/dev/shm", tempfile.gettempdir()]
+        temporary = [_temporary_folder().name] if self.isolation.sandbox else shared
         is_copy = self.root.resolve() != self.project.resolve()
         checkout = _repository(self.root, linked=True) if is_copy else self.root
         # Installs may set hooks up, as husky does, where that is harmless.
         is_throwaway = is_copy and not self.isolation.sandbox and (checkout / ".git").is_dir()
         groups: list[tuple[sandbox.Access, Sequence[Path]]] = [
             ("read", [Path.home()]),
-            ("write", [*map(Path, shared), home.folder, *home.caches]),
+            ("write", [*map(Path, temporary), home.folder, *home.caches]),
             ("read", [_repository(self.project), self.project, worktrees.all_homes(), *home.programs]),
             ("hide", [*homes.credentials(), *(private_files.find(self.project) if is_copy else [])]),
-            ("read", readable),
+            ("read", [_BOSS, *readable]),
             ("write", [checkout, self.root, *self.writable, *writable]),
             # A hook or an alias written to .git would run outside the sandbox at Boss's next commit.
             ("read", [] if is_throwaway else [checkout / ".git"]),
         ]
-        return {path.resolve(): access for access, paths in groups for path in paths if os.path.exists(path)}  # noqa: PTH110
+        # Not a device: a history file may be a link to /dev/null, which has to stay usable.
+        return {
+            path.resolve(): access
+            for access, paths in groups
+            for path in paths
+            if os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113 (may be unreadable)
+        }
+
+
+@cache
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """For a strict sandbox. It is removed when Boss exits."""
+    return tempfile.TemporaryDirectory(prefix="boss-tmp-", ignore_cleanup_errors=True)
 
 
 def _repository(folder: Path, *, linked: bool = False) -> Path:

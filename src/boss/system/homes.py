@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boss.system import worktrees
+from boss.system.files import write_atomic
 
 XDG_FOLDERS = {
     ".cache": "XDG_CACHE_HOME",
@@ -62,10 +63,6 @@ class Home:
     programs: list[Path]
     """Toolchains and their settings, which stay read-only even inside a cache."""
 
-    @property
-    def temporary(self) -> Path:
-        return self.folder / "tmp"
-
 
 def credentials() -> list[Path]:
     return [users_own(name) for name in _CREDENTIALS]
@@ -79,16 +76,16 @@ def prepare(project: Path, named: Sequence[Path]) -> Home:
     tools = {name: path for name in (*_TOOLS, *_MAC_SETTINGS) if os.path.exists(path := users_own(name))}  # noqa: PTH110
     own = {str(path.relative_to(Path.home())): path for path in named if Path.home() in path.parents}
     links = caches | tools | own
+    _drop_links_but(folder, sorted(set(own) - {*caches, *tools}))
     for name, target in links.items():
         if not any(str(parent) in links for parent in Path(name).parents):
             _link(folder / name, target)
     moved = [Path(value) for name in _CACHE_VARIABLES if (value := os.environ.get(name, "")).startswith("/")]
     moved += [Path(path, "pkg") for path in os.environ.get("GOPATH", "").split(os.pathsep)[:1] if path]
-    home = Home(folder, [*caches.values(), *moved], list(tools.values()))
-    for path in (home.temporary, *moved):
+    for path in moved:
         with contextlib.suppress(OSError):  # the tool that needs it will say so
             path.mkdir(parents=True, exist_ok=True)
-    return home
+    return Home(folder, [*caches.values(), *moved], list(tools.values()))
 
 
 def pnpm_variables(checkout: Path) -> dict[str, str]:
@@ -119,6 +116,17 @@ def _cache(name: str) -> Path:
             (shared / name).mkdir(parents=True, exist_ok=True)
             break
     return shared / name
+
+
+def _drop_links_but(folder: Path, named: list[str]) -> None:
+    """Remove the links to what the config no longer names."""
+    record = folder / ".boss-named"
+    earlier = record.read_text().splitlines() if record.exists() else []
+    if earlier != named:
+        for name in set(earlier) - set(named):
+            if (folder / name).is_symlink() and (folder / name).parent.resolve().is_relative_to(folder):
+                (folder / name).unlink(missing_ok=True)
+        write_atomic(record, "\n".join(named))
 
 
 def _link(link: Path, target: Path) -> None:

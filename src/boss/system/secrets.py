@@ -32,6 +32,7 @@ _SETTING_NAME = re.compile(
     r"(?i)GIT_CONFIG_KEY_\d+|.*(PUBLIC|PUBLISHABLE|CACHE|SORT|PRIMARY|PARTITION)_KEY"
     r"|.*_(TTL|EXPIR[A-Z]+|EXPIRES_IN|SECONDS|MINUTES|HOURS|DAYS|LENGTH|ROUNDS|ALGORITHM|PREFIX|NAME|ENABLED)"
 )
+_PLACE_NAME = re.compile(r"(?i)_(FILE|PATH|DIR|HEADER|TYPE)$|TOKEN_(URL|URI|ENDPOINT)$")
 _URL_PASSWORD = re.compile(
     r"""(?<=://)[^\s:/@"'\\]{0,200}:(?P<password>[^\s/"\\]{1,500})@(?P<host>[\w.-]*)"""
 )
@@ -62,7 +63,8 @@ def secret_parts(name: str, value: str) -> list[str]:
     if passwords := _passwords(value):
         return [password for password in passwords if not _TEMPLATE.fullmatch(password)]
     is_path = value.startswith(("./", "~/")) or (value.startswith("/") and os.path.exists(value))  # noqa: PTH110
-    return [value] if is_secret(name, value) and not is_path and not _TEMPLATE.fullmatch(value) else []
+    is_pointer = is_path or _PLACE_NAME.search(name) or _TEMPLATE.fullmatch(value)
+    return [value] if is_secret(name, value) and not is_pointer else []
 
 
 def _is_distinctive(value: str) -> bool:
@@ -117,7 +119,8 @@ def _url_forms(part: str) -> list[str]:
 
 def mask(text: str) -> str:
     """For what people read: without known secrets, anything shaped like a key, and passwords in URLs."""
-    return _URL_PASSWORD.sub(_without_password, mask_keys(text))
+    text = mask_keys(text)
+    return _URL_PASSWORD.sub(_without_password, text) if "://" in text else text
 
 
 def mask_keys(text: str) -> str:

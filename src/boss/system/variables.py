@@ -56,7 +56,7 @@ def for_copy(name: str, value: str, named: Sequence[str]) -> str | None:
 def _stand_in(name: str, secret: str) -> str:
     """As long as the secret and with its punctuation, so that a check for hex or base64 passes."""
     digits = itertools.cycle(str(int(hashlib.sha256(os.fsencode(name)).hexdigest(), 16)))
-    kept = r"(\\.|^base64:|-----[A-Z ]+-----)|[^\W_]"
+    kept = r"(\\.|^base64:|^https?:|-----[A-Z ]+-----)|[^\W_]"
     return re.sub(kept, lambda match: match[1] or next(digits), secret)
 
 

@@ -72,6 +72,10 @@ def _masked(text: str) -> str:
     for name, value in os.environ.items():
         if len(value) >= 8 and any(word in name for word in _SECRET_WORDS):
             text = text.replace(value, "[masked]")
+    if "://" in text and "@" in text:
+        from boss.system.secrets import mask  # slow to import, and seldom needed
+
+        return mask(text)
     return text
 
 
