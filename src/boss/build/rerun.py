@@ -27,16 +27,14 @@ def settle(root: Path, request: BuildRequest, agent: str | None) -> Place | Buil
     if not found:
         return request
     place, record = found
+    # A build of course 1 had no worktree.
+    has_work = worktree_with_work(place) or (record.course == 1 and (root / record.target).is_file())
     # One that failed before it wrote anything may have failed on what has been corrected since.
-    goes_on = worktree_with_work(place) or record.outcome.status != "failed"
+    goes_on = has_work or record.outcome.status != "failed"
     if _has_only_to_land(place, record) or (goes_on and _has_same_options(record, request)):
         _prepare(place, record, agent)
         return place
-    return (
-        replace(request, spec_file=record.target)
-        if worktree_with_work(place) and not request.story_id
-        else request
-    )
+    return replace(request, spec_file=record.target) if has_work and not request.story_id else request
 
 
 def folder_with_spec(root: Path, request: BuildRequest) -> Path:

@@ -16,7 +16,7 @@ async def count(run: Run, judged: str, current: str) -> None:
         changed = await top.names("diff-tree", "-r", "-z", "--name-only", judged, current)
         key = f"rejudged/{run.record.started_at}/"
         run.journal.put(key + run.scope, None)
-        return len(run.journal.under(key, type(None))), changed
+        return len(run.journal.keys(key)), changed
 
     times, changed = await run.step("changed", tuple[int, list[str]], note)
     if times > _MOST_ROUNDS:

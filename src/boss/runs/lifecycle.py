@@ -17,7 +17,7 @@ from boss.agents.caller import Caller
 from boss.config.load import load_config
 from boss.errors import Blocked, BossError, Paused, SetupError
 from boss.gates import waivers
-from boss.runs import policy, renaming
+from boss.runs import policy, renaming, upgrade
 from boss.runs.checkout import Checkout
 from boss.runs.run import Approver, Run
 from boss.runs.workspace import Workspace
@@ -39,6 +39,7 @@ UNFINISHED: tuple[RunStatus, ...] = ("running", "paused", "interrupted")
 def locked(place: Place) -> Iterator[Journal]:
     """The journal of a place in which no other run is going on."""
     with contextlib.closing(place.journal()) as journal, lock.exclusive(place.lock_file, what=place.name):
+        upgrade.refuse_newer(journal)
         yield journal
 
 
@@ -106,7 +107,8 @@ async def _carry_out(place: Place, journal: Journal, loop: Loop, approver: Appro
             is_new_build = place.kind == "build" and not journal.last_seq()  # it halts at another's lock
             for path in [] if is_new_build else await leftovers.clear(Git(place.root)):
                 journal.log("note", "", f"Removed {path}, which a killed process had left")
-            outcome = await loop(_open(place, record, journal, Path(pinned), approver))
+            run = _open(place, record, journal, Path(pinned), approver)
+            outcome = await loop(await upgrade.carry_over(run))
         except (asyncio.CancelledError, Exception) as error:
             outcome = _stopped_by(error, record)
             if outcome.reason.startswith(_UNEXPECTED):

@@ -131,6 +131,10 @@ class Journal:
         )
         return [msgspec.json.decode(_revealed(value), type=shape) for (value,) in rows]
 
+    def keys(self, *prefixes: str) -> list[str]:
+        query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY rowid"
+        return [key for each in prefixes for (key,) in self._db.execute(query, (each, each + "\U0010ffff"))]
+
     def encoded(self) -> dict[str, bytes]:
         """Every record, as the JSON that it is stored as."""
         return dict(self._db.execute("SELECT key, value FROM records ORDER BY rowid"))
