@@ -26,7 +26,8 @@ _OCCASIONS = {
 
 
 async def implement(job: Job, *, earlier_attempt: str = "") -> None:
-    handoff = job.workflow.implementation_handoff if job.record.spec.value("route") != "oneshot" else ""
+    is_oneshot = job.record.spec.value("route") == "oneshot" and not job.assignment.is_planned
+    handoff = "" if is_oneshot else job.workflow.implementation_handoff
     job.progress.work.clear()
     job.progress.authors.clear()
     job.progress.implemented = True

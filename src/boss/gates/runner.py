@@ -8,13 +8,15 @@ import msgspec
 
 from boss.errors import BossError, SetupError
 from boss.gates import plugin_gates, testing, waivers
-from boss.gates.checks.outcomes import NOT_RUN
+from boss.gates.checks.bugs import check_bugs
+from boss.gates.checks.outcomes import NOT_RUN, check_criteria
 from boss.gates.checks.tools import check_tools
 from boss.gates.performance import gate as performance
 from boss.gates.results import EXCUSED, Check, Gate, GateReport, Problem, TestCase
 from boss.gates.security.audit import new_secrets
 from boss.gates.security.secrets import masked
 from boss.gates.subject import Subject
+from boss.gates.toolchains.base import Results
 from boss.gates.trial import Trial, trial_of
 from boss.state.journal import Journal
 from boss.system.terminal import printable
@@ -36,6 +38,19 @@ async def run_gates(names: Sequence[str], subject: Subject) -> GateReport:
         reports["gate2"] = GateReport([Gate("gate2", await performance.checks(subject))])
     gates = [gate for name in dict.fromkeys(names) for gate in reports[name].gates]
     return _final(msgspec.structs.replace(reports.get("gate1", GateReport([])), gates=gates), subject)
+
+
+def confirm(preview: GateReport, subject: Subject) -> GateReport:
+    """A preview of the same code, with the checks that read QA's report judged now. No test runs again."""
+    claims = [check_bugs(subject.documents)]
+    claims += [check_criteria(subject.criteria, Results(tests=preview.tests))] if subject.criteria else []
+    gates = [
+        Gate("gate1", [check for check in gate.checks if check.name not in ("bugs", "criteria")] + claims)
+        if gate.name == "gate1"
+        else gate
+        for gate in preview.gates
+    ]
+    return _final(GateReport(gates, preview.tests, preview.coverage), subject)
 
 
 async def _run_together(names: list[str], subject: Subject) -> dict[str, GateReport]:

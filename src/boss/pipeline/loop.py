@@ -102,7 +102,7 @@ async def _try(
     async def look() -> Findings:
         return await quality.first_look(feature, built, earlier, development.resolutions(feature, built))
 
-    findings = await feature.run.step("first-look", Findings, look)
+    findings = await feature.run.step("first-look", Findings, look, "checking the whole product")
     proposal, start = await launching.plan(feature, findings.report)
     findings = await trying.try_product(feature, findings, proposal, starts=not (start and start.blocks))
     await extensions.add_artifacts(feature, 4)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from boss.gates.results import GateReport
+from boss.gates.results import Gate, GateReport
 from boss.pipeline import tracking, workspace
 from boss.pipeline.answers import Bug
 from boss.pipeline.development import Repair
@@ -23,7 +23,9 @@ def needed(
     roles = {bug.role for bug in bugs} or {"backend"}
     titles = "\n".join(f"- {bug.id} ({bug.severity}): {bug.title}" for bug in bugs[:5])
     reason = f"Bugs to mend:\n{titles}" if report.passed else f"The gates did not pass:\n{report.evidence(5)}"
-    text = feature.prompt("repair", evidence="" if report.passed else report.evidence(), bugs=bugs)
+    failed = [c for gate in report.gates for c in gate.checks if c.blocks and not (bugs and c.name == "bugs")]
+    evidence = GateReport([Gate("", failed)]).evidence() if failed else ""
+    text = feature.prompt("repair", evidence=evidence, bugs=bugs)
     return Repair(reason, text, "both" if len(roles) > 1 else roles.pop(), bugs=list(bugs))
 
 

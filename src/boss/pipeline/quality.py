@@ -11,7 +11,7 @@ from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import gaps
 from boss.gates.readiness import missing_tools
 from boss.gates.results import Gate, GateReport
-from boss.gates.runner import run_gates
+from boss.gates.runner import BUILT_IN, confirm, run_gates
 from boss.gates.subject import Subject
 from boss.pipeline import criteria, extensions, splitting, tracking
 from boss.pipeline.answers import Bug
@@ -107,8 +107,11 @@ async def judge(feature: Feature, findings: Findings) -> Findings:
 
     async def run() -> Findings:
         await publish(feature, msgspec.structs.replace(findings, report=GateReport([])))
-        names = [name for name in gate_names(feature) if name != "gate2"]
-        judged = msgspec.structs.replace(findings, report=await run_gates(names, subject(feature, findings)))
+        judging = subject(feature, findings)
+        tested = confirm(findings.report, judging)
+        others = [name for name in gate_names(feature) if name not in BUILT_IN]
+        gates = tested.gates + (await run_gates(others, judging)).gates
+        judged = msgspec.structs.replace(findings, report=msgspec.structs.replace(tested, gates=gates))
         await publish(feature, judged)
         extensions.require_available(feature, judged.report)
         return judged
