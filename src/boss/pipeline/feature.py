@@ -68,6 +68,10 @@ class Feature:
     def criteria(self) -> dict[str, str]:
         return criteria.read(self.read("prd.md")[1]) if self.has("prd.md") else {}
 
+    def may_have_pages(self) -> bool:
+        planned = self.read("prd.md")[0].get("has_ui", True) if self.has("prd.md") else True
+        return "frontend" in self.pack.roles and bool(planned)
+
     def written(self, artifacts: Sequence[str]) -> list[str]:
         """The paths of those artifacts that exist."""
         return [self.relative(artifact) for artifact in artifacts if self.has(artifact)]
@@ -103,6 +107,7 @@ class Feature:
             existing=self.base is not None,
             rules=[file for file in _RULE_FILES if (self.run.root / file).exists()],
             with_ui="frontend" in self.pack.roles,
+            has_pages=self.may_have_pages(),
             pack=self.pack,
             folder=self.folder,
             coverage=f"{self.run.config.gates.coverage:g}",
