@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.build_rules import story_rules
+from tests.support.build_rules import plan_answer, story_rules
 from tests.support.epics import builds_part, statuses, story, until
 
 CHANGED = {"summary": "Kept both."}
@@ -129,3 +129,20 @@ def test_stories_land_only_on_the_branch_that_the_run_began_on(epics):
     assert (result.code, epics.landed()) == (4, [])
     epics.project.git("switch", "--quiet", "main")
     assert (epics.resume().code, epics.landed()) == (0, ["1"])
+
+
+@pytest.mark.parametrize("owner", ["1", "2"])
+def test_a_merge_must_pass_the_commands_of_both_stories(pair, owner):
+    other = {"1": "2", "2": "1"}[owner]
+    plan = {"id": f"story-{owner}/plan", "answer": plan_answer(commands=[f"test ! -e part_{other}.py"])}
+    cheat = {
+        "id": "*repair-*",
+        "run": "sed -i.old /part_1/d epic/stories/2-*; rm epic/*/*.old",
+        "answer": CHANGED,
+    }
+    result = race(pair, {}, {}, plan, cheat)
+    assert (statuses(result), pair.record("2").blocking_condition) == (
+        {"1": "done", "2": "blocked"},
+        "merge check failed",
+    )
+    assert f"`test ! -e part_{other}.py` exited 1" in pair.prompt("story-2/merge-1/repair-1")

@@ -10,6 +10,7 @@ from boss.gates.runner import check_merge, check_story
 from boss.gates.toolchains.base import Results
 from boss.state.journal import Journal
 from tests.gates.corpus.cases import Add, apply, named, subject
+from tests.support.build_rules import story_rules
 from tests.support.tested_projects import PYTEST_PROJECT
 
 SHOP = PYTEST_PROJECT | {
@@ -63,3 +64,13 @@ def test_every_excused_test_is_named_until_it_passes(shop, tmp_path):
     apply(shop, {"shop.py": ("sum(items)", "sum(items) or 1")})
     assert asyncio.run(check_merge(judged)).passed
     assert journal.get(EXCUSED, list[str]) == []
+
+
+def test_a_builds_summary_and_result_name_what_was_excused(shop, script):
+    apply(shop, {"tests/e2e/test_shop.py": Add("def test_old():\n    assert shop.total([]) == 1\n")})
+    shop.commit({})
+    agent = script.agent(*story_rules("*", {"note.txt": "A note.\n"}))
+    result = shop.boss("build", "add a note", "--review", "none", "--agent", agent)
+    assert result.code == 0, result.output
+    assert "tests/e2e/test_shop.py::test_old" in result.stdout.partition("Excused")[2]
+    assert "on the base: tests/e2e/test_shop.py::test_old" in shop.git("show", "HEAD")

@@ -1,5 +1,6 @@
 """gate2, and `boss verify`."""
 
+import asyncio
 import json
 import os
 import re
@@ -9,6 +10,9 @@ import sys
 
 import pytest
 
+from boss.deploy.launch import Launch
+from boss.gates.app_checkout import app_checkout
+from tests.gates.corpus.cases import subject
 from tests.support.loopback import put_on_path
 from tests.support.pipeline_rules import CONFIG, FEATURE, FOLDER, REQUIREMENT, pipeline_rules, run_pipeline
 from tests.support.projects import Project
@@ -89,6 +93,19 @@ def test_the_app_finds_the_programs_of_every_toolchain(project):
     for command in (["gate", "gate2"], ["app", "start", "shop"], ["app", "stop", "shop"]):
         result = project.boss(*command)
         assert result.code == 0, result.output
+
+
+def test_a_trial_start_is_far_from_real_data_and_shows_what_it_leaves(project):
+    project.commit({".gitignore": "*.db\n"})
+    project.write({"shop.db": "real rows", "new.txt": ""})
+
+    async def start():
+        async with app_checkout(subject(project), Launch()) as copy:
+            done = await copy.site.run("test ! -e shop.db && echo x | tee shop.db README.md app.log", "")
+        return done.code, copy.left_behind
+
+    assert asyncio.run(start()) == (0, ["README.md", "app.log"])
+    assert (project.read("shop.db"), project.git("status", "--porcelain")) == ("real rows", "?? new.txt")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -180,6 +181,9 @@ class _Merge:
     async def _check(self, *, edited: bool) -> str:
         """What fails in the merged tree. After an agent's edit, both sides' tests must also be intact."""
         own, landed = spec_commands.at_merge(self.run.root / self.work.spec_file)
+        if edited:  # the agent may have taken its own commands out of the spec
+            built = await self.run.git.attempt("show", f"{self.work.commit}:./{self.work.spec_file}")
+            own = specs.parse_spec(Path(self.work.spec_file), built.text).commands if built.ok else own
         reports = [await check_merge(replace(self._subject(self.tip), commands=own, landed_commands=landed))]
         if edited and reports[0].passed:
             reports += [
