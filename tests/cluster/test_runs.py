@@ -3,11 +3,16 @@
 import base64
 import json
 import re
+import time
 
 import httpx
 import psutil
 import pytest
 
+from boss.runs import lifecycle
+from boss.state import budget
+from boss.state.places import all_places
+from boss.state.records import CALLS, CallRecord
 from boss.system.scopes import is_alive
 from tests.support.build_rules import work_answer
 from tests.support.clusters import eventually
@@ -100,6 +105,22 @@ def test_the_run_budget_counts_every_worker_and_holds_until_it_is_raised(team):
     team.epics.project.commit({".boss/config.toml": config})
     assert team.resume("--accept-policy").result().code == 0
     assert [worker.script.ids.count(f"story-{story_id}/plan") for story_id in "12"] == [1, 1]
+
+
+def test_a_worker_holds_a_story_to_what_is_left_of_the_default_allowance(team):
+    team.prepare(story("1", spec_checkpoint=True))
+    (worker,) = team.workers("a")
+    assert team.epic().result().code == 4
+    with lifecycle.locked(all_places(team.epics.project.root)[0]) as journal:
+        for number in range(budget.read(journal).limit.calls - 2):
+            call = CallRecord(f"other-{number}", "plan", "pm", "command", time.time(), 0, status="answered")
+            journal.put(CALLS + call.id, call)
+
+    result = team.resume().result()
+
+    assert (result.code, len(worker.script.ids)) == (4, 2)
+    assert "On worker a: The run's allowance is used up" in result.json["reason"]
+    assert (team.resume().result().code, len(worker.script.ids)) == (0, 3)
 
 
 def test_a_worker_holds_a_story_to_its_own_budget(team):
