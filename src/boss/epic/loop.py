@@ -15,12 +15,14 @@ from boss.epic.dispatch import Dispatcher, build_here
 from boss.epic.requests import EpicRequest, RetroRequest
 from boss.epic.retro import write_retro
 from boss.epic.standing import read_standing
-from boss.epic.story import AtCheckpoint, Epic, is_under_way, see_through
+from boss.epic.story import AtCheckpoint, Epic, count_replies, is_under_way, see_through
 from boss.epic.summary import EpicResult
 from boss.errors import Blocked, BossError
 from boss.runs import budgets, lifecycle
 from boss.runs.run import Run
 from boss.state.records import STORIES, Outcome, StoryRecord
+
+_POLL_S = 1
 
 
 async def execute(run: Run) -> Outcome:
@@ -94,13 +96,15 @@ def _put_on_board(run: Run, folder: str, listed: Sequence[Story], graph: schedul
             standing, last = read_standing(run.root, folder, story.id), progress.last_round(journal, story.id)
             if standing.status == "done" and not (last and is_under_way(run, last, story)):
                 done.add(story.id)
+            before = known.get(story.id) or StoryRecord(story.id, story.title, "pending")
+            still_asks = before.status == standing.status == "blocked"  # and can be answered before its turn
             record = replace(
-                known.get(story.id) or StoryRecord(story.id, story.title, "pending"),
+                before,
                 title=story.title,
-                status="done" if story.id in done else "pending",
+                status="done" if story.id in done else "blocked" if still_asks else "pending",
                 depends_on=graph[story.id],
                 spec_file=standing.spec_file,
-                needs="",
+                needs=before.needs if still_asks else "",
                 commits=standing.commits,
             )
             journal.put(STORIES + story.id, record)
@@ -112,28 +116,38 @@ async def _work_through(
 ) -> list[BossError]:
     """Returns the pauses and errors. After one that is not a checkpoint, only the running stories go on."""
     by_id, queue = {story.id: story for story in listed}, schedule.Queue(graph)
-    stops: list[BossError] = []
+    stops: dict[str, BossError] = {}
+    waiting: dict[str, int] = {}  # for a person, with the number of replies that each had when it stopped
 
     async def work(story_id: str) -> None:
         try:
+            if progress.shown(epic.run.journal, story_id).status == "blocked":
+                await folders.take_inputs(epic.run, epic.folder)  # which may hold its answer by now
             if await see_through(epic, by_id[story_id]):
                 queue.landed(story_id)
+                return
         except BossError as stop:
             progress.show(epic.run.journal, story_id, "paused", stop.message)
-            stops.append(stop)
+            stops[story_id] = stop
+        waiting[story_id] = count_replies(epic, story_id)
 
     running: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as group:
         while True:
-            may_start = all(isinstance(stop, AtCheckpoint) for stop in stops)
+            may_start = all(isinstance(stop, AtCheckpoint) for stop in stops.values())
+            for settled in [i for i in waiting if may_start and count_replies(epic, i) > waiting[i]]:
+                del waiting[settled]
+                stops.pop(settled, None)
+                queue.put_back(settled)
             landing = {i for i in running if progress.shown(epic.run.journal, i).status == "landing"}
             while may_start and (free := jobs - len(running)):
                 if (story_id := queue.take(free, landing)) is None:
                     break
                 running[story_id] = group.create_task(work(story_id))
             if not running:
-                return stops
-            await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
+                return list(stops.values())
+            poll_s = _POLL_S if waiting else None
+            await asyncio.wait(running.values(), timeout=poll_s, return_when=asyncio.FIRST_COMPLETED)
             running = {story_id: task for story_id, task in running.items() if not task.done()}
 
 

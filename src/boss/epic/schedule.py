@@ -95,6 +95,9 @@ class Queue:
             return None
         return heapq.heappop(self._ready)[1]
 
+    def put_back(self, story_id: str) -> None:
+        heapq.heappush(self._ready, (self._rank[story_id], story_id))
+
     def landed(self, story_id: str) -> None:
         self._sorter.done(story_id)
         for needed in self._waiting.values():

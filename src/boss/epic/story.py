@@ -79,6 +79,14 @@ def _never_finishes(run: Run, story: Story, standing: Standing) -> Paused:
     )
 
 
+def count_replies(epic: Epic, story_id: str) -> int:
+    """A person's answers to the story, and their decisions in its last round."""
+    run, last = epic.run, progress.last_round(epic.run.journal, story_id)
+    reached = checkpoints.every(run.journal, last.scope) if last else []
+    decisions = sum(checkpoint.decision is not None for checkpoint in reached)
+    return decisions + len(answers.given(run.project.root / epic.folder, story_id))
+
+
 def is_under_way(run: Run, current: Round, story: Story) -> bool:
     return current.is_open and (current.scope.startswith(run.scope + "story-") or current.story == story)
 

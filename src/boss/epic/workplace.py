@@ -5,9 +5,11 @@ import dataclasses
 from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
+from boss.epic import progress
 from boss.epic.order import Order
 from boss.runs.run import Run
 from boss.runs.workspace import Worktree
+from boss.state.journal import Journal
 from boss.system import ports, worktrees
 from boss.system.git import Git
 
@@ -30,6 +32,13 @@ async def entered(run: Run, order: Order) -> AsyncIterator[Run]:
 
 def exists(run: Run) -> bool:
     return run.has_done(_STEP)
+
+
+def root_of(journal: Journal, story_id: str) -> Path | None:
+    """Where the story is being built, if that has begun on this machine."""
+    last = progress.last_round(journal, story_id)
+    worktree = journal.get(f"step/{last.scope}{_STEP}", Worktree) if last and last.is_open else None
+    return Path(worktree.root) if worktree else None
 
 
 async def _worktree(run: Run, order: Order) -> Worktree:

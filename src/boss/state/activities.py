@@ -10,7 +10,7 @@ import msgspec
 
 from boss.state.journal import Journal
 
-_PREFIX = "doing/"
+ACTIVITIES = "doing/"
 
 
 class Activity(msgspec.Struct, frozen=True):
@@ -27,7 +27,7 @@ def doing(journal: Journal | None, story: str, text: str) -> Iterator[None]:
     if journal is None or not text:
         yield
         return
-    key = _PREFIX + uuid.uuid4().hex
+    key = ACTIVITIES + uuid.uuid4().hex
     journal.put(key, Activity(story, text, time.time(), os.getpid()))
     try:
         yield
@@ -37,4 +37,6 @@ def doing(journal: Journal | None, story: str, text: str) -> Iterator[None]:
 
 def current(journal: Journal, pid: int | None) -> list[Activity]:
     """For each story, and for the run as a whole, the one that began last."""
-    return list({each.story: each for each in journal.under(_PREFIX, Activity) if each.pid == pid}.values())
+    return list(
+        {each.story: each for each in journal.under(ACTIVITIES, Activity) if each.pid == pid}.values()
+    )

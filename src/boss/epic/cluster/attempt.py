@@ -37,7 +37,7 @@ from boss.runs import policy
 from boss.runs.checkout import Checkout
 from boss.runs.run import Run
 from boss.runs.workspace import Workspace
-from boss.state import budget
+from boss.state import budget, checkpoints
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import CALLS, CallRecord, Outcome, RunRecord
@@ -161,6 +161,8 @@ class Attempt:
                 journal.put(CALLS + call.id, spending.cut_short(call))
             if brief.budget:
                 budget.save(journal, brief.budget)
+            for approval in brief.approvals:
+                checkpoints.reach(journal, approval)
         policy.write(brief.policy, pinned)
         config = load_config(pinned)
         record = RunRecord(

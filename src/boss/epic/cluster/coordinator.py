@@ -19,6 +19,7 @@ from boss.epic.requests import Cluster
 from boss.errors import Blocked, BossError, Failed, Paused, SetupError
 from boss.runs import policy
 from boss.runs.run import Run
+from boss.state import checkpoints
 from boss.state.budget import used_by
 from boss.system import snapshots
 from boss.system.git import Git
@@ -140,7 +141,10 @@ class _RemoteStory:
             spending.summed("other work", "", [c for c in others if c.story != run.story]),
         ]
         calls, budget = self._mirror.calls(), run.caller.allowance.current()
-        brief = Brief(ticket.turn, order, run.scope, project, pinned, calls, sums, budget, used_by(others))
+        approvals = checkpoints.approved_with_comment(run.journal, run.record.scope)
+        brief = Brief(
+            ticket.turn, order, run.scope, project, pinned, calls, sums, budget, used_by(others), approvals
+        )
         try:
             await self._dossier.add(
                 "Hand the story out", {BRIEF: msgspec.json.encode(brief)}, {}, [order.base]

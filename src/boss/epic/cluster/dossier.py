@@ -14,6 +14,7 @@ from boss.epic.cluster.remote import Remote
 from boss.epic.order import Built, Order
 from boss.runs.policy import Policy
 from boss.state.budget import Amounts, Budget
+from boss.state.checkpoints import Checkpoint
 from boss.state.records import CallRecord
 
 T = TypeVar("T")
@@ -41,6 +42,8 @@ class Brief(msgspec.Struct, frozen=True):
     budget: Budget | None = None
     elsewhere: Amounts = Amounts()
     """What `others` take from the run's allowance."""
+    approvals: list[Checkpoint] = []
+    """Those with a comment for the agents."""
 
 
 class Stop(msgspec.Struct, frozen=True):

@@ -14,12 +14,13 @@ from boss.agents.seam import Reply
 from boss.epic.cluster import spending
 from boss.epic.cluster.dossier import FILES, PROGRESS, Dossier, Progress, transcript_entry
 from boss.runs.run import Run
+from boss.state.activities import ACTIVITIES
 from boss.state.budget import BUDGETS
 from boss.state.records import CALLS, CallRecord, agent_label
 from boss.system import snapshots
 
 T = TypeVar("T")
-_STAYS_HERE = ("guard/", "conversation/", "gate-results/", "step/epic/worktree", BUDGETS, CALLS)
+_STAYS_HERE = ("guard/", "conversation/", "gate-results/", "step/epic/worktree", ACTIVITIES, BUDGETS, CALLS)
 _UNSENT_EVENTS = ("activity", "call")
 _OBJECT_ID = re.compile(rb'"([0-9a-f]{40}|[0-9a-f]{64})"')
 _TRANSCRIPT_BYTES = 256 * 1024

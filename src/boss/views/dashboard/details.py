@@ -1,13 +1,15 @@
 """A run's documents, stories and transcripts. A request picks one from the run's own lists, never by path."""
 
+import contextlib
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from boss.documents import frontmatter, specs
-from boss.epic import answers
+from boss.epic import answers, workplace
 from boss.errors import SetupError
+from boss.runs import workspace
 from boss.state.places import Place
 from boss.state.records import CallRecord
 from boss.system.files import read_text
@@ -54,7 +56,8 @@ class Detail:
 def documents(place: Place, run: Overview) -> list[str]:
     """The artifacts in the run's folder, in the order in which they were written."""
     if place.kind == "build":
-        return [run.spec_file] if _is_own(place.root, run.spec_file) else []
+        spec_file = run.spec_file or run.target
+        return [spec_file] if _is_own(_root_of_documents(place), spec_file) else []
     names = [os.path.relpath(path, place.root) for path in sorted((place.root / run.folder).glob("*.md"))]
     own = [name for name in names if _is_own(place.root, name)]
     return sorted(own, key=lambda name: (place.root / name).stat().st_mtime)
@@ -62,10 +65,11 @@ def documents(place: Place, run: Overview) -> list[str]:
 
 async def document(place: Place, run: Overview, name: str) -> Detail:
     waiting = [name for checkpoint in run.checkpoints for name in checkpoint.documents]
-    if name not in documents(place, run) + waiting or not _is_own(place.root, name):
+    root = _root_of_documents(place)
+    if name not in documents(place, run) + waiting or not _is_own(root, name):
         raise NotFound("document")
     detail = Detail(Path(name).name)
-    _add_file(detail, place.root / name)
+    _add_file(detail, root / name)
     if name == run.spec_file:
         await _add_diff(detail, place.root, run.commits)
     return detail
@@ -77,7 +81,12 @@ async def story(place: Place, run: Overview, story_id: str) -> Detail:
         raise NotFound("story")
     calls = [call for call in run.calls if call.story == story_id]
     detail = Detail(f"Story {record.id}: {record.title}", record.status, record.needs, calls=calls)
-    if _is_own(place.root, record.spec_file):
+    with contextlib.closing(place.journal()) as journal:
+        worktree = workplace.root_of(journal, story_id)
+    drafts = specs.story_files(worktree / run.folder, story_id) if worktree else []
+    if worktree and drafts and _is_own(worktree, str(drafts[0])):
+        _add_file(detail, drafts[0])
+    elif _is_own(place.root, record.spec_file):
         _add_file(detail, place.root / record.spec_file)
     given = answers.given(place.root / run.folder, story_id).values()
     detail.answers = [mask(read_text(path)).strip() for path in given if _is_own(place.root, str(path))]
@@ -98,6 +107,13 @@ async def transcript(place: Place, run: Overview, call_id: str) -> Detail:
             detail.note += f" This is the end of {(place.meta / call.transcript).relative_to(place.root)}."
     detail.note += "" if detail.text else " It has printed nothing."
     return detail
+
+
+def _root_of_documents(place: Place) -> Path:
+    """An unfinished build has its spec in its worktree. Other runs land each document as it is written."""
+    with contextlib.closing(place.journal()) as journal:
+        worktree = workspace.worktree_of(journal, place.root) if place.kind == "build" else None
+    return Path(worktree.root) if worktree else place.root
 
 
 def _is_own(folder: Path, name: str) -> bool:
