@@ -73,7 +73,7 @@ def test_each_story_goes_on_as_soon_as_it_is_settled(project, script, page, tmp_
         expect(page.locator("#answers")).to_contain_text("In French.")
         page.get_by_role("link", name="Changes").click()
         expect(page.locator("#diff h3").first).to_be_in_viewport()
-        expect(page.locator("#diff h3").first).to_have_text(re.compile(r"[0-9a-f]{7,} feat: Greet by name"))
+        expect(page.locator("#diff h3").first).to_have_text(re.compile(r"[0-9a-f]{7,} feat: Part 3"))
     assert "Keep it short." in prompts(script, "story-1.*implement")[0]
     assert "In French." in prompts(script, "story-3.*plan")[1]
     assert not prompts(script, "story-[24].*implement")

@@ -1,5 +1,6 @@
 """A person's answer to a blocked build, which then begins again."""
 
+import contextlib
 from pathlib import Path
 
 import msgspec
@@ -29,3 +30,5 @@ def begin_with_answer(place: Place, answer: str) -> None:
     lifecycle.begin(
         place, request, title=record.title, target=record.target, agent=record.agent, record_to=record_to
     )
+    with contextlib.closing(place.journal()) as journal:
+        journal.log("note", "", f"A person answered: {answer}")

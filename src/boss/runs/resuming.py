@@ -40,6 +40,7 @@ def prepare(
     send_back: str | None,
     agent: str | None,
     answers: Mapping[int, str] | None = None,
+    decides_checkpoints: bool = True,
 ) -> None:
     """Record the person's word, so that the run passes what it stopped at."""
     with lifecycle.locked(place) as journal, journal.transaction():
@@ -49,7 +50,7 @@ def prepare(
             pin_changed_policy(journal, place)
         if answers:
             _answer_questions(journal, answers, send_back)
-        if not _answer(journal, record, send_back) and send_back and not answers:
+        if not _answer(journal, record, send_back, decides_checkpoints) and send_back and not answers:
             raise SetupError("Nothing in this run waits to be sent back.", "Leave out --send-back.")
         allowance.grant_next(journal, record)
         if agent:
@@ -63,11 +64,11 @@ def _answer_questions(journal: Journal, answers: Mapping[int, str], comment: str
     checkpoints.decide(journal, asking[-1].id, "sent-back" if comment else "approved", comment or "", answers)
 
 
-def _answer(journal: Journal, record: RunRecord, comment: str | None) -> bool:
+def _answer(journal: Journal, record: RunRecord, comment: str | None, decides_checkpoints: bool) -> bool:
     # A killed run may have reached a checkpoint or halt that nobody has been shown yet.
     if record.outcome.status in ("running", "interrupted"):
         return False
-    waiting = checkpoints.waiting(journal)
+    waiting = checkpoints.waiting(journal) if decides_checkpoints else []
     for checkpoint in waiting:
         checkpoints.decide(journal, checkpoint.id, "sent-back" if comment else "approved", comment or "")
     return halts.release(journal, comment or "") or bool(waiting)

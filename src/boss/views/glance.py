@@ -74,9 +74,13 @@ def needs(run: Overview) -> list[Need]:
     return approvals + answers
 
 
-def waits_for_word(run: Overview) -> bool:
-    """Whether the run needs more from a person than to be resumed."""
-    return bool(needs(run)) or run.takes_reply
+def waits_only_for_approval(run: Overview) -> bool:
+    return bool(run.checkpoints) and run.status not in ("interrupted", "failed") and not reason(run)
+
+
+def waits_to_be_resumed(run: Overview) -> bool:
+    """As after a stop or at a budget, where a person has nothing to answer or decide first."""
+    return run.status != "blocked" and not run.takes_reply and not waits_only_for_approval(run)
 
 
 def reason(run: Overview) -> str:

@@ -57,19 +57,19 @@ async def reply(place: Place, _: str, form: Form) -> str:
     if run.kind == "build":
         retry.begin_with_answer(place, text)
     else:
-        resuming.prepare(place, accept_policy=False, send_back=text, agent=None)
+        resuming.prepare(place, accept_policy=False, send_back=text, agent=None, decides_checkpoints=False)
     await _carry_on(place)
     return "It goes on with your answer."
 
 
 async def resume(place: Place, _: str, __: Form) -> str:
     run = overview.read(place)
-    if run.checkpoints:
+    if glance.waits_only_for_approval(run):
         raise SetupError(f"{run.checkpoints[0].title} waits for your approval first.")
     if not run.can_resume:
         raise SetupError(f"The run is {run.status}.")
     unaccepted = resuming.policy_changes(place)
-    resuming.prepare(place, accept_policy=False, send_back=None, agent=None)
+    resuming.prepare(place, accept_policy=False, send_back=None, agent=None, decides_checkpoints=False)
     await _carry_on(place)
     return "Resumed, without the change of policy." if unaccepted else "Resumed."
 
@@ -80,7 +80,7 @@ async def accept(place: Place, seen: str, form: Form) -> str:
         if digest(policy.changes(journal, place.root)) != seen:
             raise SetupError("The policy has changed again.", "Read the change, then accept it.")
         resuming.pin_changed_policy(journal, place)
-    if glance.waits_for_word(overview.read(place)):
+    if not glance.waits_to_be_resumed(overview.read(place)):
         return "The run will go on with the change."
     await resume(place, "", form)
     return "Resumed, with the change of policy."
