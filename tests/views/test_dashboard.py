@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import html
 import re
@@ -10,6 +11,8 @@ import pytest
 from boss.state import checkpoints
 from boss.state.checkpoints import Checkpoint
 from boss.state.records import Outcome, StoryRecord
+from boss.views import overview
+from boss.views.dashboard import details
 from tests.support.dashboards import serving
 from tests.support.journals import call, recorded_run
 from tests.support.projects import Project
@@ -151,3 +154,13 @@ def test_resuming_does_not_approve_what_waits(site):
     response = site.post(f"{RUN}/resume", headers=site.origin)
     assert (response.status_code, response.text) == (400, "The plan waits for your approval first.")
     assert checkpoints.waiting(site.journal)
+
+
+def test_a_file_in_two_commits_is_shown_under_each(project):
+    commits = [project.commit({"a.txt": f"commit {word}\n"}, word) for word in ("Add", "Mend")]
+    place = recorded_run(project.root, stories=[StoryRecord("1", "Add", "done", commits=commits)])
+    diff = asyncio.run(details.story(place, overview.read(place), "1")).diff
+    assert [(commit.subject, [file.name for file in commit.files]) for commit in diff] == [
+        ("Add", ["a.txt"]),
+        ("Mend", ["a.txt"]),
+    ]

@@ -53,7 +53,7 @@ def left(run: Overview) -> str:
     if unfinished := sum(story.status != "done" for story in run.stories):
         stories = f"{unfinished:,} of {len(run.stories):,} {'stories' if run.stories[1:] else 'story'}"
         stages = [stories if name == "development" else name for name in stages] if run.stages else [stories]
-    return ", then ".join(stages) if run.is_live else ""
+    return ", then ".join(filter(None, [", ".join(stages[:-1]), *stages[-1:]])) if run.is_live else ""
 
 
 def _of_call(call: CallRecord, tool: str, worker: str) -> Work:
