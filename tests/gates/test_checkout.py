@@ -79,6 +79,24 @@ def test_a_project_in_a_subfolder_has_its_neighbours_submodules_and_history(proj
     assert project.read("node_modules/tool/index.js") == "theirs"
 
 
+def test_a_checkout_is_clean_and_has_been_through_the_repositorys_filters(project):
+    holds(project, 'test -z "$(git status --porcelain)"')
+    for step in ("clean", "smudge"):
+        project.git("config", f"filter.hide.{step}", "tr a-z n-za-m")
+    project.commit({".gitattributes": "*.txt filter=hide\n", "a.txt": "plain"})
+    holds(project, "grep plain a.txt")
+
+
+def test_a_gate_plugin_sees_the_features_state_and_writes_nothing_to_the_tree(project):
+    manifest = '{"name": "look", "version": "1.0.0", "type": "gate", "hooks": {"gate": "gate.sh"}}'
+    script = "cat .boss/$1/prd.md .boss/$1/.meta/execution.json && rm README.md\n"
+    plugin = {".boss/plugins/look/plugin.json": manifest, ".boss/plugins/look/gate.sh": script}
+    project.commit(plugin | {".gitignore": ".boss/shop/\n"})
+    project.write({".boss/shop/prd.md": "", ".boss/shop/.meta/execution.json": "{}"})
+    result = project.boss("gate", "look", "--feature", "shop")
+    assert (result.code, project.is_clean()) == (0, True), result.output
+
+
 def test_a_project_without_version_control(folder, tmp_path):
     git = Git(folder.root, store=tmp_path / "store.git")
     asyncio.run(git.raw("init", "--quiet"))
