@@ -102,9 +102,9 @@ def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_i
 def test_a_story_whose_record_is_always_reopened_is_not_built_without_end(epics):
     epics.prepare(story("1"))
     reopen = "sed -i.old 's/^status: .*/status: draft/' epic/stories/1-*.md; rm epic/stories/*.old"
-    hook = f"#!/bin/sh\n[ -d .git ] && [ -d epic/stories ] || exit 0\n{reopen}\ngit commit -qam Reopen\n"
-    epics.project.write({".git/hooks/post-merge": hook})
-    (epics.project.root / ".git/hooks/post-merge").chmod(0o755)
+    hook = f"#!/bin/sh\ngit rev-parse -q --verify MERGE_HEAD || exit 0\n{reopen}\ngit add epic\n"
+    epics.project.write({".git/hooks/pre-commit": hook})
+    (epics.project.root / ".git/hooks/pre-commit").chmod(0o755)
     result = epics.epic(rules=story_rules("*story-1/*", {}, run="echo more >> part_1.txt"))
     assert result.code == 4, result.output
     assert "Story 1 was built 3 times, and epic/stories/1-" in result.json["reason"]
