@@ -5,7 +5,16 @@ import json
 import pytest
 
 from boss.documents import stories
-from tests.support.pipeline_rules import CONFIG, FOLDER, REQUIREMENT, STORIES, document, pipeline_rules, rule
+from tests.support.pipeline_rules import (
+    CONFIG,
+    FOLDER,
+    REQUIREMENT,
+    STORIES,
+    auto_rules,
+    document,
+    pipeline_rules,
+    rule,
+)
 
 REJECTION = {
     "verdict": "rejected",
@@ -118,3 +127,14 @@ def test_a_criterion_that_a_person_adds_needs_a_story(project, script):
     assert result.code == 2
     assert "AC-3.1 belongs to no story" in result.output
     assert not any(name.startswith("story") for name in script.ids)
+
+
+@pytest.mark.parametrize(
+    ("roles", "pm", "designer"), [("auto", "plan", "plan"), ("full", "prd", "ui-spec")], ids=["auto", "full"]
+)
+def test_a_new_product_is_compared_with_others_and_gets_a_look(folder, script, roles, pm, designer):
+    folder.write(CONFIG)
+    agent = script.agent(*(auto_rules() if roles == "auto" else pipeline_rules()))
+    assert folder.boss("run", REQUIREMENT, "--roles", roles, "--agent", agent).code == 4
+    assert "are from memory" in prompt(script, f"plan-1/{pm}")
+    assert "a look of its own" in prompt(script, f"plan-1/{designer}")

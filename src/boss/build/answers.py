@@ -84,6 +84,10 @@ class Work(Struct, frozen=True):
     commit_subject: Annotated[
         str, Meta(description="One line for the whole change, in the style of the repository's history.")
     ] = ""
+    discovery: Annotated[
+        str,
+        Meta(description="Normally empty. What you found that makes a later story wrong as it is written."),
+    ] = ""
 
 
 class UnplannedWork(Work, frozen=True):
