@@ -1,6 +1,7 @@
 """What a run does with stories on other machines, when nothing dies. The agents are scripts."""
 
 import base64
+import contextlib
 import json
 import re
 import time
@@ -10,7 +11,7 @@ import psutil
 import pytest
 
 from boss.runs import lifecycle
-from boss.state import budget
+from boss.state import budget, checkpoints
 from boss.state.places import all_places
 from boss.state.records import CALLS, CallRecord
 from boss.system.scopes import is_alive
@@ -146,7 +147,7 @@ def test_the_coordinator_checks_the_merged_tree_itself(team):
 def test_a_blocked_story_and_a_checkpoint_reach_the_project_with_the_work_set_aside(team):
     team.prepare(story("1"), story("2", spec_checkpoint=True))
     gives_up = {"write": {"half.py": "half = 1\n"}, "answer": {"blocked": "intent gap: which half?"}}
-    team.workers("a", "--jobs", "2", rules=[{"id": "story-1/implement"} | gives_up])
+    (worker,) = team.workers("a", "--jobs", "2", rules=[{"id": "story-1/implement"} | gives_up])
 
     assert team.epic().result().code == 4
 
@@ -154,7 +155,10 @@ def test_a_blocked_story_and_a_checkpoint_reach_the_project_with_the_work_set_as
     assert (blocked.blocking_condition, team.epics.record("2").status) == ("intent gap", "ready-for-dev")
     saved = re.search(r"refs/boss/saved/[\w-]+", blocked.result)[0]
     assert team.epics.project.git("show", f"{saved}:half.py") == "half = 1"
+    with contextlib.closing(all_places(team.epics.project.root)[0].journal()) as journal:
+        checkpoints.decide(journal, checkpoints.waiting(journal)[0].id, "approved", "Keep it short.")
     assert statuses(team.resume().result()) == {"1": "blocked", "2": "done"}
+    assert "Keep it short." in worker.script.calls[-1]["prompt"]
     assert team.epics.worktrees() == []
 
 
