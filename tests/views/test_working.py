@@ -8,10 +8,10 @@ import time
 import pytest
 
 from boss.runs import background
-from boss.state import activities
+from boss.state import activities, checkpoints
 from boss.state.records import Outcome, StoryRecord
 from boss.system import lock, process
-from boss.views import overview, progress, timeline, working
+from boss.views import glance, overview, progress, timeline, working
 from tests.support.journals import call, recorded_run
 
 
@@ -88,3 +88,15 @@ def test_a_run_that_is_starting_in_the_background_is_running(folder, monkeypatch
     monkeypatch.setattr(process, "start_detached", start_nothing)
     background.resume_in_background(place)
     assert (seen, overview.read(place).status) == (["running"], "interrupted")
+
+
+def test_an_approved_story_no_longer_waits_even_before_the_run_goes_on(folder):
+    waits = "The spec of story 1 waits for your approval: 1.md"
+    stories = [StoryRecord("1", "Add", "paused", needs=waits)]
+    place = recorded_run(folder.root, outcome=Outcome("paused", 4, waits), stories=stories)
+    with contextlib.closing(place.journal()) as journal:
+        checkpoints.reach(journal, checkpoints.Checkpoint("spec", "The spec of story 1", []))
+        assert not overview.read(place).has_missed_a_reply
+        checkpoints.decide(journal, "spec", "approved")
+    run = overview.read(place)
+    assert (run.has_missed_a_reply, run.stories[0].status, glance.reason(run)) == (True, "pending", "")

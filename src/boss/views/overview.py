@@ -92,6 +92,8 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     """Those that wait for a decision."""
     is_at_halt: bool = False
     """A role asked a question, or a loop reached its limit, and resuming can bring an answer or advice."""
+    has_missed_a_reply: bool = False
+    """It stopped for a decision or an answer that a person has given by now."""
     comments: list[str] = []
     """What a person has said at checkpoints and halts."""
     warnings: list[str] = []
@@ -187,6 +189,8 @@ def _with_run(
     calls = [_settled(call, running) for call in journal.under(CALLS, CallRecord)]
     reached = checkpoints.every(journal, record.scope)
     waiting = [point for point in reached if not point.decision]
+    stories = [_current(place, story, waiting) for story in overview.stories]
+    is_decided = outcome.reason.count(AWAITS_APPROVAL) > len(waiting)
     return replace(
         overview,
         title=record.title,
@@ -202,13 +206,15 @@ def _with_run(
         started_at=record.started_at,
         seconds=round(now - record.started_at, 3),
         stages=[_halted(stage, outcome) for stage in overview.stages],
-        stories=[_halted(_current(place, story, waiting), outcome) for story in overview.stories],
+        stories=[_halted(story, outcome) for story in stories],
         calls=calls,
         spend=total(calls),
         budget=budget.read(journal),
         handover=handover.load(journal) if outcome.status == "completed" else Handover(),
         checkpoints=waiting,
         is_at_halt=outcome.status in ("blocked", "failed") and halts.is_held(journal, record.scope),
+        has_missed_a_reply=outcome.status in ("paused", "blocked")
+        and (is_decided or stories != overview.stories),
         comments=[
             *(f"{each.title}, {each.decision}: {each.comment}" for each in reached if each.comment),
             *halts.comments(journal, record.scope),

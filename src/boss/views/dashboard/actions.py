@@ -103,5 +103,5 @@ async def _resume_once_idle(place: Place) -> None:
     """A run that is busy may halt without having seen the person's word."""
     while place.running_process() is not None:
         await asyncio.sleep(_POLL_S)
-    if overview.read(place).status in ("paused", "blocked"):
+    if overview.read(place).has_missed_a_reply:
         await asyncio.to_thread(background.resume_in_background, place)
