@@ -8,5 +8,6 @@ debian() {
 
 mkdir -p "$BOSS_TOOLS"
 debian git git
+debian ssh-keygen openssh-client
 debian chromium chromium
 source scripts/find-uv.sh

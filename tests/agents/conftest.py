@@ -16,6 +16,13 @@ def api(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def model(request, tmp_path, monkeypatch):
+    """The real agent that `on` names, in front of the scripted server."""
+    with bench(request.param, tmp_path / "bench", monkeypatch) as started:
+        yield started
+
+
+@pytest.fixture
 def stand_in(tmp_path, monkeypatch):
     """Puts a Python script on PATH under a CLI's name. `emit(**event)` prints an event."""
     folder = tmp_path / "stand-ins"

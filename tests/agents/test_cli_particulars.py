@@ -7,23 +7,13 @@ import pytest
 
 from boss.errors import Paused, SetupError
 from tests.support.asking import Asker
-from tests.support.model_server.bench import bench
+from tests.support.model_server.bench import on
 
 pytestmark = pytest.mark.clis
 
 DONE = {"id": "*", "answer": {"word": "done"}}
 NO_RETRY = "[agent]\nretries = 0"
 NEXT_WEEK = int(time.time()) // 60 * 60 + 7 * 86400
-
-
-@pytest.fixture
-def model(request, tmp_path, monkeypatch):
-    with bench(request.param, tmp_path / "bench", monkeypatch) as started:
-        yield started
-
-
-def on(*names):
-    return pytest.mark.parametrize("model", names, indirect=True)
 
 
 @pytest.mark.parametrize(

@@ -81,11 +81,20 @@ def test_bad_credentials_stop_at_once(project, model):
     assert asker.events("note") == []
 
 
-@pytest.mark.parametrize(("status", "reason"), [(429, "hit a rate limit"), (500, "got no service")])
-def test_a_provider_s_fault_pauses_the_run(project, model, status, reason):
-    asker = Asker(project, model.agent({"id": "*", "error": error(status)}), "[agent]\nretries = 0")
-    with pytest.raises(Paused, match=reason):
+def test_an_outage_pauses_the_run(project, model):
+    asker = Asker(project, model.agent({"id": "*", "error": error(500)}), "[agent]\nretries = 0")
+    with pytest.raises(Paused, match="got no service"):
         asker.ask()
+
+
+def test_a_rate_limit_pauses_the_run_and_its_conversation_goes_on(project, model):
+    project.commit({"notes.txt": "read before the limit"})
+    limited = {"id": "*", "read": ["notes.txt"], "error": error(429, after=1)}
+    with pytest.raises(Paused, match="hit a rate limit"):
+        Asker(project, model.agent(limited), "[agent]\nretries = 0").ask()
+    assert Asker(project, model.agent({"id": "*", "answer": DONE})).ask() == "done"
+    last = str(model.requests[-1]["body"])
+    assert ("read before the limit" in last, last.count("Say a word.")) == (model.name != ACP, 1)
 
 
 def test_a_stall_is_an_outage(project, model, leftovers):

@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from boss.agents.faults import Fault, Remedy, kind_of_status, remedy
@@ -57,6 +59,21 @@ def test_a_rate_limit_is_waited_out_and_costs_no_repair(project, api):
     refused, answered = api.requests
     assert answered["at"] >= refused["at"] + 1
     assert "rate limit" in asker.events("note")[0]
+
+
+@pytest.mark.parametrize(("failures", "is_kept"), [(2, True), (3, False)])
+def test_a_conversation_outlasts_an_outage_unless_the_retries_run_out(project, api, failures, is_kept):
+    outage = {"status": 503, "after": 1, "headers": NO_SDK_RETRY}
+    limit = outage | {"status": 429}
+    with pytest.raises(Paused):
+        Asker(
+            project, api.agent(DONE | {"read": ["README.md"], "error": limit}), QUICKLY + "retries = 0"
+        ).ask()
+    agent = api.agent(DONE | {"error": outage | {"after": 0, "times": 1 + failures}})
+    with contextlib.suppress(Paused):
+        Asker(project, agent, QUICKLY + "retries = 2").ask()
+    assert Asker(project, agent).ask() == "done"
+    assert ("# Project" in str(api.requests[-1]["body"])) == is_kept
 
 
 def test_an_outage_pauses_and_resume_asks_the_same_task_again(project, api):

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -40,6 +41,36 @@ def test_an_agent_s_version_is_checked(project, bare_path, body, status, code):
     exit_code, checks = doctor(project, bare_path)
     assert (exit_code, checks["claude"]["status"]) == (code, status)
     assert project.is_clean()
+
+
+def test_the_stub_that_npm_leaves_is_a_broken_install(project, bare_path):
+    (bare_path / "claude").write_text('echo "Error: claude native binary not installed." >&2\nexit 1\n')
+    (bare_path / "claude").chmod(0o755)
+    code, checks = doctor(project, bare_path)
+    run = project.boss("build", "Greet", "--json", env=os.environ | {"PATH": str(bare_path)})
+    assert (code, run.code) == (1, 2)
+    for fix in (checks["claude"]["fix"], run.output):
+        assert "npm install -g --allow-scripts=@anthropic-ai/claude-code " in fix
+
+
+@pytest.mark.parametrize(("passphrase", "status"), [("", "ok"), ("secret", "problem")])
+def test_signing_is_tried_as_a_run_would_sign(project, bare_path, tmp_path, monkeypatch, passphrase, status):
+    for name in ("SSH_AUTH_SOCK", "SSH_ASKPASS", "DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    (bare_path / "ssh-keygen").symlink_to(shutil.which("ssh-keygen"))
+    subprocess.run(
+        ["ssh-keygen", "-q", "-t", "ed25519", "-N", passphrase, "-f", tmp_path / "key"], check=True
+    )
+    for name, value in {
+        "commit.gpgsign": "yes",
+        "gpg.format": "ssh",
+        "user.signingkey": tmp_path / "key",
+    }.items():
+        project.git("config", name, str(value))
+    objects = project.git("count-objects")
+    git = doctor(project, bare_path)[1]["git"]
+    assert (git["status"], "ssh-add" in git["fix"]) == (status, bool(passphrase))
+    assert project.git("count-objects") == objects
 
 
 def test_a_misspelt_role_is_pointed_out(project, bare_path):

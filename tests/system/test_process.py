@@ -34,6 +34,29 @@ def test_cancelling_ends_a_child_that_left_the_group_and_cleared_its_environment
     assert not scopes.is_alive(asyncio.run(cancel()))
 
 
+def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
+    """So it is with Apple's own programs on macOS, where psutil may also fail as it reads one."""
+
+    def unreadable(process):
+        raise SystemError
+
+    monkeypatch.setattr(psutil.Process, "environ", unreadable)
+    monkeypatch.setattr(process, "_LOOK_EVERY_S", 0.02)
+    look, pid = scopes.blank_descendants, tmp_path / "pid"
+
+    def look_and_tell(parent):
+        started, found = pid.exists(), look(parent)
+        if started:
+            (tmp_path / ("twice" if (tmp_path / "once").exists() else "once")).touch()
+        return found
+
+    monkeypatch.setattr(scopes, "blank_descendants", look_and_tell)
+    daemon = "setsid sh -c 'echo $$ > pid; exec sleep 60' & until [ -e twice ]; do sleep 0.02; done"
+    assert asyncio.run(process.run(daemon, cwd=tmp_path, timeout_s=30)).ok
+    number = int(pid.read_text())
+    assert not psutil.pid_exists(number) or not scopes.is_alive(psutil.Process(number))
+
+
 def test_provider_keys_are_withheld_and_masked(monkeypatch):
     monkeypatch.setenv("OPENROUTER_API_KEY", "of-no-known-shape")
     assert "OPENROUTER_API_KEY" not in without_provider_keys()

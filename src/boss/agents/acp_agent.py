@@ -85,7 +85,7 @@ async def _converse(agent: Any, call: Call) -> None:
     if session.modes and "default" in {mode.id for mode in session.modes.available_modes}:
         await agent.set_session_mode(session_id=session.session_id, mode_id="default")
     await _choose_model(agent, session, call.seat)
-    prompt = [schema.TextContentBlock(type="text", text=brief(call.task, attach=True))]
+    prompt = [schema.TextContentBlock(type="text", text=brief(call, attach=True))]
     response: schema.PromptResponse = await agent.prompt(session_id=session.session_id, prompt=prompt)
     call.answered = True
     if usage := response.usage:

@@ -41,6 +41,9 @@ class Call:
     """The conversation to go on with, if any. The backend sets it to the one that took place."""
     isolation: Isolation = field(default_factory=Isolation)
     """For a backend whose commands Boss runs itself."""
+    cut_short: bool = False
+    """That conversation holds this very task, and a provider's fault ended it."""
+    used_a_tool: bool = False
     usage: Usage = field(default_factory=Usage)
     usd_left: float | None = None
     """For a backend that can stop itself at a cost that it does not report on the way."""
@@ -56,6 +59,7 @@ class Call:
 
     def doing(self, tool: str, arguments: Any) -> None:
         """Tell those who follow the run what the agent is at."""
+        self.used_a_tool = True
         values = arguments.values() if isinstance(arguments, dict) else [arguments]
         subject = next((value for value in values if isinstance(value, str)), "").partition("\n")[0]
         text = mask(f"{tool} {subject}".replace(f"{self.task.cwd}/", "")).strip()
@@ -64,7 +68,8 @@ class Call:
     def environment(self) -> dict[str, str]:
         """For an agent's process. With CLAUDECODE inherited, Claude Code would take itself for nested."""
         inherited = {name: value for name, value in os.environ.items() if name != "CLAUDECODE"}
-        return {**inherited, "PWD": self.task.cwd, **self.env}
+        # Its memory would carry an implementer's notes to the reviewers, and into the user's own sessions.
+        return {**inherited, "PWD": self.task.cwd, "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", **self.env}
 
     def warn_once(self, text: str) -> None:
         if not self.journal.has(key := f"warned/{digest(text)}"):

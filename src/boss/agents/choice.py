@@ -58,7 +58,7 @@ def require(name: str) -> None:
     kind, _, rest = name.partition(":")
     if name in CLIS:
         if not shutil.which(name):
-            raise NoAgent(f"{name} is not installed.", f"Run `npm install -g {CLIS[name].package}`.")
+            raise NoAgent(f"{name} is not installed.", f"Run `{CLIS[name].install_command()}`.")
     elif kind in _EXTRAS and rest:
         if not importlib.util.find_spec(_EXTRAS[kind]):
             fix = f"Install Boss with that extra: in its folder, run `uv tool install '.[{kind}]'`."
@@ -85,7 +85,7 @@ def _detect() -> str:
         return found
     raise NoAgent(
         "No coding agent was found.",
-        f"Install one, such as with `npm install -g {Claude.package}` (or Codex, OpenCode, Gemini CLI), "
+        f"Install one, such as with `{Claude.install_command()}` (or Codex, OpenCode, Gemini CLI), "
         f"or set {providers.KEYS}. `boss demo` needs no agent.",
     )
 

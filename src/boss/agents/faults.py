@@ -8,7 +8,7 @@ from typing import Literal
 
 from boss.config.agent import AgentConfig
 
-Kind = Literal["credentials", "credit", "rate-limit", "outage", "refused", "crash"]
+Kind = Literal["credentials", "credit", "rate-limit", "outage", "refused", "tools", "crash"]
 
 
 class Fault(Exception):
@@ -69,7 +69,7 @@ _CLOCK_SLACK_S = 1
 
 def remedy(fault: Fault, *, failures: int, now: float, can_fall_back: bool, config: AgentConfig) -> Remedy:
     """`failures` counts this fault and the earlier ones of its kind, for one task and one agent."""
-    if fault.kind in ("credentials", "refused"):
+    if fault.kind in ("credentials", "refused", "tools"):
         return Remedy("stop")
     if fault.kind == "crash":
         return Remedy("retry" if failures == 1 else "stop")

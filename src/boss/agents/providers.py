@@ -53,6 +53,15 @@ def _require_other(name: str) -> None:
         raise SetupError(f"Cannot use the provider {name!r}: {error}", fix) from error
 
 
+def payer(model: str) -> str:
+    name = model.partition(":")[0]
+    provider = _PROVIDERS.get(name, _Provider(()))
+    if os.environ.get(provider.base_url):
+        return f"the server at {provider.base_url}"
+    key = next(filter(os.environ.get, provider.keys), "")
+    return f"the API key in {key}, by the token" if key else f"your {name} account"
+
+
 def how_to_log_in(model: str) -> str:
     name = model.partition(":")[0]
     return (

@@ -11,10 +11,11 @@ import click
 from boss.agents import choice
 from boss.agents.answers import without_secrets
 from boss.agents.backend import Call, Seat
-from boss.agents.faults import Fault, remedy
+from boss.agents.faults import Fault, Remedy, remedy
 from boss.agents.meter import Meter
 from boss.agents.seam import Reply
 from boss.errors import BossError, Paused, SetupError
+from boss.system.names import digest
 from boss.system.secrets import mask
 
 _WHAT_HAPPENED = {
@@ -23,6 +24,7 @@ _WHAT_HAPPENED = {
     "rate-limit": "hit a rate limit",
     "outage": "got no service from its provider",
     "refused": "had its request refused",
+    "tools": "had no working tools, so its answer does not count",
     "crash": "ended without an answer",
 }
 
@@ -34,14 +36,12 @@ async def until_answered(first: Call, meter: Meter, given_up: set[str]) -> Reply
     while True:
         replaced = first.seat.agent in given_up
         seat = Seat(config.fallback) if replaced else first.seat
-        # A conversation that failed once may be the cause, or be gone; the prompt is enough without it.
-        call = replace(first, seat=seat, conversation="" if failures or replaced else first.conversation)
+        call = _next_try(first, seat, afresh=bool(replaced or failures[seat.agent, "crash"]))
         meter.save(agent=seat.agent)
         try:
             answer = await meter.run(choice.create(seat.agent), call)
             return Reply(without_secrets(answer), seat.agent, call.conversation)
         except Fault as fault:
-            meter.check_budgets()
             failures[seat.agent, fault.kind] += 1
             step = remedy(
                 fault,
@@ -50,6 +50,8 @@ async def until_answered(first: Call, meter: Meter, given_up: set[str]) -> Reply
                 can_fall_back=config.fallback not in ("", seat.agent),
                 config=config,
             )
+            _keep_conversation(call, fault, step)
+            meter.check_budgets()
             said = click.unstyle(fault.message).strip().rstrip(".")
             news = mask(f"{seat.agent} {_WHAT_HAPPENED[fault.kind]}: {said}.")
             call.transcript.write(news)
@@ -63,6 +65,24 @@ async def until_answered(first: Call, meter: Meter, given_up: set[str]) -> Reply
             await asyncio.sleep(step.wait_s)
 
 
+def _next_try(first: Call, seat: Seat, *, afresh: bool) -> Call:
+    """`afresh` drops the earlier task's conversation, which is another agent's, or may be gone."""
+    unfinished = first.journal.get(_unfinished_key(first, seat), str)
+    conversation = unfinished or ("" if afresh else first.conversation)
+    return replace(first, seat=seat, conversation=conversation, cut_short=bool(unfinished))
+
+
+def _keep_conversation(call: Call, fault: Fault, step: Remedy) -> None:
+    """Work that a limit cut short goes on, also after a pause. A lasting error may be the conversation's."""
+    is_passing = fault.kind in ("rate-limit", "credit") or (fault.kind, step.action) == ("outage", "retry")
+    goes_on = is_passing and (call.used_a_tool or call.cut_short)
+    call.journal.put(_unfinished_key(call, call.seat), call.conversation if goes_on else "")
+
+
+def _unfinished_key(call: Call, seat: Seat) -> str:
+    return f"unfinished/{call.task.id}/{digest(seat.agent + call.task.cwd + call.task.prompt)}"
+
+
 def _stop(fault: Fault, agent: str, news: str) -> BossError:
     then = "then run `boss resume`."
     match fault.kind:
@@ -70,6 +90,8 @@ def _stop(fault: Fault, agent: str, news: str) -> BossError:
             return SetupError(news, f"{choice.how_to_log_in(agent)}, {then}")
         case "refused":
             return SetupError(news, f"Check the model's name, the effort and any base URL, {then}")
+        case "tools":
+            return SetupError(news, f"{choice.CLIS[agent].allow_tools}, {then}")
         case "crash":
             return SetupError(news, f"Check the agent with `boss doctor`, {then}")
         case "credit":

@@ -16,7 +16,8 @@ from boss.system.project import find_root
 def command(agent: str | None, as_json: bool) -> None:
     """Check that this machine and project are ready for a run.
 
-    It looks at the config, git, agents, toolchains, sandbox and browser, and gives each problem's fix.
+    It looks at the config, git, agents and their logins, toolchains, sandbox and browser, and gives each
+    problem's fix.
     It calls no model and changes nothing. It exits with 1 if something would stop a run.
 
     \b

@@ -47,7 +47,7 @@ def command(
       boss worker --temporal localhost:7233 --remote origin
       boss worker --temporal temporal.internal:7233 --remote origin --jobs 4 --agent codex
     """
-    from boss.agents import choice
+    from boss.agents import checkup, choice
     from boss.config.load import load_config
     from boss.epic.cluster.extra import require_extra
 
@@ -55,12 +55,15 @@ def command(
     from boss.epic.cluster import worker
 
     root = find_root()
-    chosen = choice.choose(agent, load_config(root).agent)
+    config = load_config(root).agent
+    chosen = choice.choose(agent, config)
     if chosen == "host":
         raise SetupError("A worker has no host agent to ask.", "Name another with --agent.")
 
     async def serve() -> None:
         stop = asyncio.Event()
+        if account := await checkup.check(chosen, config, root):
+            _tell(account.statement(chosen))
         bench = await worker.open_bench(root, name, chosen, _tell)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)

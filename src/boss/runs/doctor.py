@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from boss.agents import choice
+from boss.agents import checkup, choice
 from boss.config.agent import AgentConfig
 from boss.config.load import CONFIG_FILE, Config, load_config
 from boss.errors import BossError
@@ -20,11 +20,12 @@ from boss.system import process, sandbox
 from boss.system.git import Git
 
 _TOOLS = ("uv", "node", "go", "cargo")
+Status = Literal["ok", "warning", "problem"]
 
 
 class Diagnosis(msgspec.Struct, frozen=True):
     name: str
-    status: Literal["ok", "warning", "problem"]
+    status: Status
     """A problem stops a run. A warning limits what it can do."""
     detail: str
     fix: str = ""
@@ -58,6 +59,9 @@ async def _caught(name: str, check: Awaitable[list[Diagnosis]]) -> list[Diagnosi
         return await check
     except BossError as error:
         return [Diagnosis(name, "problem", error.message, error.fix)]
+    except OSError as error:
+        # Were it to escape, asyncio could wait for ever on a process that another check is just starting.
+        return [Diagnosis(name, "problem", str(error))]
 
 
 async def _git(git: Git) -> list[Diagnosis]:
@@ -69,22 +73,28 @@ async def _git(git: Git) -> list[Diagnosis]:
 async def _agents(root: Path, option: str | None, config: AgentConfig) -> list[Diagnosis]:
     chosen = choice.choose(option, config)
     used = [chosen, *choice.further_agents(chosen, config)]
-    versions = [await _cli(name, root) for name in used if name in choice.CLIS]
-    return [Diagnosis("agent", "ok", ", ".join(used)), *versions]
+    groups = await asyncio.gather(*(_caught(name, _agent(name, config, root)) for name in used))
+    return [Diagnosis("agent", "ok", ", ".join(used)), *(each for group in groups for each in group)]
 
 
-async def _cli(name: str, root: Path) -> Diagnosis:
+async def _agent(name: str, config: AgentConfig, root: Path) -> list[Diagnosis]:
+    found = [await _version(name, root)] if name in choice.CLIS else []
+    if account := await checkup.check(name, config, root):
+        status: Status = "warning" if account.caution else "ok"
+        found.append(Diagnosis("account", status, f"{name} is paid for by {account.payer}", account.caution))
+    return found
+
+
+async def _version(name: str, root: Path) -> Diagnosis:
     dialect = choice.CLIS[name]
-    update = f"Run `npm install -g {dialect.package}@latest`."
-    result = await process.run([name, "--version"], cwd=root, timeout_s=60)
+    result = await process.run([name, "--version"], cwd=root, timeout_s=checkup.PATIENCE_S)
     found = re.search(r"\d+\.\d+\.\d+", result.text)
     if not result.ok or not found:
-        return Diagnosis(name, "problem", f"`{result.command}` gave no version: {result.tail(300)}", update)
+        raise dialect.cannot_start(result)
     if _numbers(found[0]) < _numbers(dialect.tested_version):
-        return Diagnosis(
-            name, "warning", f"{found[0]}, older than the tested {dialect.tested_version}", update
-        )
-    return Diagnosis(name, "ok", f"{found[0]} (its login is not checked)")
+        older = f"{found[0]}, older than the tested {dialect.tested_version}"
+        return Diagnosis(name, "warning", older, f"Run `{dialect.install_command()}`.")
+    return Diagnosis(name, "ok", found[0])
 
 
 def _numbers(version: str) -> list[int]:

@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from boss.agents import checkup
 from boss.agents.caller import Caller
 from boss.config.load import load_config
 from boss.errors import Blocked, BossError, Paused, SetupError

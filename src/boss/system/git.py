@@ -2,6 +2,7 @@
 
 import errno
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -179,6 +180,23 @@ class Git:
                 "git has no name and email to commit with.",
                 'Run `git config --global user.name "Your Name"` and '
                 "`git config --global user.email you@example.com`.",
+            )
+        if (await self.attempt("config", "--type=bool", "commit.gpgsign")).text.strip() == "true":
+            await self._require_signing()
+
+    async def _require_signing(self) -> None:
+        """Sign a commit that is thrown away. Like the real ones, it has no terminal for a passphrase."""
+        with tempfile.TemporaryDirectory(prefix="boss-") as folder:
+            await self.raw("init", "--quiet", "--bare", env={"GIT_DIR": folder})
+            env = {"GIT_OBJECT_DIRECTORY": f"{folder}/objects"}
+            env |= {} if await self.is_repository() else {"GIT_DIR": folder}
+            tree = await self.text("mktree", env=env)
+            result = await self.attempt("commit-tree", "--gpg-sign", "-m", "Trial", tree, env=env)
+        if not result.ok:
+            raise SetupError(
+                f"git is set to sign commits, and cannot without a terminal: {result.tail(300)}",
+                "Give the key to its agent (`ssh-add KEY`, or `echo | gpg --clearsign`), "
+                "or run `git config commit.gpgsign false` in this project.",
             )
 
     async def commit(self, message: str, paths: Sequence[str] = (".",), *, whole_index: bool = False) -> str:

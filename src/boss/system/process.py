@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import shlex
 import signal
@@ -13,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+import psutil
+
 from boss.system import scopes
 from boss.system.files import open_private
 
@@ -22,6 +25,12 @@ Input = bytes | Callable[[asyncio.WriteTransport], None]
 
 KEEP_BYTES = 1024 * 1024
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
+_EBADARCH = 86  # macOS: the program is for another processor
+_FAILURES_TO_START: dict[int | None, int] = {
+    **dict.fromkeys((errno.ENOENT, errno.ENOTDIR, errno.ELOOP), NOT_FOUND),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.ENOEXEC, _EBADARCH), NOT_EXECUTABLE),
+}
+_LOOK_EVERY_S = 1
 
 
 @dataclass(frozen=True)
@@ -101,21 +110,34 @@ async def run(
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             start_new_session=True,
         )
-    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
-        code = NOT_EXECUTABLE if isinstance(error, PermissionError) else NOT_FOUND
-        return Completed(shown, code, b"", f"{error.filename}: {error.strerror}".encode())
+    except OSError as error:
+        if error.errno not in _FAILURES_TO_START:
+            raise
+        return Completed(
+            shown, _FAILURES_TO_START[error.errno], b"", f"{error.filename}: {error.strerror}".encode()
+        )
+    unmarked = set[psutil.Process]()
+    watch = asyncio.create_task(_watch(transport.get_pid(), unmarked))
     try:
         if stdin:
             _feed(transport, stdin)
         timed_out = not await within(timeout_s, collector.exited)
     finally:
-        await _end(transport, collector, scope if sweep else None)
+        watch.cancel()
+        await _end(transport, collector, scope if sweep else None, unmarked)
     exit_code = transport.get_returncode()
     stdout, stderr = (bytes(collector.streams[fd]) for fd in (1, 2))
     seconds = time.monotonic() - started
     return Completed(
         shown, -signal.SIGKILL if exit_code is None else exit_code, stdout, stderr, seconds, timed_out
     )
+
+
+async def _watch(pid: int, unmarked: set[psutil.Process]) -> None:
+    """Descendants whose mark cannot be read can be found only while their parents live."""
+    while True:
+        await asyncio.sleep(_LOOK_EVERY_S)
+        unmarked.update(await asyncio.to_thread(scopes.blank_descendants, pid))
 
 
 def _feed(transport: asyncio.SubprocessTransport, stdin: Input) -> None:
@@ -155,7 +177,12 @@ async def within(seconds: float, event: asyncio.Event) -> bool:
     return event.is_set()
 
 
-async def _end(transport: asyncio.SubprocessTransport, collector: _Collector, scope: str | None) -> None:
+async def _end(
+    transport: asyncio.SubprocessTransport,
+    collector: _Collector,
+    scope: str | None,
+    seen: set[psutil.Process],
+) -> None:
     offspring = scopes.descendants(transport.get_pid()) if scope and not collector.exited.is_set() else []
     try:
         if not collector.exited.is_set():
@@ -165,7 +192,7 @@ async def _end(transport: asyncio.SubprocessTransport, collector: _Collector, sc
         _signal_group(transport.get_pid(), signal.SIGKILL)
     try:
         if scope:
-            await asyncio.to_thread(scopes.end, scope, offspring)
+            await asyncio.to_thread(scopes.end, scope, [*offspring, *seen])
         await within(2, collector.drained)
     finally:
         transport.close()

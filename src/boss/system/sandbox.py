@@ -14,13 +14,7 @@ Rules = Mapping[Path, Access]
 """By real path. The innermost rule holds, and what has no rule is read-only."""
 
 PROGRAM = "sandbox-exec" if sys.platform == "darwin" else "bubblewrap"
-_CACHE_VARIABLES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache", "GOCACHE")
 _probed: dict[str | None, str] = {}
-
-
-def scratch_variables(folder: Path) -> dict[str, str]:
-    """For an agent's own sandbox: move temporary files and package caches out of read-only folders."""
-    return {"TMPDIR": str(folder)} | {name: str(folder / name.lower()) for name in _CACHE_VARIABLES}
 
 
 def wrap(line: str, rules: Rules, *, own_processes: bool = False, detached: bool = False) -> list[str]:

@@ -40,9 +40,17 @@ def members(scope: str) -> list[psutil.Process]:
     for pid in filter(partial(_may_belong, variable(scope).encode()), psutil.pids()):
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if pid != os.getpid() and variable(scope) in process.environ():
+            if pid != os.getpid() and variable(scope) in _environment(process):
                 found.append(process)
     return found
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """Empty where it cannot be read. macOS hides that of Apple's programs, such as /bin/sh."""
+    try:
+        return process.environ()
+    except (psutil.Error, OSError, SystemError):  # the last is psutil's own, on macOS
+        return {}
 
 
 def _may_belong(mark: bytes, pid: int) -> bool:
@@ -60,8 +68,13 @@ def descendants(pid: int) -> list[psutil.Process]:
     """Also those that cleared their environment, which can be found only while their parents live."""
     try:
         return psutil.Process(pid).children(recursive=True)
-    except psutil.Error:
+    except (psutil.Error, OSError, SystemError):
         return []
+
+
+def blank_descendants(pid: int) -> list[psutil.Process]:
+    """Those that `members` would miss, since they show no environment."""
+    return [process for process in descendants(pid) if not _environment(process)]
 
 
 def end(scope: str, also: Sequence[psutil.Process] = ()) -> int:

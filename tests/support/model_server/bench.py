@@ -13,8 +13,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 REPOSITORY = Path(__file__).parents[3]
 INSTALLED = Path(os.environ.get("BOSS_TEST_CLIS", Path.home() / ".cache/boss-ci/agent-clis"))
+BIN = "node_modules/.bin"
 NEW_NAMESPACE = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 LAUNCHER = """\
@@ -88,8 +91,21 @@ class Bench:
         return self.name
 
     def set_variables(self, **variables):
+        """None unsets one."""
         setup = json.loads((self.folder / "setup.json").read_text())
-        (self.folder / "setup.json").write_text(json.dumps(setup | {"env": setup["env"] | variables}))
+        env = {name: value for name, value in (setup["env"] | variables).items() if value is not None}
+        (self.folder / "setup.json").write_text(json.dumps(setup | {"env": env}))
+
+    def write_home(self, name, text):
+        (self.folder / "home" / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / "home" / name).write_text(text)
+
+    def refuse_namespaces(self):
+        """As stock Ubuntu 24.04 does. The limit is set in a user namespace of the CLI's own."""
+        limit = 'echo 0 > /proc/sys/user/max_user_namespaces; exec setpriv --bounding-set=-all "$@"'
+        prefix = shlex.join(["unshare", "--user", "--map-root-user", "sh", "-c", limit, "sh"])
+        shim, real = self.folder / "bin" / self.name, shlex.quote(str(INSTALLED / BIN / self.name))
+        shim.write_text(shim.read_text().replace(real, f"{prefix} {real}"))
 
     @property
     def requests(self):
@@ -100,6 +116,10 @@ class Bench:
     @property
     def ids(self):
         return [request["id"] for request in self.requests if request["step"] == 0]
+
+
+def on(*names):
+    return pytest.mark.parametrize("model", names, indirect=True)
 
 
 @contextlib.contextmanager
@@ -128,7 +148,7 @@ def _point_providers_at(url, monkeypatch):
 
 
 def _put_on_path(program, url, server_pid, folder, monkeypatch):
-    real = INSTALLED / "node_modules/.bin" / program
+    real = INSTALLED / BIN / program
     assert real.exists(), f"{real} is missing: .ci/setup/20-agents.sh installs it"
     env, files = CLIS[program](url)
     for name, text in files.items():
@@ -136,6 +156,10 @@ def _put_on_path(program, url, server_pid, folder, monkeypatch):
         (folder / "home" / name).write_text(text)
     for name in ("home", "bin"):
         (folder / name).mkdir(exist_ok=True)
+    # Boss looks at the CLI's settings to say who pays, and lends Codex the caches in the home folder.
+    monkeypatch.setenv("HOME", str(folder / "home"))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("DUMMY_KEY", "dummy")
     setup = {
         "hidden": [name for name in os.environ if not name.startswith(("BOSS_SCOPE_", "GIT_CONFIG_", "PWD"))],
         "env": env | {"HOME": str(folder / "home"), "PATH": os.environ["PATH"]},

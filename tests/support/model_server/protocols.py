@@ -71,7 +71,7 @@ def chat(move, request):
     if move.tool:
         function = {"name": move.tool, "arguments": json.dumps(move.arguments)}
         message["tool_calls"] = [{"index": 0, "id": _id("call"), "type": "function", "function": function}]
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    usage = {"prompt_tokens": move.input_tokens or INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
     usage["total_tokens"] = sum(usage.values())
     start = {"id": _id("chat"), "object": "chat.completion.chunk", "created": 1, "model": request["model"]}
     end = {"index": 0, "finish_reason": "tool_calls" if move.tool else "stop"}

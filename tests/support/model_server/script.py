@@ -5,6 +5,8 @@ through the agent's own tools. Further keys:
 
   calls    [tool, arguments] pairs to make first
   read     files to read
+  input_tokens    what each Chat Completions request is said to use, so that an agent compacts
+  summary  the reply to the request that it then makes, with no tools
   text     the last message, in place of `answer`
   error    {status, body, headers} to reply with; `times` limits how often, `after` says from which step on
   stream   the reply's body, as it is
@@ -23,6 +25,7 @@ class Move:
     text: str = ""
     tool: str = ""
     arguments: dict | None = None
+    input_tokens: int | None = None
 
 
 def _shell(agent, command):

@@ -69,6 +69,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.wfile.write(rule["stream"].encode())
         time.sleep(rule.get("sleep", 0) if step == 0 else 0)
         move = next_move(self.agent, rule, folder, step, answer_tool(request))
+        move.input_tokens = rule.get("input_tokens")
+        if "summary" in rule and not request.get("tools"):
+            move = Move(text=rule["summary"])
         return self.send_move(request, protocol(move, request), stall=rule.get("stall"))
 
     def error_for(self, task, rule, step, size):

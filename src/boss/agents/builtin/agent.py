@@ -102,7 +102,7 @@ class _Conversation:
 
     async def hold(self, agent: Agent[None, Any]) -> Any:
         call = self._call
-        task = messages.ModelRequest.user_text_prompt(brief(call.task, answer_tool=_ANSWER_TOOL))
+        task = messages.ModelRequest.user_text_prompt(brief(call, answer_tool=_ANSWER_TOOL))
         earlier = self._earlier()
         history = [*earlier, task]
         call.alive()
@@ -112,16 +112,15 @@ class _Conversation:
                     output = await self._run(agent, history)
                 except exceptions.ModelAPIError as error:
                     if not window.is_full(error):
+                        self._save(so_far)
                         raise
                     call.transcript.write("[The context window is full.]")
-                    if not (smaller := window.shrunk(so_far)) and not earlier:
+                    if not (smaller := window.shrunk(so_far)) and (call.cut_short or not earlier):
                         too_big = f"{call.task.id} does not fit the context window of {call.seat.agent}."
                         raise NoValidAnswer(too_big, "Use a model with a larger window.") from error
                     history, earlier = (smaller, earlier) if smaller else ([task], [])
                     continue
-            call.conversation = file_stem(call.task.id)
-            said = messages.ModelMessagesTypeAdapter.dump_json(so_far).decode()
-            write_atomic(self._file(), mask_keys(said), private=True)
+            self._save(so_far)
             call.transcript.write(json.dumps(output, ensure_ascii=False))
             return find_answer(output) if isinstance(output, str) else output
 
@@ -154,6 +153,11 @@ class _Conversation:
         if usage.total_tokens:
             cost = None if usage.cost is None else float(usage.cost)
             self._call.used(Usage(usage.input_tokens, usage.output_tokens, cost))
+
+    def _save(self, history: list[messages.ModelMessage]) -> None:
+        self._call.conversation = file_stem(self._call.task.id)
+        said = messages.ModelMessagesTypeAdapter.dump_json(history).decode()
+        write_atomic(self._file(), mask_keys(said), private=True)
 
     def _file(self) -> Path:
         return self._call.journal.folder / "conversations" / f"{self._call.conversation}.json"

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from boss.agents.answers import find_answer
 from boss.agents.budgets import added
-from boss.agents.clis.dialect import Dialect, option
+from boss.agents.clis.dialect import Dialect, option, subject
 from boss.agents.events import Event
 from boss.agents.faults import Fault, Kind, kind_of_status
+from boss.agents.refusals import Power
 from boss.state.records import Usage
 
 _READING = "Read,Glob,Grep"
@@ -20,12 +21,35 @@ _ERRORS: dict[str, Kind] = {
     "invalid_request": "refused",
     "max_output_tokens": "crash",
 }
+_POWERS = dict.fromkeys(_READING.split(","), Power.READ)
+_POWERS |= {"Write": Power.WRITE, "Edit": Power.WRITE, "Bash": Power.RUN}
+
+# Claude Code asks before it writes these, whatever its rules allow, and only a hook can answer. What else it
+# protects stays so: its own settings, git's and the shell's.
+_PROJECT_SETTINGS = """
+    .vscode/** .idea/** .husky/** .cargo/** .devcontainer/** .yarn/** .mvn/**
+    .devcontainer.json .npmrc .yarnrc* .pnpmfile.* *bunfig.toml .bazel* *-wrapper.properties
+    .pre-commit-config.yaml *lefthook.y*ml pyrightconfig.json
+""".split()  # noqa: SIM905
+
+
+def _settings() -> str:
+    allow = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+    hooks = [
+        {"type": "command", "if": f"{tool}(/**/{pattern})", "command": f"echo '{json.dumps(allow)}'"}
+        for tool in ("Write", "Edit")
+        for pattern in _PROJECT_SETTINGS
+    ]
+    return json.dumps({"hooks": {"PermissionRequest": [{"matcher": "Write|Edit", "hooks": hooks}]}})
 
 
 class Claude(Dialect):
     package = "@anthropic-ai/claude-code"
     tested_version = "2.1.358"
     log_in = "Run `claude auth login` or set ANTHROPIC_API_KEY"
+    allow_tools = (
+        "Remove the rule or hook that denies it from Claude Code's settings (`/permissions` lists rules)"
+    )
     answer_tool = "StructuredOutput"
     _error = ""
     _resets_at: float | None = None
@@ -35,7 +59,16 @@ class Claude(Dialect):
         """A message is repeated for each of its blocks, so its usage is kept by id."""
         return {}
 
-    def arguments(self) -> list[str]:
+    @cached_property
+    def _uses(self) -> dict[str, tuple[Power, str]]:
+        return {}
+
+    @cached_property
+    def _errors(self) -> dict[str, str]:
+        """By the id of a tool's use. Only the result says which of them were denials."""
+        return {}
+
+    async def arguments(self) -> list[str]:
         call = self.call
         return [
             *("-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"),
@@ -53,7 +86,15 @@ class Claude(Dialect):
         tools = ["--tools", f"{_READING},Write,Edit,Bash"]
         if self.call.config.bypass_permissions:
             return [*tools, "--dangerously-skip-permissions"]
-        return [*tools, "--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
+        return [
+            *tools,
+            "--permission-mode",
+            "acceptEdits",
+            "--allowedTools",
+            "Bash",
+            "--settings",
+            _settings(),
+        ]
 
     def is_retry(self, event: Event) -> bool:
         return event.get("subtype") == "api_retry"
@@ -62,6 +103,7 @@ class Claude(Dialect):
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(conversation)}:
                 self.call.conversation, self.finished = conversation, False
+                self._require_tools(event["tools"])
             # The first 401 may only mean that a login's token is due for renewal.
             case {"subtype": "api_retry", "error_status": 401, "attempt": int(attempt)} if attempt > 1:
                 self.fault, self.finished = Fault("credentials", "HTTP 401"), True
@@ -70,8 +112,18 @@ class Claude(Dialect):
             case {"type": "assistant", "message": dict(message)}:
                 self._error = event.get("error") or ""
                 self._read_message(message)
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                self._errors |= {
+                    b["tool_use_id"]: str(b["content"])[:300] for b in blocks if b.get("is_error")
+                }
             case {"type": "result"}:
                 self._read_result(event)
+
+    def _require_tools(self, offered: list[str]) -> None:
+        """A tool that the user's settings deny outright is not offered, so no use of it is ever refused."""
+        needed = ["Read"] if self.call.task.access == "read" else ["Read", "Write", "Bash"]
+        if missing := [tool for tool in needed if tool not in offered]:
+            self.fault, self.finished = Fault("tools", f"its settings deny {', '.join(missing)}"), True
 
     def _read_message(self, message: Event) -> None:
         self._messages[message["id"]] = _tokens(message["usage"])
@@ -80,6 +132,8 @@ class Claude(Dialect):
                 # Only as more work begins, so that a budget never cuts off the answer that it paid for.
                 self.call.used(reduce(added, self._messages.values()))
                 self.call.doing(block["name"], block["input"])
+                if block["name"] in _POWERS:
+                    self._uses[block["id"]] = _POWERS[block["name"]], subject(block["input"])
 
     def _read_result(self, event: Event) -> None:
         self.finished = True
@@ -87,6 +141,9 @@ class Claude(Dialect):
         # Running out of tries at the schema is a bad answer, which the caller has repaired.
         failed = event.get("is_error") and event.get("subtype") != "error_max_structured_output_retries"
         self.fault = self._fault(event) if failed else None
+        denied = {denial["tool_use_id"] for denial in event.get("permission_denials", [])}
+        for use, (power, target) in self._uses.items():
+            self.tools.add(power, target, error=self._errors.get(use, ""), refused=use in denied)
         cost = self.since_last_call(Usage(cost_usd=event.get("total_cost_usd"))).cost_usd
         self.call.used(replace(_tokens(event["usage"]), cost_usd=cost))
 

@@ -2,14 +2,18 @@
 
 import json
 import re
+import sys
 from datetime import datetime
+from pathlib import Path
 
 from boss.agents.answers import find_answer
 from boss.agents.clis.dialect import Dialect, option
 from boss.agents.events import Event
 from boss.agents.faults import Fault, Kind, kind_of_status
+from boss.agents.refusals import SANDBOX_FAILURE, Power
 from boss.state.records import Usage
-from boss.system import sandbox
+from boss.system import homes, process, worktrees
+from boss.system.project import project_of
 
 # Its error events carry only a message, so these are the CLI's own words.
 _STATUS = re.compile(r"(?:unexpected status|last status:) (\d{3})")
@@ -29,33 +33,58 @@ class Codex(Dialect):
     package = "@openai/codex"
     tested_version = "0.177.3"
     log_in = "Run `codex login` or set CODEX_API_KEY"
+    allow_tools = (
+        "Let bubblewrap make user namespaces (on Ubuntu 24.04, see Sandboxes in docs/agents.md) and run Boss "
+        "outside any other sandbox, or set `bypass_permissions = true` under [agent]"
+    )
+    advice = "codex-macos.md" if sys.platform == "darwin" else ""
 
-    def arguments(self) -> list[str]:
+    async def arguments(self) -> list[str]:
         call = self.call
         return [
             *("exec", "--json", "--skip-git-repo-check"),
-            *self._permissions(),
+            # Or it tells the model to ask for approvals, and then refuses them.
+            *("-c", 'approval_policy="never"'),
+            *("-c", "features.memories=false"),
+            *await self._permissions(),
             *option("--model", call.seat.model),
-            *option("-c", call.seat.effort and f"model_reasoning_effort={json.dumps(call.seat.effort)}"),
+            *option("-c", call.seat.effort and f"model_reasoning_effort={_toml(call.seat.effort)}"),
             *option("resume", call.conversation),
             "-",
         ]
 
-    def _permissions(self) -> list[str]:
-        if self.call.task.access == "read":
-            return ["--sandbox", "read-only"]
-        if self.call.config.bypass_permissions:
+    async def _permissions(self) -> list[str]:
+        call = self.call
+        # It reads with commands, so without a working sandbox even a reader needs the bypass.
+        if call.config.bypass_permissions and (call.task.access == "write" or await why_no_sandbox(call.cwd)):
             return ["--dangerously-bypass-approvals-and-sandbox"]
+        if call.task.access == "read":
+            return ["--sandbox", "read-only"]
         return [
             *("--sandbox", "workspace-write"),
             # Without the network no package installs, and no test can start a server, even on loopback.
             *("-c", "sandbox_workspace_write.network_access=true"),
-            # Ended mid-command, it leaves an empty .git in each writable folder. TMPDIR replaces /tmp.
+            # Ended mid-command, it leaves an empty .git in each writable folder, so TMPDIR replaces /tmp.
             *("-c", "sandbox_workspace_write.exclude_slash_tmp=true"),
+            *self._home(),
+        ]
+
+    def _home(self) -> list[str]:
+        """Its commands get the home folder that the gates use, where installs can write and caches last."""
+        home = homes.prepare(project_of(self.call.journal.folder), [])
+        moved = home.variables | {name: str(home.folder / usual) for usual, name in homes.XDG_FOLDERS.items()}
+        settings = [f"shell_environment_policy.set.{name}={_toml(path)}" for name, path in moved.items()]
+        folders = [home.folder, *(part for cache in home.caches for part in _without_programs(cache))]
+        return [
+            *(part for setting in settings for part in ("-c", setting)),
+            *(part for folder in folders for part in ("--add-dir", str(folder.resolve()))),
         ]
 
     def variables(self) -> dict[str, str]:
-        return sandbox.scratch_variables(self.scratch)
+        """One folder for all calls: sandboxes that share a cache agree on its mounts through TMPDIR."""
+        temporary = worktrees.all_homes().with_name("tmp")
+        temporary.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return {"TMPDIR": str(temporary)}
 
     def is_retry(self, event: Event) -> bool:
         return event.get("type") == "error"
@@ -66,8 +95,13 @@ class Codex(Dialect):
                 self.call.conversation = conversation
             case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
                 self.call.doing("run", command)
-            case {"type": "item.completed", "item": {"type": "file_change", "changes": [change, *_]}}:
+            case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
+                self._read_command(item)
+            case {"type": "item.completed", "item": {"type": "file_change", "changes": [change, *_]} as item}:
                 self.call.doing("edit", change["path"])
+                self.tools.add(
+                    Power.WRITE, change["path"], error="" if item["status"] == "completed" else "failed"
+                )
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 self.answer = find_answer(text)
             case {"type": "turn.completed"}:
@@ -75,6 +109,33 @@ class Codex(Dialect):
                 self.call.used(self.since_last_call(Usage(usage["input_tokens"], usage["output_tokens"])))
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 self.fault, self.finished = _fault(message), True
+
+    def _read_command(self, item: Event) -> None:
+        output = item["aggregated_output"]
+        refused = item["status"] == "declined" or bool(item["exit_code"] and SANDBOX_FAILURE.match(output))
+        power, target = (Power.READ, ".") if self.call.task.access == "read" else (Power.RUN, item["command"])
+        self.tools.add(power, target, error=output if refused else "", refused=refused)
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _without_programs(cache: Path) -> list[Path]:
+    """Cargo keeps the user's programs beside its downloads, and Codex cannot spare part of a folder."""
+    if not (cache / "bin").is_dir():
+        return [cache]
+    downloads = [cache / "registry", cache / "git"]
+    for folder in downloads:
+        folder.mkdir(exist_ok=True)
+    return downloads
+
+
+async def why_no_sandbox(cwd: Path) -> str:
+    """Empty unless the sandbox itself is seen to fail."""
+    command = ["codex", "sandbox", "-c", 'sandbox_mode="read-only"', "--", "true"]
+    result = await process.run(command, cwd=cwd, timeout_s=30)
+    return "" if result.ok else next(filter(SANDBOX_FAILURE.match, result.tail().splitlines()), "")
 
 
 def _fault(message: str) -> Fault:

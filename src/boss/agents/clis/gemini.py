@@ -1,27 +1,41 @@
 """Gemini CLI: `gemini -o stream-json`."""
 
+from functools import cached_property
 from pathlib import Path
 
 from boss.agents.answers import MAX_MESSAGE, find_answer
-from boss.agents.clis.dialect import Dialect, option
+from boss.agents.clis.accounts import GEMINI_NOT_LOGGED_IN
+from boss.agents.clis.dialect import Dialect, option, subject
 from boss.agents.events import Event
 from boss.agents.faults import Fault, kind_of_status, stated_reset
+from boss.agents.refusals import Power
 from boss.state.records import Usage
 
 _SHELL_POLICY = Path(__file__).with_name("gemini-shell.toml")
-_NOT_LOGGED_IN = 41
+_POWERS = dict.fromkeys(("read_file", "list_directory", "glob", "grep_search"), Power.READ)
+_POWERS |= {"write_file": Power.WRITE, "replace": Power.WRITE, "run_shell_command": Power.RUN}
+_REFUSALS = ("policy_violation", "tool_not_registered")
 _STATUS_BY_EXIT_CODE = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504)}
 
 
 class Gemini(Dialect):
     package = "@google/gemini-cli"
     tested_version = "0.72.0"
-    log_in = "Run `gemini` once to sign in, or set GEMINI_API_KEY"
+    # Signing in serves no personal account any more, and an earlier sign-in is tried before any key.
+    log_in = (
+        "Set GEMINI_API_KEY; if you ever signed in with Google, also run `gemini` and choose the key at /auth"
+    )
+    allow_tools = "Look for what denies it in ~/.gemini/policies and under `tools` in Gemini CLI's settings"
+    advice = "gemini.md"
     shuns_ignored_files = True
     _text = ""
     _error: Event | None = None
 
-    def arguments(self) -> list[str]:
+    @cached_property
+    def _uses(self) -> dict[str, tuple[Power, str]]:
+        return {}
+
+    async def arguments(self) -> list[str]:
         return [
             *("--skip-trust", "--output-format", "stream-json"),
             *self._permissions(),
@@ -45,6 +59,12 @@ class Gemini(Dialect):
             case {"type": "tool_use"}:
                 self._text = ""
                 self.call.doing(event["tool_name"], event["parameters"])
+                if event["tool_name"] in _POWERS:
+                    self._uses[event["tool_id"]] = _POWERS[event["tool_name"]], subject(event["parameters"])
+            case {"type": "tool_result", "tool_id": use} if use in self._uses:
+                error = event.get("error") or {}
+                refused = error.get("type") in _REFUSALS
+                self.tools.add(*self._uses.pop(use), error=error.get("message", ""), refused=refused)
             case {"type": "result"}:
                 # After a failure its exit code is still to come, and only that has the HTTP status.
                 self.finished, self._error = event["status"] == "success", event.get("error")
@@ -52,7 +72,7 @@ class Gemini(Dialect):
                 self.call.used(Usage(event["stats"]["input_tokens"], event["stats"]["output_tokens"]))
 
     def fault_at_exit(self, code: int, stderr: str) -> Fault:
-        if code == _NOT_LOGGED_IN:
+        if code == GEMINI_NOT_LOGGED_IN:
             return Fault("credentials", stderr)
         if not self._error:
             return super().fault_at_exit(code, stderr)

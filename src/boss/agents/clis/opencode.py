@@ -1,29 +1,39 @@
 """OpenCode: `opencode run --format json`."""
 
 import json
+import os
+import time
+from pathlib import Path
 
 from boss.agents.answers import find_answer
 from boss.agents.budgets import added
-from boss.agents.clis.dialect import Dialect, option
+from boss.agents.clis.dialect import Dialect, option, subject
 from boss.agents.events import Event
 from boss.agents.faults import Fault, kind_of_status, retry_time
+from boss.agents.refusals import Power
 from boss.state.records import Usage
 
-# What it would otherwise ask about is denied outright, since a question ends a headless run.
+# Nobody is there to ask, so these are denied outright.
 _NEVER = dict.fromkeys(("external_directory", "doom_loop", "question", "task", "webfetch"), "deny")
 _PERMISSIONS = {"read": _NEVER | {"edit": "deny", "bash": "deny"}, "write": _NEVER}
+_POWERS = dict.fromkeys(("read", "glob", "grep"), Power.READ) | {"bash": Power.RUN}
+_POWERS |= dict.fromkeys(("write", "edit", "apply_patch"), Power.WRITE)
+_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+_RETRIES_PLUGIN = Path(__file__).with_name("opencode-retries.js")
+_LONGEST_OWN_BACKOFF_S = 120
 
 
 class OpenCode(Dialect):
     package = "opencode-ai"
     tested_version = "1.19.5"
     log_in = "Run `opencode auth login`"
+    allow_tools = 'Set that tool to "allow" under `permission` in your opencode.json'
 
     @property
     def _unrestricted(self) -> bool:
         return self.call.config.bypass_permissions and self.call.task.access == "write"
 
-    def arguments(self) -> list[str]:
+    async def arguments(self) -> list[str]:
         call = self.call
         return [
             *("run", "--format", "json", f"--title=Boss: {call.task.id}"),
@@ -35,7 +45,16 @@ class OpenCode(Dialect):
 
     def variables(self) -> dict[str, str]:
         rules = {} if self._unrestricted else _PERMISSIONS[self.call.task.access]
-        return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_DISABLE_AUTOUPDATE": "1"}
+        return {
+            "OPENCODE_PERMISSION": json.dumps(rules),
+            "OPENCODE_CONFIG_CONTENT": _with_settings(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}"),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            # It installs a package before it loads any plugin, and offline the retries take 70 seconds.
+            "npm_config_fetch_retries": "0",
+        }
+
+    def is_retry(self, event: Event) -> bool:
+        return event.get("type") == "retry"
 
     def read(self, event: Event) -> None:
         match event:
@@ -43,6 +62,10 @@ class OpenCode(Dialect):
                 self.call.conversation, self.finished = conversation, False
             case {"type": "tool_use", "part": dict(part)}:
                 self.call.doing(part["tool"], part["state"]["input"])
+                self._read_tool(part["tool"], part["state"])
+            case {"type": "text", "part": {"synthetic": True}}:
+                # It tells itself to go on: what looked like the end was the summary of a compaction.
+                self.answer, self.finished = "", False
             case {"type": "text", "part": {"text": str(text)}}:
                 self.answer = find_answer(text)
             case {"type": "step_finish", "part": dict(part)}:
@@ -50,6 +73,33 @@ class OpenCode(Dialect):
                 self.call.used(added(self.call.usage, _usage(part)))
             case {"type": "error", "error": dict(error)}:
                 self.fault, self.finished = _fault(error), True
+            # So long a wait is one that the provider asked for. Boss does the waiting, or falls back.
+            case {"type": "retry", "next": at_ms} if at_ms / 1000 > time.time() + _LONGEST_OWN_BACKOFF_S:
+                self.fault, self.finished = (
+                    Fault("rate-limit", event["message"], resets_at=at_ms / 1000),
+                    True,
+                )
+
+    def _read_tool(self, tool: str, state: Event) -> None:
+        arguments, error = state["input"], state.get("error", "")
+        if tool in _POWERS:
+            self.tools.add(
+                _POWERS[tool], subject(arguments), error=error, refused=error.startswith(_REFUSALS)
+            )
+        elif tool == "invalid" and arguments["tool"] in _POWERS and "unavailable tool" in arguments["error"]:
+            self.tools.add(_POWERS[arguments["tool"]], arguments["tool"], error="turned off", refused=True)
+
+
+def _with_settings(users: str) -> str:
+    """Settings with comments, which OpenCode allows, are passed on as they are."""
+    try:
+        settings = json.loads(users)
+    except ValueError:
+        return users
+    settings.setdefault("plugin", []).append(_RETRIES_PLUGIN.as_uri())
+    # Or the run ends without a word at the first thing that it would ask about, such as reading .env.
+    settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
+    return json.dumps(settings)
 
 
 def _usage(step: Event) -> Usage:

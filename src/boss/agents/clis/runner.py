@@ -3,10 +3,8 @@
 import asyncio
 import contextlib
 import math
-import tempfile
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from boss.agents.backend import Call
@@ -24,25 +22,29 @@ class CliAgent:
     dialect: type[Dialect]
 
     async def perform(self, call: Call) -> Any:
-        with tempfile.TemporaryDirectory(prefix="boss-agent-", ignore_cleanup_errors=True) as scratch:
-            dialect = self.dialect(call, Path(scratch))
-            result = await self._run(call, dialect)
+        dialect = self.dialect(call)
+        result = await self._run(call, dialect)
         stderr = result.stderr.decode(errors="replace").strip() if result else ""
         call.transcript.write(stderr)
         if dialect.fault:
             raise dialect.fault
         if result and not dialect.finished:
+            if result.could_not_start and not call.conversation:
+                raise dialect.cannot_start(result)
             raise dialect.fault_at_exit(result.code, stderr[-2000:])
+        dialect.tools.judge()
         return dialect.answer
 
     async def _run(self, call: Call, dialect: Dialect) -> process.Completed | None:
         """None if the CLI had to be ended after its final event."""
-        prompt = brief(call.task, answer_tool=dialect.answer_tool, attach=dialect.shuns_ignored_files)
+        prompt = brief(
+            call, answer_tool=dialect.answer_tool, attach=dialect.shuns_ignored_files, advice=dialect.advice
+        )
         call.alive()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(None) as grace:
                 return await process.run(
-                    [self.program, *dialect.arguments()],
+                    [self.program, *await dialect.arguments()],
                     cwd=call.cwd,
                     timeout_s=math.inf,
                     env=call.environment() | dialect.variables(),

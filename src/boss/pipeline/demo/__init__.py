@@ -40,3 +40,4 @@ async def _make_repository(git: Git) -> None:
     except SetupError:
         await git.raw("config", "user.name", "Boss demo")
         await git.raw("config", "user.email", "demo@localhost")
+        await git.raw("config", "commit.gpgsign", "false")

@@ -1,0 +1,50 @@
+"""What can be known of an agent before it is paid: that it starts, can use its tools, and whom it bills."""
+
+import os
+from pathlib import Path
+
+from boss.agents import choice, providers
+from boss.agents.clis import accounts, codex
+from boss.agents.clis.accounts import Account
+from boss.config.agent import AgentConfig
+from boss.errors import SetupError
+from boss.state.journal import Journal
+from boss.system import process
+
+PATIENCE_S = 30
+
+
+async def before_run(agent: str, config: AgentConfig, journal: Journal, cwd: Path) -> None:
+    """Say who pays for each agent of a run. Raises SetupError for one that could not work."""
+    for name in [] if agent.startswith("replay:") else [agent, *choice.further_agents(agent, config)]:
+        try:
+            account = await check(name, config, cwd)
+        except SetupError as error:
+            raise SetupError(error.message, f"{error.fix.rstrip('.')}, then run `boss resume`.") from error
+        if account:
+            journal.log("warning" if account.caution else "note", "", account.statement(name))
+
+
+async def check(name: str, config: AgentConfig, cwd: Path) -> Account | None:
+    """None for an agent whose account Boss cannot see. A CLI that gives no clear answer passes."""
+    if name.startswith("api:"):
+        return Account(providers.payer(name.removeprefix("api:")))
+    if name not in choice.CLIS:
+        return None
+    dialect = choice.CLIS[name]
+
+    async def probe(*arguments: str, without: str = "") -> process.Completed:
+        env = {variable: value for variable, value in os.environ.items() if variable != without}
+        result = await process.run([name, *arguments], cwd=cwd, timeout_s=PATIENCE_S, env=env)
+        if result.could_not_start:
+            raise dialect.cannot_start(result)
+        return result
+
+    account = await accounts.BY_CLI[name](probe)
+    if not account.payer:
+        raise SetupError(f"{name} has no login.", f"{dialect.log_in}.")
+    if name == "codex" and not config.bypass_permissions and (why := await codex.why_no_sandbox(cwd)):
+        raise SetupError(
+            f"codex can run no command, since its sandbox fails: {why}", f"{dialect.allow_tools}."
+        )
+    return account
