@@ -72,7 +72,8 @@ class Codex(Dialect):
     def _home(self) -> list[str]:
         """Its commands get the home folder that the gates use, where installs can write and caches last."""
         home = homes.prepare(project_of(self.call.journal.folder), [])
-        moved = home.variables | {name: str(home.folder / usual) for usual, name in homes.XDG_FOLDERS.items()}
+        moved = {name: str(home.folder / usual) for usual, name in homes.XDG_FOLDERS.items()}
+        moved |= {"HOME": str(home.folder), **homes.pnpm_variables(self.call.cwd)}
         settings = [f"shell_environment_policy.set.{name}={_toml(path)}" for name, path in moved.items()]
         folders = [home.folder, *(part for cache in home.caches for part in _without_programs(cache))]
         return [
