@@ -30,6 +30,11 @@ def path_without_agents(tmp_path_factory):
                     (links / program.name).symlink_to(program)
             folder = str(links)
         folders.append(folder)
+    if not shutil.which("setsid"):  # macOS has none
+        shim = tmp_path_factory.mktemp("bin") / "setsid"
+        shim.write_text('#!/bin/sh\nexec perl -MPOSIX -e "setsid; exec @ARGV" -- "$@"\n')
+        shim.chmod(0o755)
+        folders.append(str(shim.parent))
     return os.pathsep.join(folders)
 
 

@@ -20,6 +20,9 @@ options = [{'optionId': k, 'name': k, 'kind': k} for k in ('allow_always', 'allo
 for kind, path in (('read', 'a'), ('edit', 'a'), ('edit', '../a'), ('execute', '.'), ('other', '.')):
     update(sessionUpdate='tool_call', toolCallId='t', title='Use', kind=kind)
     use = {'toolCallId': 't', 'locations': [{'path': path}]}
+    if sys.argv[1:]:
+        update(sessionUpdate='tool_call_update', **use)
+        del use['locations']
     params = {'sessionId': 's', 'options': options, 'toolCall': use}
     emit(jsonrpc='2.0', id='ask', method='session/request_permission', params=params)
     verdicts.append(hear()['result']['outcome']['optionId'].removesuffix('_once'))
@@ -39,6 +42,17 @@ def test_each_request_is_judged_and_the_cost_kept(project, stand_in, leftovers, 
     asker = Asker(project, f"acp:{stand_in('agent', AGENT)}", "[budget.run]\nusd = 0.1")
     assert asker.ask(access=access) == f"default {verdicts}"
     assert (asker.call().usage.cost_usd, leftovers()) == (0.5, [])
+
+
+def test_a_request_is_judged_by_what_earlier_updates_said_of_it(project, stand_in):
+    asker = Asker(project, f"acp:{stand_in('agent', AGENT)} --locations-first")
+    assert asker.ask(access="write") == "default allow allow reject allow reject"
+
+
+def test_another_version_of_the_protocol_is_named(project, stand_in):
+    program = stand_in("agent", AGENT.replace("protocolVersion=1", "protocolVersion=2"))
+    with pytest.raises(SetupError, match="speaks version 2 of ACP"):
+        Asker(project, f"acp:{program}").ask()
 
 
 def test_a_program_that_is_no_agent_is_reported(project, stand_in):

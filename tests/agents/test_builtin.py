@@ -1,5 +1,6 @@
 import asyncio
 import json
+import sys
 
 import pytest
 from pydantic_ai.exceptions import ToolFailed
@@ -98,6 +99,7 @@ def test_a_useless_reply_ends_in_a_halt_that_says_why(project, api, stream, stop
         Asker(project, api.agent({"id": "*", "stream": stream})).ask()
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS always has its sandbox")
 def test_commands_get_no_provider_key_and_a_missing_sandbox_is_reported(project, api, stand_in):
     stand_in("bwrap", "sys.exit('no permission to create a namespace')")
     asker = Asker(project, api.agent(DONE | {"run": "env > seen.txt"}))

@@ -120,6 +120,7 @@ def test_npm_audit_against_a_loopback_registry(project, monkeypatch, tmp_path):
         replies["bulk"] = {"left": [advisory | {"severity": "low"}]}
         assert audit(project)[1]["dependency-audit"]["status"] == "passed"
         replies["bulk"] = {"left": [advisory | {"id": 2, "severity": "high"}]}
+        project.commit({".npmrc": "offline=true\n"})
         assert audit(project)[1]["dependency-audit"]["problems"][0]["reason"] == "left (high): Leaks"
 
 
@@ -137,3 +138,43 @@ def test_pip_audit_against_a_loopback_advisory_server(project, monkeypatch, tmp_
         assert audit(project)[1]["dependency-audit"]["status"] == "passed"
     assert audit(project)[1]["dependency-audit"]["status"] == "unavailable"
     assert project.is_clean()
+
+
+WORKSPACE_LOCK = f"""
+version = 1
+requires-python = ">=3.11"
+manifest.members = ["app", "member"]
+[[package]]
+name = "app"
+version = "1"
+source.virtual = "."
+[[package]]
+name = "member"
+version = "1"
+source.virtual = "member"
+dependencies = [{{name = "six"}}, {{name = "forked"}}]
+[[package]]
+name = "forked"
+version = "1"
+source.git = "http://127.0.0.1/forked.git#{"a" * 40}"
+[[package]]
+name = "six"
+version = "1.16.0"
+source.registry = "http://127.0.0.1/simple"
+sdist = {{url = "http://127.0.0.1/six-1.16.0.tar.gz", hash = "sha256:{"a" * 64}"}}
+"""
+
+
+@pytest.mark.slow
+def test_a_uv_workspace_s_members_are_audited_and_what_was_not_is_named(project, monkeypatch, tmp_path):
+    put_on_path(monkeypatch, "pip-audit/bin/pip-audit", tmp_path)
+    manifests = {
+        "pyproject.toml": 'project = {name = "app", version = "1"}\ntool.uv.workspace.members = ["member"]\n',
+        "member/pyproject.toml": '[project]\nname = "member"\nversion = "1"\n',
+    }
+    asked = []
+    with json_server(lambda _, body: asked.append(json.loads(body)["package"]["name"]) or {}) as url:
+        project.commit(manifests | {"uv.lock": WORKSPACE_LOCK} | settings(osvUrl=url))
+        check = audit(project)[1]["dependency-audit"]
+    assert (check["status"], asked) == ("passed", ["six"]), check
+    assert "could not look up forked" in check["detail"]

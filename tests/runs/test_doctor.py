@@ -73,6 +73,14 @@ def test_signing_is_tried_as_a_run_would_sign(project, bare_path, tmp_path, monk
     assert project.git("count-objects") == objects
 
 
+def test_a_git_that_is_too_old_is_named(project, bare_path):
+    (bare_path / "git").unlink()
+    old = f'case "$*" in *--version) echo git version 2.25.1;; *) exec {shutil.which("git")} "$@";; esac'
+    (bare_path / "git").write_text(f"#!/bin/sh\n{old}\n")
+    (bare_path / "git").chmod(0o755)
+    assert "needs git 2.30 or later" in doctor(project, bare_path)[1]["git"]["detail"]
+
+
 def test_a_misspelt_role_is_pointed_out(project, bare_path):
     project.write({".boss/config.toml": "[agent.roles.reviwer]\n[agent.roles.reviewer]\n[agent.roles.qa]\n"})
     assert "reviwer" in doctor(project, bare_path)[1]["roles"]["detail"]

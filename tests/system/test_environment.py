@@ -17,7 +17,9 @@ from boss.system.git import Git
 from tests.support.projects import Project
 
 PYTHON = shlex.quote(sys.executable)
-needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+needs_bubblewrap = pytest.mark.skipif(
+    not (shutil.which("bwrap") or shutil.which("sandbox-exec")), reason="no sandbox is installed"
+)
 both_ways = pytest.mark.parametrize("mode", [pytest.param(None, marks=needs_bubblewrap), False])
 
 
@@ -48,6 +50,8 @@ def seen(environment):
 
 @pytest.fixture
 def no_bubblewrap(tmp_path, monkeypatch):
+    if sys.platform == "darwin":
+        pytest.skip("macOS always has its sandbox")
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/bwrap").write_text("#!/bin/sh\necho no namespaces >&2; exit 1\n")
     (tmp_path / "bin/bwrap").chmod(0o755)

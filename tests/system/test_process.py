@@ -1,6 +1,7 @@
 import asyncio
 
 import psutil
+import pytest
 
 from boss.system import process, scopes
 from boss.system.secrets import mask, without_provider_keys
@@ -55,6 +56,20 @@ def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
     assert asyncio.run(process.run(daemon, cwd=tmp_path, timeout_s=30)).ok
     number = int(pid.read_text())
     assert not psutil.pid_exists(number) or not scopes.is_alive(psutil.Process(number))
+
+
+def test_an_error_elsewhere_does_not_leave_a_starting_command_to_hang(tmp_path):
+    """When its main task fails, asyncio.run cancels all the others at once."""
+
+    async def fail():
+        starting = asyncio.create_task(process.run(["sleep", "60"], cwd=tmp_path, timeout_s=120))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        raise LookupError(starting)
+
+    for turns in range(1, 5):  # noqa: B007
+        with pytest.raises(LookupError):
+            asyncio.run(fail())
 
 
 def test_provider_keys_are_withheld_and_masked(monkeypatch):

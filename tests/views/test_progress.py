@@ -89,7 +89,7 @@ def epic(project, script):
 
 @pytest.mark.slow
 def test_a_person_sends_a_plan_back_then_edits_and_approves_it(project, script, epic):
-    with in_terminal(project, *epic, EDITOR="sed -i s/Nobody/No-guest/") as terminal:
+    with in_terminal(project, *epic, EDITOR="perl -pi -e s/Nobody/No-guest/") as terminal:
         terminal.type("a\n")  # too early to count
         terminal.expect("Nobody is greeted.")
         terminal.expect(PROMPT)

@@ -69,7 +69,12 @@ async def _open_session(agent: Any, call: Call) -> schema.NewSessionResponse:
     """No model is at work yet, so silence here is no outage, and waiting it out would not help."""
     try:
         async with asyncio.timeout(HANDSHAKE_S):
-            await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
+            version = (await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)).protocol_version
+            if version != acp.PROTOCOL_VERSION:
+                raise SetupError(
+                    f"{call.seat.agent} speaks version {version} of ACP.",
+                    f"Use a release of it that speaks version {acp.PROTOCOL_VERSION}.",
+                )
             return cast(schema.NewSessionResponse, await agent.new_session(cwd=call.task.cwd, mcp_servers=[]))
     except TimeoutError:
         raise SetupError(
@@ -121,12 +126,17 @@ def may_use(kind: str | None, paths: list[str], call: Call) -> bool:
     return kind in ("edit", "delete", "move") and inside
 
 
+def _reach(tool_call: Event) -> Event:
+    return {key: tool_call[key] for key in ("kind", "locations") if tool_call.get(key)}
+
+
 class _Client:
     """Boss's side of the protocol, and the transport that carries it over the process runner's pipes."""
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._kinds: dict[str, str] = {}
+        self._tool_calls: dict[str, Event] = {}
+        """The kind and locations of each. An update, and so a request, need only have what has changed."""
         self._cost_usd: float | None = None
         self.pipe = asyncio.Future[asyncio.WriteTransport]()
         self.inbox = asyncio.Queue[Event | None]()
@@ -146,9 +156,11 @@ class _Client:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self.text = (self.text + text)[-MAX_MESSAGE:]
             case {"sessionUpdate": "tool_call", "toolCallId": str(name)}:
-                self.text, self._kinds[name] = "", update.get("kind", "")
-                self._call.doing(self._kinds[name], update.get("title"))
+                self.text, self._tool_calls[name] = "", _reach(update)
+                self._call.doing(update.get("kind", ""), update.get("title"))
                 self.report_cost()
+            case {"sessionUpdate": "tool_call_update", "toolCallId": str(name)}:
+                self._tool_calls.setdefault(name, {}).update(_reach(update))
             case {"sessionUpdate": "usage_update", "cost": {"currency": "USD", "amount": amount}} if amount:
                 self._cost_usd = amount
 
@@ -159,8 +171,9 @@ class _Client:
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        kind = tool_call.kind or self._kinds.get(tool_call.tool_call_id)
-        allowed = may_use(kind, [place.path for place in tool_call.locations or []], self._call)
+        known = self._tool_calls.get(tool_call.tool_call_id, {}) | _reach(tool_call.model_dump())
+        kind = known.get("kind")
+        allowed = may_use(kind, [place["path"] for place in known.get("locations", [])], self._call)
         self._call.doing("allowed" if allowed else "denied", tool_call.title or kind)
         for option in options:
             if option.kind == ("allow_once" if allowed else "reject_once"):

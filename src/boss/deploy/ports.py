@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import os
 import socket
 
 import psutil
@@ -12,6 +13,11 @@ HOST = "127.0.0.1"
 
 
 def _bind(port: int) -> int:
+    with socket.socket() as caller:
+        # On macOS the bind below succeeds beside a server on 0.0.0.0, such as AirPlay's on 5000.
+        caller.settimeout(1)
+        if port and caller.connect_ex((HOST, port)) == 0:
+            raise OSError(errno.EADDRINUSE, os.strerror(errno.EADDRINUSE))
     with socket.socket() as trial:
         # As servers do, so that a stopped app's closing connections do not count as use.
         trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -37,7 +43,7 @@ def require_free(port: int) -> None:
 
 
 def _holder(port: int) -> str:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error):  # macOS tells only root
         for found in psutil.net_connections("tcp"):
             if found.status == psutil.CONN_LISTEN and found.laddr and found.laddr.port == port and found.pid:
                 return f" by {psutil.Process(found.pid).name()} (process {found.pid})"

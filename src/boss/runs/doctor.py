@@ -59,15 +59,11 @@ async def _caught(name: str, check: Awaitable[list[Diagnosis]]) -> list[Diagnosi
         return await check
     except BossError as error:
         return [Diagnosis(name, "problem", error.message, error.fix)]
-    except OSError as error:
-        # Were it to escape, asyncio could wait for ever on a process that another check is just starting.
-        return [Diagnosis(name, "problem", str(error))]
 
 
 async def _git(git: Git) -> list[Diagnosis]:
-    version = await git.text("--version")
     await git.require_identity()
-    return [Diagnosis("git", "ok", version)]
+    return [Diagnosis("git", "ok", await git.text("--version"))]
 
 
 async def _agents(root: Path, option: str | None, config: AgentConfig) -> list[Diagnosis]:
@@ -124,4 +120,6 @@ async def _sandbox() -> list[Diagnosis]:
 def _browser() -> Diagnosis:
     if path := find_browser():
         return Diagnosis("browser", "ok", path)
-    return Diagnosis("browser", "warning", "none was found, so pages cannot be checked", "Install Chromium.")
+    return Diagnosis(
+        "browser", "warning", "none was found, so pages cannot be checked", "Install Chrome or Chromium."
+    )

@@ -26,6 +26,7 @@ from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.state.records import COURSE, RUN, Outcome, RunRecord, RunStatus
 from boss.system import disk, leftovers, lock, scopes, worktrees
+from boss.system.awake import kept_awake
 from boss.system.files import write_atomic
 from boss.system.git import Git
 from boss.system.lists import listed
@@ -87,11 +88,21 @@ def read_record(place: Place) -> RunRecord | None:
 async def carry_out(place: Place, loop: Loop, approver: Approver | None = None) -> Outcome:
     """Run or resume the place's request. Cancelling this call interrupts the run."""
     with locked(place) as journal:
-        while True:
-            try:
-                return await _carry_out(place, journal, loop, approver)
-            except renaming.Rename as wanted:
-                place = renaming.rename(place, journal, wanted.name)
+        course = _after_checkup(loop)
+        async with kept_awake():
+            while True:
+                try:
+                    return await _carry_out(place, journal, course, approver)
+                except renaming.Rename as wanted:
+                    place, course = renaming.rename(place, journal, wanted.name), loop
+
+
+def _after_checkup(loop: Loop) -> Loop:
+    async def checked(run: Run) -> Outcome:
+        await checkup.before_run(run.record.agent, run.config.agent, run.journal, run.place.root)
+        return await loop(run)
+
+    return checked
 
 
 async def _carry_out(place: Place, journal: Journal, loop: Loop, approver: Approver | None) -> Outcome:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from boss.system import git_files, process
 from boss.system.process import Completed
 from boss.system.secrets import without_provider_keys
 
+_OLDEST = (2, 30)  # for `rev-parse --end-of-options`
+_INSTALL = "Install it from https://git-scm.com."
 _TIMEOUT_S = 900  # commit hooks may run a test suite
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -65,7 +68,7 @@ class Git:
             sweep=False,
         )
         if result.could_not_start and self.root.is_dir():
-            raise SetupError("git is not installed.", "Install it from https://git-scm.com.")
+            raise SetupError("git is not installed.", _INSTALL)
         if not result.ok and os.strerror(errno.ENOSPC).encode() in result.stderr:
             raise OSError(errno.ENOSPC, result.tail())  # or it would pass for a refusal of the work
         return result
@@ -175,6 +178,11 @@ class Git:
             )
 
     async def require_identity(self) -> None:
+        """And all else that it takes to commit: a git that is new enough, and a signing key that works."""
+        version = await self.text("--version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST:
+            needed = ".".join(map(str, _OLDEST))
+            raise SetupError(f"Boss needs git {needed} or later, and this is {version}.", _INSTALL)
         if not (await self.attempt("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")).ok:
             raise SetupError(
                 "git has no name and email to commit with.",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from boss.system import worktrees
+from boss.system import scopes, worktrees
 from boss.system.git import Git
 
 _LOCKS = ("*.lock", "refs/**/*.lock", "worktrees/*/*.lock")
@@ -52,8 +52,8 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _git_runs_in(folders: list[Path]) -> bool:
-    for process in psutil.process_iter(["name", "cwd"]):
-        name, cwd = process.info["name"], process.info["cwd"]
-        if name == "git" and cwd and any(Path(cwd).is_relative_to(folder) for folder in folders):
-            return True
+    for process in psutil.process_iter():
+        with contextlib.suppress(*scopes.UNREADABLE):
+            if process.name() == "git" and any(map(Path(process.cwd()).is_relative_to, folders)):
+                return True
     return False

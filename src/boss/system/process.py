@@ -101,8 +101,8 @@ async def run(
     shown = command if isinstance(command, str) else shlex.join(command)
     scope, started = uuid.uuid4().hex, time.monotonic()
     marks = {**scopes.active_variables(), scopes.variable(scope): "1"}
-    try:
-        transport, collector = await asyncio.get_running_loop().subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
             lambda: _Collector(keep_bytes, on_stdout),
             *argv(command),
             cwd=cwd,
@@ -110,6 +110,12 @@ async def run(
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             start_new_session=True,
         )
+    )
+    try:
+        transport, collector = await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        await _abandon(starting)
+        raise
     except OSError as error:
         if error.errno not in _FAILURES_TO_START:
             raise
@@ -131,6 +137,13 @@ async def run(
     return Completed(
         shown, -signal.SIGKILL if exit_code is None else exit_code, stdout, stderr, seconds, timed_out
     )
+
+
+async def _abandon(starting: asyncio.Task[tuple[asyncio.SubprocessTransport, _Collector]]) -> None:
+    """Cancelled with all other tasks, as when asyncio.run ends, a start hangs until it is cancelled again."""
+    await asyncio.wait([starting], timeout=1)
+    if not (starting.cancel() or starting.cancelled() or starting.exception()):
+        await _end(*starting.result(), None, set())
 
 
 async def _watch(pid: int, unmarked: set[psutil.Process]) -> None:

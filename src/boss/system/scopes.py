@@ -13,6 +13,8 @@ from functools import partial
 
 import psutil
 
+UNREADABLE = (psutil.Error, OSError, SystemError)
+"""What asking about a process may raise. The last is a fault of psutil 7.2.2 on macOS."""
 _GRACE_S = 2
 _active: ContextVar[tuple[str, ...]] = ContextVar("scopes", default=())
 
@@ -49,7 +51,7 @@ def _environment(process: psutil.Process) -> dict[str, str]:
     """Empty where it cannot be read. macOS hides that of Apple's programs, such as /bin/sh."""
     try:
         return process.environ()
-    except (psutil.Error, OSError, SystemError):  # the last is psutil's own, on macOS
+    except UNREADABLE:
         return {}
 
 
@@ -68,7 +70,7 @@ def descendants(pid: int) -> list[psutil.Process]:
     """Also those that cleared their environment, which can be found only while their parents live."""
     try:
         return psutil.Process(pid).children(recursive=True)
-    except (psutil.Error, OSError, SystemError):
+    except UNREADABLE:
         return []
 
 
@@ -79,7 +81,9 @@ def blank_descendants(pid: int) -> list[psutil.Process]:
 
 def end(scope: str, also: Sequence[psutil.Process] = ()) -> int:
     """End the scope's processes, by force if they linger. Returns how many there were."""
-    first = remaining = list({*members(scope), *filter(is_alive, also)})
+    marked = members(scope)
+    also = [*also, *(child for process in marked for child in blank_descendants(process.pid))]
+    first = remaining = list({*marked, *filter(is_alive, also)})
     for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
         if not remaining:
             break

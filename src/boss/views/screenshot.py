@@ -27,6 +27,7 @@ async def of_app(place: Place, run: Overview) -> bytes | None:
         picture = Path(folder, "app.png")
         options = ["--headless", "--hide-scrollbars", f"--window-size={size}", "--virtual-time-budget=3000"]
         options += ["--disable-background-networking", f"--user-data-dir={folder}", f"--screenshot={picture}"]
+        options += ["--use-mock-keychain"]  # or macOS asks for the login password
         options += ["--no-sandbox"] if os.geteuid() == 0 else []  # Chromium refuses to sandbox root
         await process.run(
             [browser, *options, url], cwd=Path(folder), timeout_s=_TIMEOUT_S, env=without_provider_keys()

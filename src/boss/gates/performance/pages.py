@@ -15,7 +15,11 @@ from boss.system.environment import UserEnvironment
 CHECKS = ("lighthouse", "contrast")
 MINIMUM_SCORE = 80
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-_MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+_MAC_BROWSERS = [
+    os.path.expanduser(f"{folder}/{name}.app/Contents/MacOS/{name}")  # noqa: PTH111 (may have no home)
+    for folder in ("/Applications", "~/Applications")
+    for name in ("Google Chrome", "Chromium", "Microsoft Edge")
+]
 _FLAGS = "--headless --disable-gpu --disable-quic --disable-background-networking --disable-component-update"
 _WAIVE = 'or waive `lighthouse` and `contrast` under [gates.waive], as in `lighthouse = "no browser here"`.'
 _DEADLINE_S = 300
@@ -36,13 +40,13 @@ def what_is_missing() -> str:
     if not shutil.which("lighthouse"):
         return f"Lighthouse is missing. Install it with `npm install -g lighthouse`, {_WAIVE}"
     if not find_browser():
-        return f"No browser was found. Run `apt-get install chromium` or set CHROME_PATH, {_WAIVE}"
+        return f"No browser was found. Install Chrome or Chromium, or set CHROME_PATH, {_WAIVE}"
     return ""
 
 
 def find_browser() -> str | None:
     return next(
-        filter(None, map(shutil.which, (os.environ.get("CHROME_PATH", ""), *_BROWSERS, _MAC_CHROME))), None
+        filter(None, map(shutil.which, (os.environ.get("CHROME_PATH", ""), *_BROWSERS, *_MAC_BROWSERS))), None
     )
 
 

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,6 +44,7 @@ class _Package(msgspec.Struct):
     name: str
     version: str = ""
     vulns: list[_Advisory] = []
+    skip_reason: str = ""
 
 
 class _PipReport(msgspec.Struct):
@@ -56,6 +57,7 @@ class Audit:
     root: Path
     severity: str
     osv_url: str
+    _skipped: list[str] = field(default_factory=list)
 
     async def check(self, files: Sequence[str]) -> Check:
         manifests = [path for path in files if not paths.is_sample(path) and self._is_audited(path, files)]
@@ -67,10 +69,9 @@ class Audit:
                 problems += await (self._npm(path) if path.endswith(".json") else self._pip(path))
         except _Unavailable as fault:
             return Check(NAME, "unavailable", f"{fault}, {_WAIVE}.", problems)
-        found = count(len(problems), "known flaw")
-        return Check(
-            NAME, "failed" if problems else "passed", f"{found} in {', '.join(manifests)}.", problems
-        )
+        detail = f"{count(len(problems), 'known flaw')} in {', '.join(manifests)}."
+        detail += f" pip-audit could not look up {', '.join(self._skipped)}." if self._skipped else ""
+        return Check(NAME, "failed" if problems else "passed", detail, problems)
 
     def _is_audited(self, path: str, files: Sequence[str]) -> bool:
         name, folder = Path(path).name, paths.parent(path)
@@ -87,7 +88,8 @@ class Audit:
     async def _npm(self, path: str) -> list[Problem]:
         if path.endswith("package.json"):
             raise _Unavailable(f"npm audit needs a package-lock.json beside {path}. Commit one")
-        result = await self._run(["npm", "audit", "--json"], path, install="Node.js")
+        # Set to work offline, npm asks nobody and reports no flaw.
+        result = await self._run(["npm", "audit", "--json", "--offline=false"], path, install="Node.js")
         least = SEVERITIES.index(self.severity)
         return [
             Problem(f"{name} ({entry.severity}): {'; '.join(titles)}", path)
@@ -106,18 +108,20 @@ class Audit:
                 path,
                 install="it with `uv tool install pip-audit`",
             )
+        packages = _decode(result, _PipReport).dependencies
+        self._skipped += [package.name for package in packages if package.skip_reason]
         return [
             Problem(f"{package.name} {package.version}: {each.id}, fixed in {_versions(each)}", path)
-            for package in _decode(result, _PipReport).dependencies
+            for package in packages
             for each in package.vulns
         ]
 
     async def _pinned(self, path: str, target: Path) -> Path:
         """Every package at one version, so that the audit installs and runs nothing."""
         name = Path(path).name
-        source = (
-            ["export", "--frozen", "--no-emit-workspace"] if name == "uv.lock" else ["pip", "compile", name]
-        )
+        # Once one package has a hash, pip-audit demands one of all, and a git or path dependency has none.
+        export = ["export", "--frozen", "--all-packages", "--no-emit-workspace", "--no-hashes"]
+        source = export if name == "uv.lock" else ["pip", "compile", name]
         result = await self._run(["uv", *source, "--quiet", "--output-file", str(target)], path, install="uv")
         if not result.ok:
             raise _Unavailable(f"The versions in {path} could not be listed: {result.tail(500)} Mend that")

@@ -57,7 +57,9 @@ class Rust(Toolchain):
 
     def _settings(self, site: Site) -> dict[str, str]:
         target = site.build_cache / "cargo"  # cargo goes by file times, so two checkouts cannot share it
-        return {"CARGO_TARGET_DIR": str(target), "CARGO_LLVM_COV_SETUP": "no", "CARGO_TERM_COLOR": "never"}
+        # The log is read, and `[term]` in a config.toml would change or drop the lines that name the tests.
+        plain = {"CARGO_TERM_COLOR": "never", "CARGO_TERM_QUIET": "false", "CARGO_TERM_VERBOSE": "false"}
+        return {"CARGO_TARGET_DIR": str(target), "CARGO_LLVM_COV_SETUP": "no", **plain}
 
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
         if not shutil.which("cargo-llvm-cov"):

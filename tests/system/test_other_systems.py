@@ -1,0 +1,43 @@
+"""What macOS and some repositories do differently, as far as it can be had on any system."""
+
+import os
+
+import pytest
+
+from tests.support.build_rules import story_rules
+
+GREET = {"lib/greet.py": "def greet(name):\n    return f'Hello, {name}'\n"}
+
+
+def build(project, script):
+    result = project.boss(
+        "build", "Greet", "--review", "quick", "--agent", script.agent(*story_rules("*", GREET))
+    )
+    assert result.code == 0, result.output
+    assert project.git("show", "HEAD:lib/greet.py") == GREET["lib/greet.py"].strip()
+
+
+def test_a_build_keeps_a_mac_awake_and_takes_its_linked_temporary_folder(
+    project, script, tmp_path, monkeypatch
+):
+    (tmp_path / "private/var").mkdir(parents=True)
+    (tmp_path / "var").symlink_to("private/var")
+    monkeypatch.setenv("TMPDIR", f"{tmp_path}/var/")
+    program = tmp_path / "private/caffeinate"
+    program.write_text(f'#!/bin/sh\necho "$$ $1" > {tmp_path}/awake\nexec sleep 600\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    build(project, script)
+    pid, flag = (tmp_path / "awake").read_text().split()
+    assert flag == "-i"
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid), 0)
+
+
+def test_a_sparse_checkout_gets_all_of_a_change_and_stays_sparse(project, script):
+    project.commit({"web/page.txt": "in", "lib/old.txt": "out"})
+    project.git("sparse-checkout", "init", "--cone")
+    project.git("sparse-checkout", "set", "web")
+    build(project, script)
+    assert project.git("show", "HEAD:lib/old.txt") == "out"
+    assert (project.is_clean(), (project.root / "lib").exists()) == (True, False)
