@@ -78,7 +78,7 @@ def test_a_git_that_is_too_old_is_named(project, bare_path):
     old = f'case "$*" in *--version) echo git version 2.25.1;; *) exec {shutil.which("git")} "$@";; esac'
     (bare_path / "git").write_text(f"#!/bin/sh\n{old}\n")
     (bare_path / "git").chmod(0o755)
-    assert "needs git 2.30 or later" in doctor(project, bare_path)[1]["git"]["detail"]
+    assert "needs git 2.29 or later" in doctor(project, bare_path)[1]["git"]["detail"]
 
 
 def test_a_misspelt_role_is_pointed_out(project, bare_path):

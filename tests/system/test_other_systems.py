@@ -1,9 +1,12 @@
 """What macOS and some repositories do differently, as far as it can be had on any system."""
 
+import asyncio
 import os
 
 import pytest
 
+from boss.system import snapshots
+from boss.system.git import Git
 from tests.support.build_rules import story_rules
 
 GREET = {"lib/greet.py": "def greet(name):\n    return f'Hello, {name}'\n"}
@@ -39,5 +42,8 @@ def test_a_sparse_checkout_gets_all_of_a_change_and_stays_sparse(project, script
     project.git("sparse-checkout", "init", "--cone")
     project.git("sparse-checkout", "set", "web")
     build(project, script)
-    assert project.git("show", "HEAD:lib/old.txt") == "out"
     assert (project.is_clean(), (project.root / "lib").exists()) == (True, False)
+    project.write({"notes/new.txt": "outside its folders"})
+    snapshot = asyncio.run(snapshots.take(Git(project.root)))
+    assert project.git("diff", "--name-status", "HEAD", snapshot) == "A\tnotes/new.txt"
+    assert project.git("show", "HEAD:lib/old.txt") == "out"

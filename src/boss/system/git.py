@@ -15,7 +15,7 @@ from boss.system import git_files, process
 from boss.system.process import Completed
 from boss.system.secrets import without_provider_keys
 
-_OLDEST = (2, 30)  # for `rev-parse --end-of-options`
+_OLDEST = (2, 29)  # for `fetch --no-write-fetch-head`; landing needs 2.27
 _INSTALL = "Install it from https://git-scm.com."
 _TIMEOUT_S = 900  # commit hooks may run a test suite
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")

@@ -42,9 +42,10 @@ async def take(git: Git) -> str:
         if index.exists():
             shutil.copy2(index, scratch)
         env = {"GIT_INDEX_FILE": str(scratch)}
-        if not (await git.attempt("add", "--all", env=env)).ok:  # a nested repository with no commit does it
+        add = ("-c", "core.sparseCheckout=false", "add", "--all")  # or a new file outside its folders fails
+        if not (await git.attempt(*add, env=env)).ok:  # a nested repository with no commit does it
             nested = [f":(exclude,literal){path}" for path in await git.nested_changes()]
-            await git.raw("add", "--all", "--", ":/", *nested, env=env)
+            await git.raw(*add, "--", ":/", *nested, env=env)
         key = git, hashlib.sha256(scratch.read_bytes() if scratch.exists() else b"").digest()
         if key not in _trees:
             if len(_trees) >= _MOST_REMEMBERED:

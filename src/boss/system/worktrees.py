@@ -77,6 +77,8 @@ async def add(git: Git, top: Path, commit: str, branch: str = "") -> Path:
 async def _check_out(source: Git, top: Path, commit: str) -> None:
     async with _registry(await shared_folder(source)):
         await source.raw("worktree", "add", "-f", "-f", "--detach", "--no-checkout", str(top), commit)
+    # It inherits a sparse checkout's patterns, and git would refuse to add a file outside them.
+    (await Git(top).own_folder() / "info" / "sparse-checkout").unlink(missing_ok=True)
     await Git(top).raw("reset", "--hard", "--quiet", "--no-recurse-submodules")
     await asyncio.to_thread(_backdate, top)
     await Git(top).raw("update-index", "-q", "--refresh")
