@@ -12,14 +12,42 @@ def test_the_four_lenses_run_together_and_get_the_diff_as_a_path(builds, tmp_pat
         f"mktemp -p {tmp_path} here.XXXX; until [ $(ls {tmp_path}/here.* | wc -l) = 4 ]; do sleep 0.05; done"
     )
     copy = f"cp .boss/.meta/*/change.diff {tmp_path}/diff.$$"
-    builds.done(INTENT, rules=[{"id": "review/*", "run": f"{meet}; {copy}", "answer": {"findings": []}}])
+    builds.done(
+        INTENT,
+        "--review",
+        "thorough",
+        rules=[{"id": "review/*", "run": f"{meet}; {copy}", "answer": {"findings": []}}],
+    )
     diff = next(tmp_path.glob("diff.*")).read_text()
     assert ("+def greet" in diff, "intent-contract" in diff) == (True, False)
     prompts = {call["id"]: call["prompt"] for call in builds.script.calls if call["kind"] == "review"}
     assert all("change.diff" in prompt and "def greet" not in prompt for prompt in prompts.values())
     assert [name for name, prompt in prompts.items() if SPEC in prompt] == ["review/edge-case-hunter"]
     assert INTENT in prompts["review/intent-alignment"]
-    assert "at least 1 finding" in prompts["review/blind-hunter"]
+    assert all("No findings is a good answer" in prompt for prompt in prompts.values())
+
+
+def test_reviewers_get_no_lock_file_or_generated_file(builds, tmp_path):
+    unread = dict.fromkeys(["uv.lock", "web/package-lock.json", "web/a.min.js", "api.txt"], "UNREAD\n")
+    files = GREET | unread | {".gitattributes": "api.txt linguist-generated\n"}
+    copy = {"id": "review/*", "run": f"cp .boss/.meta/*/change.diff {tmp_path}", "answer": {"findings": []}}
+    builds.done(INTENT, rules=[copy], files=files)
+    diff = (tmp_path / "change.diff").read_text()
+    assert ("+def greet" in diff, "UNREAD" in diff) == (True, False)
+    assert set(unread) <= set(builds.project.git("ls-files").split())
+
+
+def test_by_default_the_implementer_judges_the_findings(builds):
+    outcomes = [{"id": str(n), "outcome": o} for n, o in enumerate(["fixed", "deferred", "rejected"], 1)]
+    mend = {"id": "mend", "answer": work_answer(resolutions=outcomes)}
+    found = finds("review/quick", "Untrimmed", "Older", "Imagined")
+    assert "Untrimmed" in builds.blocked("patch verification failed", INTENT, rules=[found, mend]).result
+
+    spec = builds.done(INTENT, rules=[found, mend | {"write": {"greet.py": "patched"}}])
+    assert builds.script.ids[-4:] == ["plan", "implement", "review/quick", "mend"]
+    assert builds.project.git("show", "HEAD:greet.py") == "patched"
+    assert [item.summary for item in spec.deferred] == ["Older"]
+    assert "Rejected: Imagined" in spec.result
 
 
 def test_patch_defer_and_reject(builds):

@@ -11,12 +11,20 @@ LENSES = ["blind-hunter", "edge-case-hunter", "verification-gap", "intent-alignm
 
 def test_free_text_ends_in_one_commit_with_a_whole_record(builds):
     baseline = builds.project.git("rev-parse", "HEAD")
-    result = builds.run(INTENT)
+    result = builds.run(INTENT, "--review", "thorough")
     spec = builds.spec(result)
     assert (result.code, result.json["blocking_condition"], result.json["spec_file"]) == (0, None, SPEC)
     assert result.json["commits"] == builds.project.git("rev-list", f"{baseline}..").split()
     keys = ("status", "baseline_revision", "route", "route_source", "review", "review_source", "lenses_ran")
-    assert [spec.front[key] for key in keys] == ["done", baseline, "full", "auto", "thorough", "auto", LENSES]
+    assert [spec.front[key] for key in keys] == [
+        "done",
+        baseline,
+        "full",
+        "auto",
+        "thorough",
+        "pinned",
+        LENSES,
+    ]
     assert sorted(builds.script.ids) == sorted(["plan", "implement", *(f"review/{name}" for name in LENSES)])
     assert [call["id"] for call in builds.script.calls if call["access"] == "write"] == ["implement"]
     assert "`greet.py`" in spec.result

@@ -278,9 +278,8 @@ def test_a_follow_up_review_is_one_call_and_keeps_the_tests_named_for_the_criter
         patch,
         finds("*followup-1/review/quick"),
     ]
-    result = run_pipeline(project, script, "--skip-deploy", rules=rules)
+    result = run_pipeline(project, script, "--skip-deploy", rules=rules, config='[build]\nreview = "quick"\n')
     assert result.code == 0, result.output
-    assert "story-1/review/blind-hunter" in script.ids
     assert [task for task in script.ids if "followup" in task] == ["story-1/followup-1/review/quick"]
 
 
@@ -297,12 +296,15 @@ def test_a_fix_and_a_patch_are_told_the_packs_guidance(project, script):
         {"id": "story-1/implement", "write": GREETING | {"greeting.py": "greet = str\n"}, "answer": work},
         {"id": "story-1/fix-1", "write": GREETING, "answer": work},
         finds("story-1/review/qa", "Wrong."),
-        judges("*triage", ("low", "patch", {"remedy": "Fix."})),
-        {"id": "story-1/patch", "run": "echo '# Why' >> greeting.py", "answer": work},
+        {
+            "id": "story-1/mend",
+            "run": "echo '# Why' >> greeting.py",
+            "answer": work | {"resolutions": [{"id": "1", "outcome": "fixed"}]},
+        },
     ]
     result = run_pipeline(project, script, "--pack", "mine", "--skip-deploy", rules=rules)
     assert result.code == 0, result.output
-    for task in ("implement", "fix-1", "patch"):
+    for task in ("implement", "fix-1", "mend"):
         assert prompt(script, f"story-1/{task}").count("Money is in cents.") == 1
 
 

@@ -40,7 +40,7 @@ class Assignment(msgspec.Struct, frozen=True):
     route: str = ""
     review: str = ""
     auto_review: str = ""
-    """The depth that `auto` stands for. Empty: it goes by the route."""
+    """The depth that `auto` stands for. Empty: quick."""
     overrides: list[str] = []
     """KEY=VALUE, as `--set` takes them."""
     guidance: str = ""

@@ -37,10 +37,7 @@ class Exhibits:
 
 
 def depth(job: Job) -> str:
-    if job.workflow.review != "auto":
-        return job.workflow.review
-    is_oneshot = job.record.spec.value("route").lower() in ("oneshot", "one-shot")
-    return job.assignment.auto_review or ("quick" if is_oneshot else "thorough")
+    return job.workflow.review if job.workflow.review != "auto" else job.assignment.auto_review or "quick"
 
 
 def chosen(job: Job) -> list[Lens]:

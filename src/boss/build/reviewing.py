@@ -27,7 +27,7 @@ class _Pass(msgspec.Struct, frozen=True):
 async def review(job: Job) -> Review:
     """The last pass, whose patches are in and verified."""
     chosen, current = lenses.chosen(job), job
-    if chosen and job.assignment.is_planned and lenses.depth(job) == "quick":
+    if chosen and job.workflow.review == "auto":
         return await _review_and_mend(job, chosen)
     for number in itertools.count(2):
         result = await _one_pass(current, chosen)

@@ -72,7 +72,7 @@ async def _ask(feature: Feature, feedback: list[str]) -> DeployPlan:
     order = Commission(
         role,
         "deploy-report.md",
-        ["architecture.md", "tech-review.md", *extensions.artifacts(feature, 4)],
+        ["architecture.md", "tech-review.md", *extensions.artifacts(feature, 3)],
         feedback=feedback,
         role_prompt=feature.role_prompt("devops"),
         tries_things=True,

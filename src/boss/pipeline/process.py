@@ -63,7 +63,7 @@ FULL = Process(
     code_review="each story",
     qa="each round",
     calls=7,
-    calls_per_story=11,
+    calls_per_story=6,
 )
 CORE = msgspec.structs.replace(FULL, name="core", calls=4)
 

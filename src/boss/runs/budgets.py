@@ -3,7 +3,7 @@
 from boss.runs.run import Run
 
 CALLS_A_STORY = 9
-"""A plan, the code, a thorough review, its triage and a patch."""
+"""At most, unless a check fails: a plan, the code, a thorough review, its triage and a patch."""
 
 
 def allow(run: Run, expected_calls: int) -> None:
