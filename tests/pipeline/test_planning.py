@@ -79,13 +79,13 @@ def test_a_rejection_goes_to_the_author_it_names_a_bounded_number_of_times(proje
 def test_faulty_documents_go_back_to_their_authors(project, script):
     pale = [{"use": "hint", "text": "#aaaaaa", "background": "#ffffff"}]
     faulty = [
-        rule("plan-1/prd", "prd", document=document("prd.md").replace("## Personas", "## People")),
+        rule("plan-1/prd", "prd", document=document("prd.md").replace("## User stories", "## People")),
         rule("plan-1/architecture", "architecture", document=document("architecture.md") + "\n{{DATA}}"),
         rule("plan-1/ui-spec", "ui-spec", color_pairs=pale),
         rule("plan-1/tasks", "tasks", stories=STORIES[:1]),
     ]
     assert plan(project, script, *faulty).code == 4
-    assert "`## Personas` is missing" in prompt(script, "plan-1/prd~1")
+    assert "`## User stories` is missing" in prompt(script, "plan-1/prd~1")
     assert "{{DATA}} is still there" in prompt(script, "plan-1/architecture~1")
     assert "contrast of 2.32:1" in prompt(script, "plan-1/ui-spec~1")
     assert "AC-2.1 belongs to no story" in prompt(script, "plan-1/tasks~1")

@@ -115,7 +115,7 @@ def test_an_open_high_bug_goes_back_to_the_developers(project, script):
     assert "Say whether BUG-1 is fixed or open" in prompt(script, "release-2/qa-report~1")
     assert [bug["status"] for bug in front(project, "qa-report.md")["bugs"]] == ["fixed"]
     assert execution(project)["stages"]["4"]["retryCount"] == 1
-    assert not any(name.startswith("release-1/launch") for name in script.ids)
+    assert [name for name in script.ids if "launch" in name] == ["release-1/launch-1/deploy-report"]
     assert not (project.root / "junk.txt").exists()
     assert project.git(
         "show", f"{project.git('for-each-ref', '--format=%(refname)', 'refs/boss/saved/left*')}:junk.txt"

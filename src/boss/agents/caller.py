@@ -140,7 +140,7 @@ class Caller:
             meter.save(status="running", ended_at=None)
             self.journal.log("call", task.id, f"{task.role} started {task.kind}")
         earlier = self.journal.get(REPLIES + continues, Reply)
-        conversation = earlier.conversation if earlier and earlier.agent == seat.agent else ""
+        conversation = earlier.conversation if earlier and _can_go_on(earlier, seat, task) else ""
         variables = env if seat.agent == "host" else {**env, **_HEADLESS}
         with transcript.opened(self.journal.folder / meter.record.transcript) as log:
             log.write(task.prompt)
@@ -151,6 +151,12 @@ class Caller:
         for unit in self.ledger.blind_spots(meter.record):
             call.warn_once(f"{reply.agent} reports no {unit}, so that budget does not count its calls.")
         return reply
+
+
+def _can_go_on(earlier: Reply, seat: Seat, task: Task) -> bool:
+    """A resumed Codex runs its commands in the conversation's first folder. These two are known to move."""
+    moves = seat.agent == "claude" or seat.agent.startswith("api:")
+    return earlier.agent == seat.agent and (moves or earlier.cwd == task.cwd)
 
 
 def _new_record(task: Task, seat: Seat) -> CallRecord:

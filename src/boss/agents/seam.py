@@ -28,6 +28,7 @@ class Reply(msgspec.Struct, frozen=True):
     agent: str
     conversation: str = ""
     """The agent's own id for the conversation, if it can go on with one."""
+    cwd: str = ""
 
 
 class Declined(Blocked):

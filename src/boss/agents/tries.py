@@ -40,7 +40,7 @@ async def until_answered(first: Call, meter: Meter, given_up: set[str]) -> Reply
         meter.save(agent=seat.agent)
         try:
             answer = await meter.run(choice.create(seat.agent), call)
-            return Reply(without_secrets(answer), seat.agent, call.conversation)
+            return Reply(without_secrets(answer), seat.agent, call.conversation, call.task.cwd)
         except Fault as fault:
             failures[seat.agent, fault.kind] += 1
             step = remedy(
