@@ -57,7 +57,10 @@ async def prepare(git: Git) -> None:
         for name, value in _STORE_SETTINGS.items():
             await git.raw("config", name, value)
         (git.store / "info").mkdir(exist_ok=True)
-        (git.store / "info" / "exclude").write_text(_NEVER_STORED)
+        rules = git.store / "info" / "exclude"
+        rules.write_bytes(os.fsencode(_NEVER_STORED + "\n".join(ignore_rules.for_private_files(git.root))))
+        stored = await git.raw("ls-files", "-z", "--cached", "--ignored", f"--exclude-from={rules}")
+        await git.raw("update-index", "--force-remove", "-z", "--stdin", stdin=stored)
     if not await git.resolve("HEAD"):
         first = await git.text("commit-tree", "-m", "Start the repository", await git.text("mktree"))
         await git.raw("update-ref", "HEAD", first)

@@ -18,6 +18,7 @@ from boss.gates.toolchains import node_modules, venvs
 from boss.gates.toolchains.site import Site
 from boss.system import git_files, ignored
 from boss.system.git import Git
+from boss.system.project import is_repository
 
 _PREFIX = "boss-check-"
 _PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "index.sparse=false")
@@ -84,8 +85,10 @@ class Checkouts:
 
     async def _persons_ignored(self) -> list[Path]:
         if self._ignored is None:
-            git = Git(self.source.origin_top, self.subject.git.store)
-            self._ignored = await ignored.listing(git) if git.dot_git.exists() else []
+            top = self.source.origin_top
+            # Without version control, the subject's repository is the one that Boss keeps for the project.
+            git = Git(top, None if is_repository(top) else self.source.store.parent)
+            self._ignored = await ignored.listing(git) if top.is_dir() else []
         return self._ignored
 
     async def _lend(self, site: Site) -> None:

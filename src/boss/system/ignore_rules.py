@@ -10,6 +10,7 @@ from boss.system.git import Git, joined
 _VALUE = re.compile(rb"""^\s*(export\s+)?\w+[ \t]*=[ \t]*["']?[^\s"'#]""", re.MULTILINE)
 _FIXTURES = {"fixtures", "__fixtures__", "testdata"}
 _GENERATED = ("__pycache__", "node_modules")
+_DATABASE_JOURNALS = ("-wal", "-shm", "-journal", ".wal")
 _IGNORE_FILE = ".gitignore"
 
 
@@ -27,11 +28,22 @@ async def keep_out(git: Git, project: Git, before: str, now: str) -> list[str]:
     generated = {name for path in added for name in _GENERATED if name in PurePosixPath(path).parts[:-1]}
     rules = [*exposed.values(), *((_IGNORE_FILE, f"{name}/") for name in sorted(generated))]
     for path in map(PurePosixPath, private):  # beside the file, where no other rule can overrule it
-        rules.append((str(path.with_name(_IGNORE_FILE)), "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path.name)))
+        rules.append((str(path.with_name(_IGNORE_FILE)), _rule_for(path.name)))
     for file, rule in dict.fromkeys(rules):
         _append(git.root / file, rule)
     await git.unstage(sorted(await git.ignored(added)))  # `git add --force` gets past a rule
     return sorted({*exposed, *private})
+
+
+def for_private_files(root: Path) -> list[str]:
+    """Rules for the settings and databases of a project that has no version control to ignore them."""
+    names = [path.relative_to(root).as_posix() for path in private_files.find(root)]
+    private = [name for name in names if (root / name).is_dir() or _is_private(root, name)]
+    return [_rule_for(name + ending) for name in private for ending in ("", *_DATABASE_JOURNALS)]
+
+
+def _rule_for(path: str) -> str:
+    return "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path)
 
 
 async def _dropped_rules(git: Git, project: Git) -> dict[str, tuple[str, str]]:
