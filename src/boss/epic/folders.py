@@ -35,6 +35,7 @@ def inputs(folder: str) -> list[str]:
 
 async def take_inputs(run: Run, folder: str) -> None:
     await run.workspace.take_edits(f"docs: update the stories of {folder}", inputs(folder))
+    await run.workspace.take_ignored(inputs(folder))
 
 
 def load_stories(folder: Path, only: str | None = None) -> list[Story]:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from boss.build import landing
 from boss.build.assignment import DEVELOPER, Assignment
 from boss.build.halts import Halt
+from boss.documents import specs
 from boss.documents.stories import Story
 from boss.epic import answers, folders, progress, records, workplace
 from boss.epic.dispatch import Dispatcher
@@ -23,6 +24,7 @@ from boss.errors import Paused
 from boss.runs.run import Run
 from boss.state import checkpoints
 from boss.system import worktrees
+from boss.system.files import fingerprint
 from boss.system.names import slugify
 
 _MOST_ROUNDS = 3
@@ -116,12 +118,13 @@ async def _round(epic: Epic, run: Run, current: Round) -> tuple[Round, Standing 
     """The round as it ended, and the story's standing if it is blocked."""
     story = current.story
     order = await run.step("epic/order", Order, partial(_order, epic, story))
+    found = await run.step("epic/found", dict[str, str], partial(_records_found, epic, story))
     built = await run.step("epic/built", Built, partial(epic.dispatch, run, order))
     if built.result.status == "done":
         epic.removals.update(built.result.removals)
         built = await run.step("epic/landed", Built, partial(_land, epic, run, order, built))
     result = built.result
-    await run.once("epic/recorded", partial(_publish, epic, built))
+    await run.once("epic/recorded", partial(_publish, epic, built, found))
     kept = await run.step("epic/left", str, partial(_leave, run, order, built))
     ended = replace(current, criteria=result.criteria, removals=result.removals, kept=kept)
     if result.status == "blocked":
@@ -170,12 +173,20 @@ async def _land(epic: Epic, run: Run, order: Order, built: Built) -> Built:
         return records.blocked(built, str(halt.condition), halt.detail)
 
 
-async def _publish(epic: Epic, built: Built) -> None:
+async def _records_found(epic: Epic, story: Story) -> dict[str, str]:
+    """For a record that git ignores, nothing else can tell whether a person edits it during the round."""
+    root = epic.run.project.root
+    paths = specs.story_files(root / epic.folder, story.id)
+    return {path.relative_to(root).as_posix(): fingerprint(path) for path in paths}
+
+
+async def _publish(epic: Epic, built: Built, found: dict[str, str]) -> None:
     """Put the record in the project, unless it came with the story's commits."""
     result, git = built.result, epic.run.git
     landed = result.status == "done" and await git.raw("ls-files", "--", f":(literal){result.spec_file}")
     if not landed:
         message = f"docs: record {Path(result.spec_file).stem} as {result.status}"
+        epic.run.workspace.checkout.allow_replacing(found)
         await epic.run.workspace.commit(message, list(built.papers), built.papers)
 
 

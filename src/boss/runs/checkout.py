@@ -52,7 +52,7 @@ class Checkout:
 
     async def tip(self) -> str:
         if self.git.store:  # without version control, only a commit there can tell the person's edits
-            await self.git.commit("The project as a build found it")
+            await self.git.commit("The project as a build found it", whole_index=True)
         position = await self.git.position()
         if position.short_branch != self.branch or not position.commit:
             raise Paused(
@@ -66,7 +66,10 @@ class Checkout:
         lent = {path: fingerprint(self.root / path) for path in paths}
         for path in lent:
             mirror(self.root / path, worktree / path)
-        self.journal.put(_LENT, self.lent | lent)
+        self.allow_replacing(lent)
+
+    def allow_replacing(self, fingerprints: dict[str, str]) -> None:
+        self.journal.put(_LENT, self.lent | fingerprints)
 
     def forget_lent(self) -> None:
         self.journal.delete(_LENT)
@@ -77,6 +80,10 @@ class Checkout:
 
     def is_as_lent(self, path: str) -> bool:
         return self.lent.get(path) == fingerprint(self.root / path)
+
+    async def committed_as_lent(self, paths: Iterable[str]) -> set[str]:
+        unchanged = set(filter(self.is_as_lent, paths))
+        return unchanged - set(await self.git.uncommitted() if unchanged else [])
 
     async def advance(self, tip: str, commit: str) -> bool:
         """Move the branch from `tip` to `commit`. False if someone has moved it elsewhere."""
@@ -131,14 +138,18 @@ class Checkout:
 
     async def receive(self, paths: Iterable[str], worktree: Path) -> None:
         """Take files that the run could not commit, such as a spec that git ignores."""
-        wanted = [path for path in paths if fingerprint(worktree / path) != fingerprint(self.root / path)]
+        wanted = [
+            path
+            for path in paths
+            if fingerprint(worktree / path) not in (fingerprint(self.root / path), self.lent.get(path))
+        ]
         if not wanted:
             return
         untouched = set(await self.git.names("ls-files", "-z")) - set(await self.git.uncommitted())
         self._require_lent([p for p in wanted if p not in untouched and os.path.lexists(self.root / p)])
         for path in wanted:
             mirror(worktree / path, self.root / path)
-        self.journal.put(_LENT, self.lent | {path: fingerprint(self.root / path) for path in wanted})
+        self.allow_replacing({path: fingerprint(self.root / path) for path in wanted})
 
     async def finish_landing(self) -> None:
         """One that a kill cut short, before its files can be taken for a person's edits."""

@@ -15,7 +15,7 @@ from boss.errors import Paused
 from boss.runs.checkout import Checkout
 from boss.state.journal import Journal
 from boss.system import ignored, snapshots, worktrees
-from boss.system.files import fingerprint, write_atomic
+from boss.system.files import fingerprint, mirror_all, write_atomic
 from boss.system.git import Git, GitError
 from boss.system.lists import listed
 
@@ -63,6 +63,10 @@ class Workspace:
         return Git(Path(self._known.root))
 
     @property
+    def landed(self) -> str:
+        return self._known.landed
+
+    @property
     def _known(self) -> Worktree:
         known = self._journal.get(_KEY, Worktree)
         assert known is not None
@@ -90,7 +94,15 @@ class Workspace:
         project, top = self.checkout.git, self.home / name
         worktrees.make_home(self.home, project.root)
         root = await worktrees.add(project, top, commit, branch)
-        if left_out := await ignored.copy(project, root, self.config.epic.copy, self.config.gates.pass_env):
+        folder = root.relative_to(top)
+        repository = Git(project.root.resolve().parents[len(folder.parts) - 1]) if folder.parts else project
+        left_out = await ignored.copy(
+            repository, top, self.config.epic.copy, self.config.gates.pass_env, folder
+        )
+        # A copy would be committed if the rule that ignores it is newer than `commit`.
+        await Git(top).raw("clean", "-ffdq")
+        root.mkdir(parents=True, exist_ok=True)  # nothing in it may be committed yet
+        if left_out:
             self._journal.log(
                 "warning",
                 "",
@@ -137,11 +149,14 @@ class Workspace:
     ) -> None:
         """Write `files`, commit what has changed under `paths`, and land it. For documents, not code."""
         async with self.turn():
+            uncommittable = await self.git.ignored(list(files or {}))
+            copies = {path: fingerprint(self.git.root / path) for path in uncommittable}
+            self.checkout.allow_replacing(copies | self.checkout.lent)
             for path, content in (files or {}).items():
                 write_atomic(self.git.root / path, content)
             await self.git.commit_changed(message, paths, whole_index=True)
             await self._land()
-            await self.checkout.receive(await self.git.ignored(list(files or {})), self.git.root)
+            await self.checkout.receive(uncommittable, self.git.root)
 
     async def take_edits(self, message: str, paths: Sequence[str]) -> None:
         """Commit a person's edits to the documents that they are invited to edit, and work from those."""
@@ -152,6 +167,13 @@ class Workspace:
                 if is_edited:
                     await self.checkout.git.commit_changed(message, paths)
                     await self._land()
+
+    async def take_ignored(self, paths: Sequence[str]) -> None:
+        """Like `take_edits`, for those that no commit can bring."""
+        if uncommittable := await self.git.ignored(paths):
+            async with self._queue:
+                for path in uncommittable:
+                    mirror_all(self.checkout.root / path, self.git.root / path)
 
     async def follow(self, commit: str) -> None:
         """Go on from a commit that is on the person's branch."""

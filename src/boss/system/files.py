@@ -90,3 +90,10 @@ def mirror(source: Path, target: Path) -> None:
     draft = target.with_name(f".boss-{uuid.uuid4().hex}.tmp")
     shutil.copy(source, draft, follow_symlinks=False)
     draft.replace(target)
+
+
+def mirror_all(source: Path, target: Path) -> None:
+    """Like `mirror`, for a file or a folder."""
+    for name in {Path(), *(path.relative_to(top) for top in (source, target) for path in top.rglob("*"))}:
+        if fingerprint(source / name) != fingerprint(target / name):
+            mirror(source / name, target / name)

@@ -22,12 +22,24 @@ _NAMES_ITS_PLACE = ("bin/*", "lib/*/site-packages/*.pth", "lib/*/site-packages/_
 
 
 async def copy(
-    project: Git, worktree: Path, wanted: Sequence[str], pass_env: Sequence[str] = ()
+    repository: Git, top: Path, wanted: Sequence[str], pass_env: Sequence[str] = (), project: Path = Path()
 ) -> list[str]:
-    """Copy them, never over a tracked file. Returns the large ones that `wanted` does not name."""
-    return await asyncio.to_thread(
-        copy_listed, project.root, worktree, await listing(project), wanted, pass_env
+    """Copy them, never over a tracked file. Returns the large ones that `wanted` does not name.
+
+    `project` is its folder in the repository, which `wanted` is relative to.
+    """
+    paths = [path for path in await listing(repository) if _serves(path, project)]
+    patterns = [(project / each.strip("/")).as_posix() for each in wanted]
+    return await asyncio.to_thread(copy_listed, repository.root, top, paths, patterns, pass_env)
+
+
+def _serves(path: Path, project: Path) -> bool:
+    """The project's own, and what the repository keeps for all: `node_modules`, or hooks in `.husky/_`."""
+    is_above = any(
+        each.parent in project.parents and (each == path or each.name.startswith("."))
+        for each in (path, *path.parents)
     )
+    return is_above or path.is_relative_to(project)
 
 
 async def listing(project: Git) -> list[Path]:
