@@ -128,7 +128,12 @@ class _Merge:
             return []
         if not (conflicts := await git.conflicts()):
             raise GitError(result)
-        self.run.log("story", f"conflicts with {self.branch} in {', '.join(conflicts)}")
+        # The work began from these very files, so it already holds what the person has committed of them.
+        if taken := await self.run.workspace.checkout.committed_as_lent(conflicts):
+            await snapshots.put_back(git, self.commit, await snapshots.take(git), taken)
+            await git.unstage(sorted(taken), to=self.commit)
+        if conflicts := [path for path in conflicts if path not in taken]:
+            self.run.log("story", f"conflicts with {self.branch} in {', '.join(conflicts)}")
         return conflicts
 
     async def _ask_person(self, conflicts: list[str]) -> bool:

@@ -23,6 +23,7 @@ from boss.runs.checkout import Checkout
 from boss.runs.run import Run
 from boss.state.places import Place, place_for
 from boss.state.records import Outcome
+from boss.system import snapshots
 from boss.system.files import read_exact
 from boss.system.git import Git
 
@@ -109,6 +110,9 @@ async def _land(job: Job, result: BuildResult) -> BuildResult:
     ignored = await run.git.ignored(
         [path for path in job.records_in(job.root) if not Path(path).is_absolute()]
     )
+    if uncommitted:  # what would undo a person's commit stays behind, and is saved when the worktree closes
+        theirs = await snapshots.changed_paths(run.git, workspace.landed, await run.project.head())
+        uncommitted = [p for p in uncommitted if p not in theirs or workspace.checkout.is_as_lent(p)]
     await workspace.checkout.receive([*uncommitted, *ignored], job.root)
     if result.status != "done" and result.commits:
         return msgspec.structs.replace(result, commits=[await workspace.land()])
