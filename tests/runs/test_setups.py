@@ -105,3 +105,12 @@ def test_the_person_commits_the_builds_own_spec_in_a_detached_linked_worktree(
     theirs = f"cd '{linked.root}' && echo a > mine.md && git add -A && git commit -qm Mine"
     Builds(linked, script).done("规格 一.md", *QUICKLY, run=theirs)
     assert (linked.is_clean(), linked.git("ls-files", "*.py", "mine.md")) == (True, "greet.py\nmine.md")
+
+
+def test_settings_and_data_that_a_build_stops_tracking_stay_in_the_folder(project, script, monkeypatch):
+    monkeypatch.chdir(project.root)
+    project.commit({".env": "MODE=live\n", "shop.db": "orders", "old.log": ""})
+    files = GREET | {".gitignore": ".env\n*.db\n*.log\n"}
+    Builds(project, script).done(INTENT, *QUICKLY, files=files, run="git rm -q --cached .env shop.db old.log")
+    assert (project.read(".env"), project.read("shop.db")) == ("MODE=live\n", "orders")
+    assert (project.git("ls-files", ".env", "*.db"), (project.root / "old.log").exists()) == ("", False)

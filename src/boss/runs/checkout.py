@@ -9,7 +9,7 @@ from pathlib import Path
 from boss.errors import Paused
 from boss.state.journal import Journal
 from boss.state.records import RUN, RunRecord
-from boss.system import snapshots, worktrees
+from boss.system import private_files, snapshots, worktrees
 from boss.system.files import fingerprint, mirror
 from boss.system.git import Git
 from boss.system.lists import listed
@@ -87,18 +87,28 @@ class Checkout:
 
     async def advance(self, tip: str, commit: str) -> bool:
         """Move the branch from `tip` to `commit`. False if someone has moved it elsewhere."""
-        if await self.tip() != tip:
-            return await self.git.contains("HEAD", commit)
-        with self.journal.transaction():
-            self.journal.put(_LANDED + commit, tip)
-            self.journal.put(_ADVANCING, (tip, commit))
-        try:
-            await self._fast_forward(tip, commit)
-        except Paused:
-            self.journal.delete(_ADVANCING)
-            raise
+        if await self.tip() == tip:
+            with self.journal.transaction():
+                self.journal.put(_LANDED + commit, tip)
+                self.journal.put(_ADVANCING, (tip, commit))
+            try:
+                await self._fast_forward(tip, commit)
+            except Paused:
+                self.journal.delete(_ADVANCING)
+                raise
+        if has_landed := await self.git.contains("HEAD", commit):
+            await self._keep_untracked(tip, commit)
         self.journal.delete(_ADVANCING)
-        return await self.git.contains("HEAD", commit)
+        return has_landed
+
+    async def _keep_untracked(self, tip: str, commit: str) -> None:
+        """git deletes a file that a commit stops tracking, though the app still needs its .env and data."""
+        deleted = await snapshots.changed_paths(self.git, tip, commit, only="D")
+        private = [path for path in deleted if private_files.is_private_name(Path(path).name)]
+        if gone := {
+            path for path in await self.git.ignored(private) if not os.path.lexists(self.root / path)
+        }:
+            await snapshots.put_back(self.git, tip, commit, gone)
 
     async def _fast_forward(self, tip: str, commit: str) -> None:
         options = ("--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore")

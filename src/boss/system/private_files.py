@@ -23,6 +23,10 @@ def is_database_name(name: str) -> bool:
     return bool(_DATABASE.fullmatch(name))
 
 
+def is_private_name(name: str) -> bool:
+    return is_database_name(name) or bool(_DOTENV.fullmatch(name))
+
+
 def is_data(path: Path) -> bool:
     """A database, or a folder of what an app's users stored."""
     try:
