@@ -1,6 +1,8 @@
+import asyncio
+
 import pytest
 
-from boss.agents import choice
+from boss.agents import checkup, choice
 from boss.agents.backend import Seat
 from boss.config.load import parse_config
 from boss.errors import SetupError
@@ -50,6 +52,27 @@ def test_what_is_missing_is_found_before_any_call(option, config, reason):
 @pytest.mark.parametrize("command", ["cd /tmp && ./agent", "MODE=x sh agent", "$HOME/agent", "(true)"])
 def test_a_shell_command_is_taken_on_trust(command):
     assert choose(f"command:{command}") == f"command:{command}"
+
+
+@pytest.mark.parametrize(
+    ("method", "said"),
+    [("oauth-personal", "serves no personal account"), ("gemini-api-key", "its Gemini API key")],
+)
+def test_gemini_s_chosen_sign_in_pays_before_a_key(folder, stand_in, monkeypatch, method, said):
+    settings = (
+        f'{{"security": {{"auth": {{\n// "selectedType": "vertex-ai",\n"selectedType": "{method}"}}}}}}'
+    )
+    folder.write({".gemini/settings.json": settings})
+    monkeypatch.setenv("HOME", str(folder.root))
+    monkeypatch.setenv("GEMINI_API_KEY", "dummy")
+    account = asyncio.run(checkup.check(stand_in("gemini"), parse_config("").agent, folder.root))
+    assert said in account.statement("gemini")
+
+
+def test_the_built_in_agent_s_key_is_named(folder, monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", "dummy")
+    account = asyncio.run(checkup.check("api:google:any", parse_config("").agent, folder.root))
+    assert account.payer == "the API key in GOOGLE_API_KEY, by the token"
 
 
 def test_a_local_server_needs_no_key(monkeypatch):

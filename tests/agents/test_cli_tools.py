@@ -80,6 +80,7 @@ def test_opencode_s_summary_is_not_its_answer(project, model, monkeypatch):
     # The summary keeps the heading, by which the server tells what comes after it.
     filling["summary"] = f'# Task rest (pm)\n\nWork in `{project.root}`. So far: {{"word": "summary"}}'
     assert Asker(project, model.agent(filling, DONE | {"sleep": 2})).ask() == "done"
+    assert model.ids == ["task", "task", "rest"]
 
 
 @on("opencode")

@@ -1,4 +1,7 @@
 import asyncio
+import os
+import sys
+import uuid
 
 import psutil
 import pytest
@@ -56,6 +59,16 @@ def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
     assert asyncio.run(process.run(daemon, cwd=tmp_path, timeout_s=30)).ok
     number = int(pid.read_text())
     assert not psutil.pid_exists(number) or not scopes.is_alive(psutil.Process(number))
+
+
+def test_a_killed_run_s_scope_takes_in_children_that_show_no_environment():
+    command = [sys.executable, "-c", "import os; os.system('exec env -i /bin/sleep 60')"]
+    env = os.environ | {scopes.variable(scope := uuid.uuid4().hex): "1"}
+    with psutil.Popen(command, env=env) as parent:
+        asyncio.run(until(lambda: [child.name() for child in parent.children()] == ["sleep"]))
+        (child,) = parent.children()
+        scopes.end(scope)
+    assert not scopes.is_alive(child)
 
 
 def test_an_error_elsewhere_does_not_leave_a_starting_command_to_hang(tmp_path):

@@ -44,6 +44,7 @@ LIB = "src/lib.rs"
 RUST_TEST = "    #[test]\n    fn takes_off() {\n        assert_eq!(super::discount(100, 10), 90);\n    }\n"
 RUST = {
     "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+    ".cargo/config.toml": "[term]\nquiet = true\n",
     LIB: f"pub fn discount(price: i32, off: i32) -> i32 {{\n    price - off\n}}\n\n#[cfg(test)]\nmod tests {{\n{RUST_TEST}}}\n",
     "tests/e2e/main.rs": "#[test]\nfn free() {\n    assert_eq!(shop::discount(5, 0), 5);\n}\n",
 }

@@ -48,7 +48,7 @@ class Claude(Dialect):
     tested_version = "2.1.358"
     log_in = "Run `claude auth login` or set ANTHROPIC_API_KEY"
     allow_tools = (
-        "Remove the rule or hook that denies it from Claude Code's settings (`/permissions` lists rules)"
+        "Remove the rule or hook that denies it from Claude Code's settings, or set `bypass_permissions`"
     )
     answer_tool = "StructuredOutput"
     _error = ""

@@ -205,7 +205,9 @@ class Node(Toolchain):
             settings["NODE_OPTIONS"] = "--experimental-vm-modules"
         with report_folder() as out:
             request = Request(site, package, out, list(map(self.relative, files)), sources, title, config)
-            env = self.env | settings | {"PLAYWRIGHT_JSON_OUTPUT_NAME": str(request.report)}
+            # Playwright takes the newer FILE before NAME, so a project's own must not win.
+            report = {f"PLAYWRIGHT_JSON_OUTPUT_{key}": str(request.report) for key in ("NAME", "FILE")}
+            env = self.env | settings | report
             env |= recording(out, package, {**site.env, **env}) if measure else {}
             result = await site.run(await runner.command(request), self.folder, env, reports=out)
             reports = [read_code(path) for path in sorted(out.glob("*.out"))]
