@@ -106,7 +106,7 @@ def test_codex_s_caches_last_and_the_user_s_programs_stay_read_only(project, mod
     caches = [".cargo/registry", "go/pkg/mod", ".local/share/pnpm/store", ".cache/ms-playwright", ".npm"]
     each = f"for cache in {shlex.join(caches)}; do"
     fill = f"touch ~/.cargo/bin/theirs; mine && {each} mkdir -p ~/$cache/kept; done"
-    find = f"{each} test -d ~/$cache/kept && echo $cache; done > found.txt"
+    find = f"{each} touch ~/$cache/kept/again && echo $cache; done > found.txt"
     filling = DONE | {"id": "fill*", "calls": [["exec_command", {"cmd": "true"}]] * 3, "run": fill}
     asker = Asker(project, model.agent(filling, DONE | {"run": find}))
 
@@ -114,7 +114,7 @@ def test_codex_s_caches_last_and_the_user_s_programs_stay_read_only(project, mod
         await asyncio.gather(*(asker.asking(name, access="write") for name in ("fill-1", "fill-2")))
 
     asyncio.run(side_by_side())
-    asker.ask("find", access="write")
+    asker.ask("find", access="write", continues="fill-1")
 
     assert asker.events("warning") == []
     assert project.read("found.txt").split() == caches
