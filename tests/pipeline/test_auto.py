@@ -276,3 +276,18 @@ def test_a_ruling_is_never_lost_or_applied_twice(replaces, expected):
     rulings = [Ruling("prd.md", replaces, "- AC-3: Three.")]
     once = amended("- AC-1: One, one.\n- AC-2: Two.\n", rulings, "Rulings")
     assert once == expected == amended(once, rulings, "Rulings")
+
+
+@pytest.mark.slow
+def test_a_pack_narrows_the_course_and_a_later_run_keeps_its_plan(folder, script):
+    first = run(folder, script, flags=["--quick", "--pack", "api-only", "--roles", "auto", "--skip-deploy"])
+    assert first.code == 0, first.output
+    assert ids(script) == [*PLANNING, *TRYING, "story-1/implement"]
+    assert not (folder.root / FOLDER / "ui-spec.md").exists()
+
+    proofs = [{"id": name, "tests": tests} for name, tests in PROOFS.items()]
+    later = run(
+        folder, script, rule("*/qa-report", "qa-report", criteria=proofs), flags=["--continue-from", "4"]
+    )
+    assert httpx.get(later.json["url"], trust_env=False).is_success
+    assert sorted(script.ids[5:]) == [f"attempt-2/{name}" for name in TRYING]

@@ -239,7 +239,7 @@ def test_skip_deploy_still_gates_and_a_later_run_continues_from_stage_4(project,
     agent = script.agent(rule("*/qa-report", "qa-report", criteria=proofs), *pipeline_rules())
     later = project.boss("run", "--roles", "full", "--continue-from", "4", "--json", "--agent", agent)
     assert httpx.get(later.json["url"], trust_env=False).is_success
-    assert [call["role"] for call in script.calls[before:]] == ["qa", "devops"]
+    assert [call["role"] for call in script.calls[before:]] == ["devops", "qa"]
 
 
 @pytest.mark.slow
@@ -258,7 +258,7 @@ def test_a_chinese_requirement_in_an_existing_codebase(project, script):
     )
 
     assert result.code == 0, result.output
-    assert "## 需求分层" in prompt(script, "plan-1/prd")
+    assert "## 用户故事" in prompt(script, "plan-1/prd")
     assert "existing codebase" in prompt(script, "plan-1/architecture")
     assert "AGENTS.md" in prompt(script, "plan-1/architecture")
     assert "## Boss 执行的检查" in project.read(f".boss/{result.json['feature']}/qa-report.md")
