@@ -75,6 +75,7 @@ async def _attempt(job: Job, preflight: Preflight | None) -> _Ending:
             await run.once("preflight", lambda: preflight(job))
         await customization.activate(job)
         progress.found = await run.step("found", str, lambda: snapshots.take(run.git))
+        progress.verified_tree = progress.found  # a mend that refutes every finding has nothing to check
         return _Ending(await _carry_on(job, status))
     except Halt as halt:
         # Work that only a hook stands in the way of goes to the person, who can mend and commit it.
