@@ -26,7 +26,7 @@ def build(builds, assignment, rules):
     return results[0]
 
 
-def test_two_roles_criteria_and_an_extra_lens(tested):
+def test_two_roles_at_once_criteria_and_an_extra_lens(tested, tmp_path):
     tested.project.commit(EPIC)
     assignment = Assignment(
         implementers=[RoleBrief("backend", "You own the API."), RoleBrief("frontend", "You own the page.")],
@@ -36,12 +36,13 @@ def test_two_roles_criteria_and_an_extra_lens(tested):
         review="none",
     )
     proofs = {"AC-1": ["test_greet.py::test_greets"]}
-    result = build(tested, assignment, story_rules("story-1/", TESTED_GREET, proofs=proofs))
+    meeting = f"touch {tmp_path}/$$.here; until [ $(ls {tmp_path}/*.here | wc -l) = 2 ]; do sleep 0.05; done"
+    result = build(tested, assignment, story_rules("story-1/", TESTED_GREET, proofs=proofs, run=meeting))
     assert (result.status, result.criteria) == ("done", proofs)
-    assert [(call["id"].removeprefix("story-1/"), call["role"]) for call in tested.script.calls] == [
-        ("plan", "backend"),
+    assert sorted((call["id"].removeprefix("story-1/"), call["role"]) for call in tested.script.calls) == [
         ("implement", "backend"),
         ("implement-2", "frontend"),
+        ("plan", "backend"),
         ("review/qa", "qa"),
     ]
     assert tested.prompt("implement-2").startswith("You own the page.")

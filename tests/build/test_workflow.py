@@ -4,8 +4,8 @@ import pytest
 
 from boss.build.assignment import Assignment
 from boss.build.folders import Folders, load_folders
-from boss.build.layers import merge
 from boss.build.workflow import load_workflow
+from boss.config.bmad import merge
 from boss.config.build import BuildConfig
 from boss.errors import SetupError
 from tests.support.builds import INTENT, SPEC

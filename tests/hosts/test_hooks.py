@@ -300,3 +300,23 @@ def test_the_hooks_know_the_same_artifacts_as_the_pipeline():
 def test_quick_json_agrees_with_json(value):
     assert quick_json.dumps({"a": value}) == json.dumps({"a": value}, indent=2, ensure_ascii=False)
     assert quick_json.loads(json.dumps({"a": value}).encode()) == {"a": value}
+
+
+def test_a_roles_subagent_starts_its_stage_and_a_session_checks_and_archives(by_hand, project):
+    def second():
+        return json.loads(project.read(f"{META}/execution.json"))["stages"]["2"]["status"]
+
+    project.boss("stage", "update", "shop", "1", "completed", "--artifact", "gone.md")
+    for other in ("general-purpose", "boss-backend"):
+        by_hand.fire("SubagentStart", agent_id="a", agent_type=other)
+    assert second() == "pending"
+    by_hand.fire("SubagentStart", agent_id="a", agent_type="boss-tech-lead")
+    assert second() == "running"
+
+    project.write({"go.mod": ""})
+    by_hand.env["PATH"] = ""
+    told = by_hand.fire("SessionStart", source="startup")["additionalContext"]
+    assert all(text in told for text in ("lacks gone.md", "go is not on PATH"))
+    by_hand.fire("SessionEnd", reason="other")
+    (archive,) = (project.root / META).glob("metrics-*.json")
+    assert "1" in json.loads(archive.read_text())["stageTimings"]

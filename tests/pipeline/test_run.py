@@ -309,14 +309,14 @@ def test_a_fix_and_a_patch_are_told_the_packs_guidance(project, script):
 
 
 @pytest.mark.slow
-def test_both_developers_build_one_story_in_turn(project, script):
+def test_both_developers_take_turns_in_a_run_that_is_recorded(project, script, tmp_path):
     story = STORIES[0] | {"role": "both", "criteria": list(PROOFS)}
     rules = [
         rule("*/tasks", "tasks", stories=[story]),
         {"id": "story-1/implement", "write": GREETING, "answer": work_answer(GREETING, summary="It greets.")},
         {"id": "story-1/implement-2", "write": SERVER, "answer": work_answer(SERVER, PROOFS)},
     ]
-    result = run_pipeline(project, script, "--skip-deploy", rules=rules)
+    result = run_pipeline(project, script, "--skip-deploy", "--record", str(tmp_path / "tape"), rules=rules)
     assert result.code == 0, result.output
     assert [call["role"] for call in script.calls if "/implement" in call["id"]] == ["backend", "frontend"]
     assert "It greets." in prompt(script, "story-1/implement-2")

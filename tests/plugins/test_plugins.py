@@ -177,3 +177,16 @@ def test_a_pack_without_a_release_still_runs_the_gate_that_it_lists(project, scr
     result = run_pipeline(project, script, "--pack", "plan-only")
     assert result.code == 1, result.output
     assert "the plan is too big" in result.output
+
+
+def test_moving_a_stage_by_hand_fires_its_hooks(project):
+    project.write(plugin("a", {"gate": "", "pre-stage": 'echo "before $1 $2"', "post-stage": "exit 7"}))
+    project.boss("init", "notes")
+
+    def update(*args):
+        result = project.boss("stage", "update", "notes", "1", *args)
+        return result.code, result.stderr
+
+    assert update("running") == (0, "before notes 1\n")
+    assert update("running", "--artifact", "prd.md") == (0, "")
+    assert update("completed") == (0, "The post-stage hook of a exited with 7.\n")

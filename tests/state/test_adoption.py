@@ -106,3 +106,15 @@ def test_any_json_opens(folder, entry):
     state = adopted(folder, {f".boss/{name}/.meta/execution.json": content}, str(name))
     assert set(statuses(state)) <= set(stages.TRANSITIONS)
     assert folder.read(f".boss/{name}/.meta/execution.original.json") == content
+
+
+def test_a_query_leaves_a_committed_execution_file_as_it_is(project):
+    name = ".boss/shop/.meta/execution.json"
+    project.commit(
+        {name: '{"stages": {"1": {"status": "completed"}}}', ".boss/shop/prd.md": "# Shop\n\nTea."}
+    )
+    for query in (("status", "shop"), ("status",), ("report", "shop"), ("stage", "check", "shop")):
+        assert project.boss(*query).code == 0
+    assert project.is_clean()
+    assert project.boss("stage", "update", "shop", "2", "running").code == 0
+    assert project.read(name.replace(".json", ".original.json")) == project.git("show", f"HEAD:{name}")

@@ -69,6 +69,10 @@ class Proof(Struct, frozen=True):
     tests: Annotated[list[str], Meta(description="Each as path/to/file::test name.")]
 
 
+class Proofs(Struct, frozen=True):
+    proofs: list[Proof]
+
+
 class Correction(Struct, frozen=True):
     command: Annotated[str, Meta(description="The spec's verification command, exactly as written.")]
     replacement: Annotated[str, Meta(description="One shell line that checks the same thing.")]

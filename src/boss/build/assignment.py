@@ -68,3 +68,5 @@ class BuildResult(msgspec.Struct, frozen=True):
     """Criterion id to test references."""
     removals: list[str] = []
     commits: list[str] = []
+    discovery: str = ""
+    """What the implementers found that bears on later stories."""

@@ -52,7 +52,7 @@ def _previous_story(job: Job, epic: int, story: str) -> list[Source]:
     unreviewed = None
     for path in (path for number in earlier for path in numbered[number]):
         status = specs.read_spec(path).status
-        if status == "done":
+        if status in ("done", "built"):
             return [context.digest(job.root, f"{job.folders.implementation}/{path.name}")]
         unreviewed = unreviewed or (path if status == "in-review" else None)
     if unreviewed:

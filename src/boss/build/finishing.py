@@ -58,6 +58,7 @@ async def done(job: Job, review: Review) -> BuildResult:
         criteria=verifying.criteria(job),
         removals=verifying.removals(job),
         commits=[commit],
+        discovery="\n".join(dict.fromkeys(filter(None, (work.discovery.strip() for work in progress.work)))),
     )
 
 
@@ -90,6 +91,8 @@ class Stop(msgspec.Struct, frozen=True):
 
 async def blocked(job: Job, stop: Stop) -> BuildResult:
     condition, detail = stop.condition, stop.detail
+    if condition is Condition.DROPPED:  # the team's decision stays as they wrote it
+        return BuildResult("blocked", str(condition), detail, job.target.spec_file)
     has_begun = condition not in NOT_STARTED
     if condition in (*NOT_STARTED, Condition.NO_AGENT) and job.target.text is not None:
         detail += f"\n\nNothing was attempted. Afterwards, set the status back to {job.record.spec.status}."

@@ -7,6 +7,7 @@ class Condition(StrEnum):
     NO_AGENT = "no subagents"
     UNCLEAR_INTENT = "unclear intent"
     BLOCKED_SPEC = "blocked spec supplied"
+    DROPPED = "dropped plan supplied"
     NO_STORIES = "no stories.yaml found"
     UNKNOWN_STORY = "story id not found in stories.yaml"
     AMBIGUOUS_STORY = "ambiguous story file match"
@@ -37,7 +38,12 @@ class Condition(StrEnum):
 
 NOT_STARTED = (Condition.DIRTY_TREE, Condition.READ_ONLY_REPOSITORY)
 """After these, Boss commits nothing: not even the record of the halt."""
-_AN_AGENT_MAY_NAME = (Condition.INTENT_GAP, Condition.MATRIX_AMBIGUITY, Condition.HANDOFF_CONFLICT)
+_AN_AGENT_MAY_NAME = (
+    Condition.NO_AGENT,
+    Condition.INTENT_GAP,
+    Condition.MATRIX_AMBIGUITY,
+    Condition.HANDOFF_CONFLICT,
+)
 
 
 class Halt(Exception):

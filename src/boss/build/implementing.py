@@ -1,5 +1,6 @@
 """Having the change made, and repaired until Boss's own checks pass."""
 
+import asyncio
 import itertools
 import re
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from boss.build import resolutions, verifying
-from boss.build.answers import Correction, Finding, Mend, Resolution, UnplannedWork, Work
+from boss.build.answers import Correction, Finding, Mend, Proofs, Resolution, UnplannedWork, Work
 from boss.build.assignment import RoleBrief
 from boss.build.drafting import bullets
 from boss.build.halts import Condition, Halt
@@ -30,19 +31,28 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
     handoff = "" if is_oneshot else job.workflow.implementation_handoff
     job.progress.work.clear()
     job.progress.authors.clear()
-    job.progress.implemented = True
-    for number, role in enumerate(job.implementers, 1):
-        prompt = job.prompt(
-            "implement-planned" if job.assignment.is_planned else "implement",
-            role=role,
-            later=job.implementers[number:],
-            handoff=handoff.replace("{spec_file}", job.target.spec_file),
-            earlier_attempt=earlier_attempt,
-        )
-        name = "implement" if number == 1 else f"implement-{number}"
-        work = await _work(
-            job, name, "implement", role, prompt, Condition.VERIFICATION, job.assignment.findings
-        )
+    job.progress.implemented, job.progress.found_proofs = True, None
+    for team in _teams(job):
+        calls = []
+        for name, role in team.items():
+            prompt = job.prompt(
+                "implement-planned" if job.assignment.is_planned else "implement",
+                role=role,
+                beside=[other for other in team.values() if other is not role],
+                later=job.implementers[job.implementers.index(role) + 1 :],
+                is_first=role is job.implementers[0],
+                handoff=handoff.replace("{spec_file}", job.target.spec_file),
+                earlier_attempt=earlier_attempt,
+            )
+            calls.append(
+                _ask(job, name, "implement", role, prompt, Condition.VERIFICATION, job.assignment.findings)
+            )
+        # One developer's stop must not cut short the other's paid call.
+        answers = await asyncio.gather(*calls, return_exceptions=True)
+        for (name, role), work in zip(team.items(), answers, strict=True):
+            if isinstance(work, BaseException):
+                raise work
+            await _take_in(job, name, "implement", role, work)
     if isinstance(work, Mend):
         await job.record.edit(
             job.run, "resolutions", lambda text: resolutions.written(text, work.resolutions)
@@ -50,6 +60,32 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
         if not await _has_mended(job, work):
             return
     await verify(job, Condition.VERIFICATION)
+
+
+def _teams(job: Job) -> list[dict[str, RoleBrief]]:
+    """Who works at the same time, by task. A recording needs turns, since it keeps each task's own patch."""
+    tasks = {"implement" if n == 1 else f"implement-{n}": role for n, role in enumerate(job.implementers, 1)}
+    record = job.run.record
+    takes_turns = record.record_to or record.agent.startswith("replay")
+    return [{name: role} for name, role in tasks.items()] if takes_turns else [tasks]
+
+
+async def find_proofs(job: Job) -> None:
+    """Whoever implemented a spec that is found in review is not there to name its matrix's tests."""
+    rows, waivers = job.record.spec.matrix, job.run.config.gates.waive
+    if not rows:
+        return
+    job.progress.found_proofs = {}
+    if not (waivers.get("matrix") or waivers.get("tests")):
+        answer = await job.ask(
+            "name-tests",
+            Proofs,
+            kind="name-tests",
+            role=job.implementers[-1].name,
+            prompt=job.prompt("name-tests"),
+            failure=Condition.MATRIX_AUDIT,
+        )
+        job.progress.found_proofs = {proof.id: proof.tests for proof in answer.proofs if proof.id in rows}
 
 
 async def mend(job: Job, findings: Mapping[str, Finding]) -> list[Resolution]:
@@ -113,8 +149,24 @@ async def _work(
     failure: Condition,
     findings: Mapping[str, bool] | None = None,
 ) -> Work:
+    work = await _ask(job, name, kind, role, prompt, failure, findings)
+    await _take_in(job, name, kind, role, work)
+    return work
+
+
+async def _ask(
+    job: Job,
+    name: str,
+    kind: str,
+    role: RoleBrief,
+    prompt: str,
+    failure: Condition,
+    findings: Mapping[str, bool] | None,
+) -> Work:
     """`findings` are as in an Assignment."""
     progress = job.progress
+    if progress.found_proofs is not None:
+        prompt += "\n" + job.prompt("matrix-proofs")
     shape = Mend if findings else UnplannedWork if job.needs_no_planner and not progress.last_task else Work
 
     async def perform() -> Work:
@@ -130,7 +182,11 @@ async def _work(
             continues=job.assignment.continues if kind == "implement" else progress.last_task,
         )
 
-    work = await job.run.step(f"{name}/work", shape, perform)
+    return await job.run.step(f"{name}/work", shape, perform)
+
+
+async def _take_in(job: Job, name: str, kind: str, role: RoleBrief, work: Work) -> None:
+    progress = job.progress
     if isinstance(work, UnplannedWork):
         await job.record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
     owed = job.record.spec.matrix.keys() | job.assignment.criteria.keys()
@@ -139,7 +195,6 @@ async def _work(
     progress.last_task = job.run.scope + name
     for number, correction in enumerate(work.corrections if progress.planned else []):
         await _correct(job, f"{name}/correct-{number}", correction)
-    return work
 
 
 def _correction_faults(work: Work) -> list[str]:

@@ -35,6 +35,8 @@ class Progress:
     """The verification commands were written in this run, before the code."""
     implemented: bool = False
     """This run had the spec implemented, rather than finding it in review."""
+    found_proofs: dict[str, list[str]] | None = None
+    """The tests that the matrix rows of a spec found in review already had. None for any other spec."""
     facts: list[str] = field(default_factory=list)
     work: list[Work] = field(default_factory=list)
     authors: list[str] = field(default_factory=list)
@@ -53,7 +55,8 @@ class Progress:
 
     @property
     def proofs(self) -> dict[str, list[str]]:
-        return {proof.id: proof.tests for work in self.work for proof in work.proofs if proof.tests}
+        named = {proof.id: proof.tests for work in self.work for proof in work.proofs if proof.tests}
+        return (self.found_proofs or {}) | named
 
 
 @dataclass(frozen=True)

@@ -147,5 +147,7 @@ def _outcome(result: BuildResult) -> Outcome:
         reason = f"{result.blocking_condition}\n{result.detail}"
         retry = "" if RESULT_PREFIX in result.spec_file else " To try again, change its status or delete it."
         fix = f"This is recorded in {result.spec_file}.{retry}"
+        if result.blocking_condition == Condition.DROPPED:
+            fix = f"To build it after all, change the status in {result.spec_file}."
         return Outcome("blocked", Blocked.exit_code, reason, fix, details=details)
     return Outcome("completed", reason=f"{result.spec_file} is {result.status}.", details=details)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from boss.build.assignment import Assignment
 from boss.build.folders import project_path
 from boss.build.preflight import worktree_with_work
 from boss.build.targets import Target
-from boss.documents import stories
+from boss.documents import stories, trackers
 from boss.errors import SetupError
 from boss.state.places import place_for
 from boss.system.files import read_text
@@ -102,6 +103,11 @@ def _for_story(root: Path, folder: str | None, story_id: str | None, assignment:
 def _for_file(root: Path, path: Path, assignment: Assignment) -> BuildRequest:
     if re.match(r"bmad-(build|dev)-auto-result-", path.name):
         raise SetupError(f"{path} is the result of a build, not a spec.", "Give its intent or spec again.")
+    if trackers.is_tracker(path):
+        raise SetupError(
+            f"{path} is a list of stories, not one change.",
+            f"Run `boss epic {shlex.quote(str(path))}`, with --story ID for one of them.",
+        )
     if targets.is_spec(path):
         return BuildRequest(
             spec_file=_inside(project_path(root, path.absolute()), root), assignment=assignment

@@ -56,7 +56,8 @@ def story_target(root: Path, folder: str, story_id: str) -> Target:
     if len(names) > 1:
         return refused("ambiguous", Condition.AMBIGUOUS_STORY, f"Keep only one of {', '.join(names)}.")
     name = names[0] if names else f"{story_id}-{slugify(story.title, fallback='story')}.md"
-    return replace(at(name, story.title), intent=f"{story.title}\n\n{story.description}".strip())
+    parts = [story.title, story.description, specs.revisions(root / folder, story_id)]
+    return replace(at(name, story.title), intent="\n\n".join(parts).strip())
 
 
 def _entry(root: Path, folder: str, story_id: str) -> stories.Story | None:

@@ -107,7 +107,7 @@ async def _checks(job: Job) -> list[Check]:
     prove = job.assignment.prove and adds_behaviour
     report = await check_story(subject, prove=prove, require_tests=job.assignment.require_tests)
     checks = [check for gate in report.gates for check in gate.checks]
-    if spec.matrix and progress.implemented:
+    if spec.matrix and (progress.implemented or progress.found_proofs is not None):
         waivers = run.config.gates.waive
         if reason := waivers.get("matrix") or waivers.get("tests"):
             checks.append(Check("matrix", "skipped", f"waived: {reason}", waived=True))

@@ -94,6 +94,8 @@ async def _carry_on(job: Job, status: str) -> BuildResult:
     job.progress.is_followup = status == "done"
     if status in ("in-review", "done"):
         await baselines.record(job, "in-review")
+        if status == "in-review":
+            await implementing.find_proofs(job)
         await implementing.verify(job, Condition.VERIFICATION)
     else:
         await baselines.record(job, "in-progress")
@@ -113,12 +115,14 @@ def _entry_status(job: Job) -> str:
         return "draft"
     if spec.status == "blocked":
         raise _already_blocked(job)
+    if spec.status == "dropped":
+        raise Halt(Condition.DROPPED, "Nothing was attempted, and nothing was changed.")
     if spec.status not in specs.STATUSES:
         written = f"`{spec.status}`" if spec.status else "blank"
         raise Halt(
             Condition.UNKNOWN_STATUS, f"The status was {written}. Use one of {', '.join(specs.STATUSES)}."
         )
-    return spec.status
+    return "done" if spec.status == "built" else spec.status  # checked and reviewed before it is called so
 
 
 def _already_blocked(job: Job) -> Halt:

@@ -1,4 +1,4 @@
-"""A build's settings: Boss's defaults, then a project's `_bmad` layers, then `--set`."""
+"""A build's settings: Boss's defaults, the installed skill's, a project's `_bmad` layers, then `--set`."""
 
 import functools
 import tomllib
@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 
 from boss.build.assignment import Assignment, Lens
-from boss.build.layers import Table, layered, merge
+from boss.config.bmad import SKILL_NAMES, Table, installed_customization, layered, merge
 from boss.config.build import BuildConfig, Review, Route
 from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.runs.run import Run
+from boss.system.files import read_text
 
-_SKILL_NAMES = ("bmad-build-auto", "bmad-dev-auto")  # the second is what earlier releases called it
 _LENSES = {
     "quick_lenses": ("quick",),
     "thorough_lenses": ("blind-hunter", "edge-case-hunter", "verification-gap", "intent-alignment"),
@@ -34,7 +34,8 @@ class Workflow(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def load_workflow(policy_root: Path, config: BuildConfig, assignment: Assignment) -> Workflow:
-    table = layered(policy_root, _overrides(policy_root), {"workflow": _defaults(config)})["workflow"]
+    base = _defaults(config) if assignment.is_planned else _with_installed(policy_root, config)
+    table = layered(policy_root, _overrides(policy_root), {"workflow": base})["workflow"]
     if not isinstance(table, dict):
         raise SetupError("`workflow` in _bmad/custom/bmad-build-auto.toml is not a table.")
     pins = {"route": assignment.route, "review": assignment.review}
@@ -85,9 +86,31 @@ def _defaults(config: BuildConfig) -> Table:
     return {"route": config.route, "review": config.review, **lenses}
 
 
+def _with_installed(root: Path, config: BuildConfig) -> Table:
+    """Boss's own lenses keep their wording: the skill's is written for a host that starts subagents."""
+    if not (path := installed_customization(root)):
+        return _defaults(config)
+    own = [id for ids in _LENSES.values() for id in ids]
+    try:
+        text = read_text(path).replace("{plan_file}", "{spec_file}")
+        table = msgspec.convert(tomllib.loads(text).get("workflow", {}), Table)
+        table.setdefault("thorough_lenses", table.pop("review_layers", []))
+        for key in _LENSES:
+            table[key] = [
+                lens | {"instruction": _instruction(lens["id"])}
+                if lens.get("id") in own and lens.get("instruction")
+                else lens
+                for lens in msgspec.convert(table.get(key, []), list[Table])
+            ]
+        chosen = {key: value for key in ("route", "review") if (value := getattr(config, key)) != "auto"}
+        return dict(merge(_defaults(config), table | chosen))
+    except (ValueError, msgspec.ValidationError) as error:
+        raise SetupError(f"{path.relative_to(root)}: {error}.", "Correct that file.") from error
+
+
 def _overrides(root: Path) -> tuple[str, ...]:
     """The team's file and the user's, each under the first name that it has."""
-    layers = ([f"custom/{skill}{ending}" for skill in _SKILL_NAMES] for ending in (".toml", ".user.toml"))
+    layers = ([f"custom/{skill}{ending}" for skill in SKILL_NAMES] for ending in (".toml", ".user.toml"))
     return tuple(next((n for n in names if (root / "_bmad" / n).is_file()), names[0]) for names in layers)
 
 

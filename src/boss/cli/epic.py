@@ -32,7 +32,8 @@ def command(
 ) -> None:
     """Build a list of stories in parallel.
 
-    FOLDER holds SPEC.md and stories.yaml. Each story lands on the current branch.
+    FOLDER holds SPEC.md and stories.yaml. A sprint-status.yaml or a tickets.toml may stand in its place.
+    Each story lands on the current branch.
 
     \b
     Examples:
@@ -44,27 +45,31 @@ def command(
     from boss.epic import folders
 
     root = find_root()
-    folder = folders.find(root, folder)
+    folder, tracker = folders.find(root, folder), folders.find_tracker(root, folder)
     if dry_run:
-        _print_plan(root, folder, only, as_json=as_json)
+        _print_plan(root, folder, tracker, only, as_json=as_json)
         return
     from boss.epic import starting
     from boss.epic.requests import EpicRequest
 
     jobs, cluster = clustering.chosen(root, options, record_to)
-    place = asyncio.run(starting.start_epic(root, EpicRequest(folder, jobs, only, cluster), agent, record_to))
+    request = EpicRequest(folder, jobs, only, cluster, tracker)
+    place = asyncio.run(starting.start_epic(root, request, agent, record_to))
     drive(place, as_json=as_json)
 
 
-def _print_plan(root: Path, folder: str, only: str | None, *, as_json: bool) -> None:
+def _print_plan(root: Path, folder: str, tracker: str, only: str | None, *, as_json: bool) -> None:
     from boss.agents import allowance
     from boss.config.load import load_config
-    from boss.epic import folders, schedule
-    from boss.epic.standing import read_standing
+    from boss.epic import folders, schedule, tracked
+    from boss.epic.standing import read_standing, without_dropped
     from boss.runs import budgets
     from boss.state.budget import Amounts
 
-    listed = {story.id: story for story in folders.load_stories(root / folder, only)}
+    found = (
+        tracked.require_stories(root, tracker, only) if tracker else folders.load_stories(root / folder, only)
+    )
+    listed = {story.id: story for story in without_dropped(root, folder, found, only)}
     graph = schedule.dependencies(list(listed.values())) if only is None else {only: []}
     statuses = {story_id: read_standing(root, folder, story_id).status for story_id in graph}
     done = [story_id for story_id in graph if statuses[story_id] == "done"]
@@ -86,5 +91,7 @@ def _print_plan(root: Path, folder: str, only: str | None, *, as_json: bool) -> 
             )
     if done:
         say(f"Done already: {', '.join(done)}")
+    if tracker and not only and (note := tracked.note_of_the_rest(root, tracker)):
+        say(note)
     if waves:
         say(f"Budget: {budget}")

@@ -1,6 +1,7 @@
 """`boss report`: a run's report as Markdown, JSON or one HTML file."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import click
@@ -35,20 +36,19 @@ def command(target: str | None, form: str | None, output: str | None) -> None:
       boss report bookmarks --format html --output report.html
       boss report bookmarks --format json
     """
-    from boss.runs import locate
-    from boss.state import adoption
+    from boss.state.places import Place
     from boss.system.project import find_root
-    from boss.views import report, report_page
+    from boss.views import report, report_page, status
 
-    place = locate.find(find_root(), target)
-    adoption.adopt(place)
+    source = status.to_report(find_root(), target)
     form = form or {".html": "html", ".json": "json"}.get(Path(output or "").suffix.lower(), "md")
     if form == "json":
-        content = report.as_json(place)
+        content = report.as_json(source)
     else:
-        content = (report_page.html(place) if form == "html" else report.markdown(place)).encode()
+        content = (report_page.html(source) if form == "html" else report.markdown(source)).encode()
     if output is None and form == "html" and sys.stdout.isatty():
-        output = str(place.meta / "report.html")
+        folder = source.meta if isinstance(source, Place) else Path(tempfile.mkdtemp(prefix="boss-report-"))
+        output = str(folder / "report.html")
     if output in (None, "-"):
         click.echo(content, nl=False)
     else:

@@ -46,7 +46,7 @@ def check(
     feature, stage = feature_and_stage(feature, stage)
     if stage is None and (can_proceed or can_retry):
         raise SetupError("--can-proceed and --can-retry ask about one stage.", "Give its number, 1 to 4.")
-    state = manual_stages.read(_opened(feature))
+    state = manual_stages.read(_opened(feature, is_query=True))
     if stage and (can_proceed or can_retry):
         _answer(state, stage, can_proceed=can_proceed, can_retry=can_retry, as_json=as_json)
     elif stage and not summary:
@@ -77,8 +77,10 @@ def update(
     """Move a stage. STATUS is running, completed, failed, retrying or skipped."""
     if gate_passed + gate_failed != bool(gate):
         raise SetupError("--gate NAME goes with exactly one of --gate-passed and --gate-failed.")
+    place = _opened(feature)
+    moves = manual_stages.read(place).stages[stage].status != status
     state = manual_stages.update(
-        _opened(feature),
+        place,
         stage,
         status,
         reason=printable(reason) if reason else None,
@@ -86,6 +88,8 @@ def update(
         claim=(printable(gate), gate_passed) if gate else None,
     )
     say(_describe(stage, state.stages[stage]))
+    for line in manual_stages.fire_hooks(place, stage, status) if moves else []:
+        say(line, err=True)
 
 
 @command.command()
@@ -93,15 +97,18 @@ def update(
 @click.argument("stage", type=_STAGE)
 def retry(feature: str, stage: int) -> None:
     """Set a failed stage running again, if it has a retry left."""
-    state = manual_stages.retry(_opened(feature), stage)
+    place = _opened(feature)
+    state = manual_stages.retry(place, stage)
     say(_describe(stage, state.stages[stage]))
+    for line in manual_stages.fire_hooks(place, stage, "running"):
+        say(line, err=True)
 
 
-def _opened(feature: str) -> Place:
+def _opened(feature: str, *, is_query: bool = False) -> Place:
     place = feature_place(find_root(), feature)
     if not place.folder.is_dir():
         raise SetupError(f"There is no feature {feature!r} here.", f"`boss init {feature}` makes it.")
-    adopt(place, lambda notice: say(notice, err=True))
+    adopt(place, lambda notice: say(notice, err=True), is_query=is_query)
     return place
 
 

@@ -19,6 +19,7 @@ def command(target: str | None, as_json: bool) -> None:
       boss status                      every run in this project
       boss status bookmarks            a feature
       boss status specs/billing        each story of a spec folder
+      boss status sprint-status.yaml   or of a sprint file, or a tickets.toml
       boss status specs/spec-login.md  one spec
     """
     import msgspec

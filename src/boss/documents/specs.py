@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 
 from boss.documents import frontmatter, sections
 from boss.errors import SetupError
-from boss.system.files import read_exact, write_atomic
+from boss.system.files import read_exact, read_text, write_atomic
 
-STATUSES = ("draft", "ready-for-dev", "in-progress", "in-review", "done", "blocked")
+STATUSES = ("draft", "ready-for-dev", "in-progress", "in-review", "built", "done", "blocked", "dropped")
 RESULT_TITLE = "Auto Run Result"
 MATRIX_TITLE = "I/O & Edge-Case Matrix"
 STORIES_FOLDER = "stories"
@@ -164,3 +164,13 @@ def story_files(folder: Path, story_id: str) -> list[Path]:
     """The records `stories/<id>-*.md`. More than one is ambiguous."""
     matches = [name for name in record_names(folder) if name.startswith(f"{story_id}-")]
     return [folder / STORIES_FOLDER / name for name in sorted(matches)]
+
+
+def revisions_file(folder: Path, story_id: str) -> Path:
+    return folder / STORIES_FOLDER / "revisions" / f"{story_id}.md"
+
+
+def revisions(folder: Path, story_id: str) -> str:
+    """What was changed in a story, in the light of those built before it."""
+    path = revisions_file(folder, story_id)
+    return read_text(path) if path.is_file() else ""

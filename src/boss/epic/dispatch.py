@@ -41,6 +41,7 @@ async def build_reviewed(run: Run, order: Order) -> BuildResult:
         result = replace(
             again,
             criteria=result.criteria | again.criteria,
+            discovery=f"{result.discovery}\n{again.discovery}".strip(),
             removals=list(dict.fromkeys(result.removals + again.removals)),
         )
     return result

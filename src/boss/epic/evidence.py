@@ -37,7 +37,7 @@ class Evidence(msgspec.Struct, frozen=True):
 
     @property
     def unfinished(self) -> list[str]:
-        return [story.id for story, standing in self.stories if standing.status != "done"]
+        return [story.id for story, standing in self.stories if standing.status not in ("done", "dropped")]
 
 
 async def gather(run: Run, folder: str) -> Evidence:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from boss.documents import frontmatter, specs, stories
+from boss.documents import frontmatter, specs, stories, trackers
 from boss.documents.stories import Story
 from boss.epic import schedule
 from boss.errors import SetupError
@@ -15,16 +15,28 @@ RETRO_NAME = "RETROSPECTIVE.md"
 _MOST_SHOWN = 20
 
 
+def find_tracker(root: Path, name: str) -> str:
+    """The team's tracking file that a path names, relative to the project root, or ""."""
+    return next((_inside(root, path) for path in (Path(name), root / name) if trackers.is_tracker(path)), "")
+
+
+def _inside(root: Path, path: Path) -> str:
+    if not path.resolve().is_relative_to(root):
+        raise SetupError(f"{path} is outside the project at {root}.", "Run Boss in its own project.")
+    return path.resolve().relative_to(root).as_posix()
+
+
 def find(root: Path, name: str) -> str:
-    """The folder, relative to the project root, that a path or a feature's name stands for."""
+    """The folder, relative to the project root, that a path, a tracking file or a feature stands for."""
+    if tracker := find_tracker(root, name):
+        return trackers.spec_folder(Path(tracker)).as_posix()
     for path in (Path(name), root / name, root / ".boss" / name):
         if (path / stories.FILE_NAME).is_file():
-            if not path.resolve().is_relative_to(root):
-                raise SetupError(f"{name} is outside the project at {root}.", "Run Boss in its own project.")
-            return path.resolve().relative_to(root).as_posix()
+            return _inside(root, path)
     raise SetupError(
         f"no stories.yaml found in {name}.",
-        f"Name the folder that holds {SPEC_NAME} and {stories.FILE_NAME}.",
+        f"Name the folder that holds {SPEC_NAME} and {stories.FILE_NAME}, "
+        "or a sprint-status.yaml or tickets.toml.",
     )
 
 

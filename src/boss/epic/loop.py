@@ -1,7 +1,8 @@
 """The epic loop: start each story once its dependencies have landed, up to a number of jobs."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -9,12 +10,12 @@ from msgspec.structs import replace
 from boss.build.assignment import Assignment
 from boss.build.workflow import warn_of_unused_settings
 from boss.documents.stories import Story
-from boss.epic import deferred, folders, progress, schedule, summary
+from boss.epic import deferred, folders, progress, schedule, summary, tracked
 from boss.epic.cluster.extra import dispatcher_for
 from boss.epic.dispatch import Dispatcher, build_here
 from boss.epic.requests import EpicRequest, RetroRequest
 from boss.epic.retro import write_retro
-from boss.epic.standing import read_standing
+from boss.epic.standing import read_standing, without_dropped
 from boss.epic.story import AtCheckpoint, Epic, count_replies, is_under_way, see_through
 from boss.epic.summary import EpicResult
 from boss.errors import Blocked, BossError
@@ -34,11 +35,14 @@ async def execute(run: Run) -> Outcome:
     budgets.allow(run, budgets.CALLS_A_STORY * _stories_to_build(run, request))
     dispatch = dispatcher_for(request.cluster)
     async with lifecycle.in_workspace(run) as inside:
+        mark = partial(tracked.mark_done, inside, request.tracker) if request.tracker else None
         result = await run_epic(
-            inside, request.folder, jobs=request.jobs, only=request.only, dispatch=dispatch
+            inside, request.folder, jobs=request.jobs, only=request.only, dispatch=dispatch, on_landed=mark
         )
     details = {"stories": msgspec.to_builtins(result.stories)}
     reason, fix = summary.explain(result, run.record.target)
+    if request.tracker and not request.only:
+        reason = f"{reason}\n{tracked.note_of_the_rest(run.project.root, request.tracker)}".strip()
     if result.done:
         return Outcome("completed", 0, reason, fix, details=details)
     return Outcome("blocked", Blocked.exit_code, reason, fix, details=details)
@@ -51,7 +55,7 @@ def _stories_to_build(run: Run, request: EpicRequest) -> int:
         last = progress.last_round(run.journal, story.id)
         if last and last.scope.startswith(run.scope):
             return True
-        return read_standing(run.root, request.folder, story.id).status != "done"
+        return read_standing(run.root, request.folder, story.id).status not in ("done", "dropped")
 
     return 1 if request.only else sum(map(counts, folders.load_stories(run.root / request.folder)))
 
@@ -64,16 +68,18 @@ async def run_epic(
     only: str | None = None,
     assign: Callable[[Story], Assignment] | None = None,
     dispatch: Dispatcher = build_here,
+    on_landed: Callable[[Story], Awaitable[None]] | None = None,
 ) -> EpicResult:
     """Build what is left of the folder's stories. Blocked stories are returned, and a pause is raised."""
     await run.once("unused-settings", lambda: warn_of_unused_settings(run))
     listed = folders.load_stories(run.project.root / folder, only)
     await folders.take_inputs(run, folder)
+    listed = without_dropped(run.root, folder, listed, only)
     graph = schedule.dependencies(listed)
     done = _put_on_board(run, folder, listed, graph)
     wanted = graph if only is None else {only: []}
     removals = set(summary.collect(run.journal, list(graph)).removals)
-    epic = Epic(run, folder, assign or (lambda _: Assignment()), dispatch, removals)
+    epic = Epic(run, folder, assign or (lambda _: Assignment()), dispatch, removals, on_landed)
     stops = await _work_through(epic, listed, schedule.remaining(wanted, done), jobs)
     _show_held(run, wanted)
     await deferred.update_ledger(run, folder, listed)

@@ -17,6 +17,8 @@ class EpicRequest(msgspec.Struct, frozen=True, tag="epic"):
     jobs: int = 1
     only: str | None = None
     cluster: Cluster | None = None
+    tracker: str = ""
+    """The team's file that the folder was made from, if any."""
 
 
 class RetroRequest(msgspec.Struct, frozen=True, tag="retro"):

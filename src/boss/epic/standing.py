@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from boss.documents import specs
+from boss.documents.stories import Story
 from boss.errors import SetupError
 
 
@@ -41,6 +43,25 @@ def read_standing(root: Path, folder: str, story_id: str) -> Standing:
     commits = spec.front.get("commits")
     needs = _needs(spec) if spec.status == "blocked" else ""
     return Standing(spec.status, path, needs, list(map(str, commits)) if isinstance(commits, list) else [])
+
+
+def without_dropped(root: Path, folder: str, listed: list[Story], only: str | None = None) -> list[Story]:
+    """The list closes up over a dropped story. One that names it as a dependency cannot be built."""
+    statuses = {story.id: read_standing(root, folder, story.id).status for story in listed}
+    dropped = {story_id for story_id, status in statuses.items() if status == "dropped"}
+    if only in dropped:
+        raise SetupError(f"Story {only} is dropped.", "To build it after all, change its record's status.")
+    kept = []
+    for story in (story for story in listed if story.id not in dropped):
+        if gone := sorted(dropped.intersection(story.depends_on or [])):
+            if only is None and statuses[story.id] != "done":
+                raise SetupError(
+                    f"Story {story.id} depends on {', '.join(gone)}, which is dropped.",
+                    "Drop it too, or change its `depends_on`.",
+                )
+            story = replace(story, depends_on=[each for each in story.depends_on or [] if each not in gone])
+        kept.append(story)
+    return kept
 
 
 def _needs(spec: specs.Spec) -> str:

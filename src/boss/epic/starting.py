@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from boss.agents import choice
 from boss.config.load import load_config
-from boss.epic import folders
+from boss.epic import folders, tracked
 from boss.epic.requests import EpicRequest, RetroRequest
 from boss.errors import SetupError
 from boss.runs import lifecycle
@@ -19,11 +19,22 @@ from boss.system.git import Git
 async def start_epic(root: Path, request: EpicRequest, agent: str | None, record_to: Path | None) -> Place:
     """Refuse what cannot work, then record the request for `drive`."""
     folder, git = request.folder, Git(root)
-    folders.require_buildable(root, folder, request.only)
+    if request.tracker:
+        tracked.require_stories(root, request.tracker, request.only)
+    else:
+        folders.require_buildable(root, folder, request.only)
     await folders.require_repository(git)
     _refuse_unfinished_feature(root, folder)
     if not _unfinished(place_for(root, "epic", folder)):
         await folders.require_clean(git, folder)
+    if request.tracker:
+        if await git.ignored([request.tracker, f"{folder}/{folders.SPEC_NAME}"]):
+            raise SetupError(
+                f"Git ignores {request.tracker} or its folder, and each story starts from the last commit.",
+                "Take that rule out of .gitignore, and commit the planning documents.",
+            )
+        if place_for(root, "epic", folder).running_process() is None:
+            tracked.write_folder(root, request.tracker, folder, request.only)
     return _record(root, folder, request, agent, record_to)
 
 

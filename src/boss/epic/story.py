@@ -3,7 +3,7 @@
 import asyncio
 import dataclasses
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,11 +11,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from boss.build import landing
-from boss.build.assignment import DEVELOPER, Assignment
+from boss.build.assignment import DEVELOPER, Assignment, BuildResult
 from boss.build.halts import Halt
 from boss.documents import specs
 from boss.documents.stories import Story
-from boss.epic import answers, folders, progress, records, workplace
+from boss.epic import answers, folders, progress, records, revising, workplace
 from boss.epic.dispatch import Dispatcher
 from boss.epic.order import Built, Order
 from boss.epic.progress import Round
@@ -43,7 +43,10 @@ class Epic:
     dispatch: Dispatcher
     removals: set[str]
     """The tests that any story so far was asked to remove."""
+    on_landed: Callable[[Story], Awaitable[None]] | None = None
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    following_up: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Stories that land together would otherwise overwrite each other's edits to a shared file."""
 
 
 async def see_through(epic: Epic, story: Story) -> bool:
@@ -125,6 +128,8 @@ async def _round(epic: Epic, run: Run, current: Round) -> tuple[Round, Standing 
         built = await run.step("epic/landed", Built, partial(_land, epic, run, order, built))
     result = built.result
     await run.once("epic/recorded", partial(_publish, epic, built, found))
+    if result.status == "done" and (epic.on_landed or result.discovery):
+        await run.once("epic/followed-up", partial(_follow_up, epic, run, story, result))
     kept = await run.step("epic/left", str, partial(_leave, run, order, built))
     ended = replace(current, criteria=result.criteria, removals=result.removals, kept=kept)
     if result.status == "blocked":
@@ -188,6 +193,14 @@ async def _publish(epic: Epic, built: Built, found: dict[str, str]) -> None:
         message = f"docs: record {Path(result.spec_file).stem} as {result.status}"
         epic.run.workspace.checkout.allow_replacing(found)
         await epic.run.workspace.commit(message, list(built.papers), built.papers)
+
+
+async def _follow_up(epic: Epic, run: Run, story: Story, result: BuildResult) -> None:
+    async with epic.following_up:
+        if epic.on_landed:
+            await epic.on_landed(story)
+        if result.discovery:
+            await revising.revise(run.within("revision"), epic.folder, story, result)
 
 
 async def _leave(run: Run, order: Order, built: Built) -> str:

@@ -1,5 +1,6 @@
 """Moving a feature's stages by hand, for people and scripts that do a stage's work themselves."""
 
+import asyncio
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
@@ -86,6 +87,22 @@ def retry(place: Place, number: int) -> Execution:
         _move(journal, state, number, "retrying")
         _move(journal, state, number, "running")
     return state
+
+
+def fire_hooks(place: Place, number: int, status: StageStatus) -> list[str]:
+    """Run the plugins' hooks for a move that has been made, and return what they have to say."""
+    hook = {"running": "pre-stage", "completed": "post-stage"}.get(status)
+    if not hook:
+        return []
+    from boss.plugins import hooks  # slow to import, and `boss stage check` has no need of it
+
+    root = place.root
+    with contextlib.closing(place.journal()) as journal:
+        results = asyncio.run(
+            hooks.fire(hook, root=root, policy_root=root, feature=place.name, stage=number, journal=journal)
+        )
+    failures = [f"The {hook} hook of {each.plugin} {each.problem}." for each in results if not each.ok]
+    return [each.output for each in results if each.output] + failures
 
 
 def _move(

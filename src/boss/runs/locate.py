@@ -4,6 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
+from boss.documents import trackers
 from boss.errors import SetupError
 from boss.runs.lifecycle import read_record
 from boss.state import execution
@@ -31,13 +32,16 @@ def find(root: Path, target: str | None) -> Place:
         return next(iter(records))
     spellings = {target, os.path.relpath(Path(target).resolve(), root)}
     spellings.add(Place(root, "feature", target).current().name if SAFE_NAME.fullmatch(target) else target)
+    for path in (Path(target), root / target):
+        if trackers.is_tracker(path):
+            spellings.add(os.path.relpath(trackers.spec_folder(path.resolve()), root))
     for place, record in records.items():
         if record and spellings & _names(place, record):
             return place
     name = target.removeprefix(".boss/").rstrip("/")
     if SAFE_NAME.fullmatch(name) and name not in RESERVED_NAMES and (root / ".boss" / name).is_dir():
         place = Place(root, "feature", name)
-        adopt(place)
+        adopt(place, is_query=True)
         return place
     known = ", ".join([record.target if record else place.name for place, record in records.items()][:10])
     raise SetupError(f"There is no run called {target!r} in {root}.", f"There are: {known}." if known else "")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from boss.config import bmad
 from boss.state.journal import Journal
 
 POLICY_PATHS = (
@@ -26,6 +27,8 @@ Policy = dict[str, PolicyFile]
 
 def current(root: Path) -> Policy:
     paths = [path for name in POLICY_PATHS for path in (root / name, *sorted((root / name).rglob("*")))]
+    # Pinned too, but an installer's files: Boss never commits them.
+    paths += filter(None, [root / bmad.OLDER_CONFIG, bmad.installed_customization(root)])
     return {
         path.relative_to(root).as_posix(): PolicyFile(path.read_bytes(), bool(path.stat().st_mode & 0o100))
         for path in paths

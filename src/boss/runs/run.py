@@ -14,6 +14,7 @@ import msgspec
 from boss.agents.caller import A, Caller, Faults
 from boss.agents.schemas import answer_schema
 from boss.agents.seam import Access, Task
+from boss.config import bmad
 from boss.config.load import Config
 from boss.errors import BossError, Paused
 from boss.runs import halts
@@ -116,7 +117,7 @@ class Run:
             id=self.scope + name,
             kind=kind,
             role=role,
-            prompt=prompt + self._comments(),
+            prompt=prompt + self._language() + self._comments(),
             cwd=str(self.root),
             access=access,
             answer_schema=answer_schema(shape),
@@ -131,6 +132,15 @@ class Run:
             faults=faults,
             continues=continues,
             env=self.env,
+        )
+
+    def _language(self) -> str:
+        if not (language := bmad.setting(self.policy_root, "document_output_language")):
+            return ""
+        return (
+            f"\n\nThis project's documents are written in {language}. Use it for plans, specs, findings and "
+            "reports, whatever is said above of their language. Headings that a template fixes stay as they "
+            "are, and code and the product's own text are not affected."
         )
 
     def _comments(self) -> str:

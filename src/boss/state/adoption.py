@@ -1,5 +1,6 @@
 """Opening a feature folder that Boss has no record of: boss-skill's, or one from a fresh clone."""
 
+import asyncio
 import contextlib
 import json
 from collections.abc import Callable
@@ -10,24 +11,36 @@ from boss.state import execution, legacy
 from boss.state.journal import Journal
 from boss.state.places import Place
 from boss.system.files import MAX_TEXT_BYTES, write_atomic
+from boss.system.git import Git
 
 
-def adopt(place: Place, tell: Callable[[str], None] | None = None) -> None:
+def adopt(place: Place, tell: Callable[[str], None] | None = None, *, is_query: bool = False) -> None:
     """Import the folder's state the first time. After that, rebuild an execution.json that was damaged.
 
-    What was done goes in the journal as a warning, and to `tell`.
+    What was done goes in the journal as a warning, and to `tell`. A query leaves a tracked file as it is.
     """
     if place.kind != "feature" or not place.folder.is_dir():
         return
     with contextlib.closing(place.journal()) as journal:
         if journal.is_read_only or _is_in_step(journal):
             return
+        export = not (is_query and _is_tracked(place))
         with journal.transaction():
-            notice = _rebuild(journal) if execution.is_recorded(journal) else _import(place, journal)
-            if notice:
+            is_known = not export and journal.has(execution.UNEXPORTED)
+            if execution.is_recorded(journal):
+                notice = _rebuild(journal) if export else ""
+            else:
+                notice = _import(place, journal, export=export)
+            if notice and not is_known:
                 journal.log("warning", "", notice)
     if notice and tell:
         tell(notice)
+
+
+def _is_tracked(place: Place) -> bool:
+    path = place.meta / execution.FILE_NAME
+    listing = ("ls-files", "--error-unmatch", "--", f":(literal){path.relative_to(place.root)}")
+    return path.exists() and asyncio.run(Git(place.root).attempt(*listing)).ok
 
 
 def _is_in_step(journal: Journal) -> bool:
@@ -66,14 +79,15 @@ def _rebuild(journal: Journal) -> str:
     return f"Rebuilt execution.json from the journal.{kept}"
 
 
-def _import(place: Place, journal: Journal) -> str:
+def _import(place: Place, journal: Journal, *, export: bool) -> str:
     old, fault = legacy.parse(_on_disk(journal))
-    kept = _keep(journal, "original")
+    kept = _keep(journal, "original") if export else ""
     written = [
         name for names in legacy.ARTIFACTS.values() for name in names if is_written(place.folder / name)
     ]
-    with execution.editing(journal) as new:
+    execution.forget(journal)  # what a query read is read again, since the file may have changed
+    with execution.editing(journal, export=export) as new:
         legacy.carry_over(old, written, new)
-    if not kept and not written:
+    if export and not kept and not written:
         return ""
     return f"{fault}Took the stages from the folder's files, without checking them.{kept}"

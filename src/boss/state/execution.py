@@ -13,6 +13,8 @@ from boss.system.files import write_atomic
 
 FILE_NAME = "execution.json"
 _KEY = "execution"
+UNEXPORTED = "execution-unexported"
+"""Marks a state that a query read from a tracked execution.json, which is still the one that counts."""
 
 
 class GateEntry(msgspec.Struct, rename="camel"):
@@ -44,7 +46,7 @@ class Execution(msgspec.Struct, rename="camel", kw_only=True):
 
 
 def is_recorded(journal: Journal) -> bool:
-    return journal.has(_KEY)
+    return journal.has(_KEY) and not journal.has(UNEXPORTED)
 
 
 def exported(execution: Execution) -> bytes:
@@ -61,7 +63,7 @@ def read(journal: Journal) -> Execution:
 
 
 @contextlib.contextmanager
-def editing(journal: Journal) -> Iterator[Execution]:
+def editing(journal: Journal, *, export: bool = True) -> Iterator[Execution]:
     """Change the execution under the journal's write lock; its status and metrics are then derived."""
     with journal.transaction():
         execution = read(journal)
@@ -70,7 +72,15 @@ def editing(journal: Journal) -> Iterator[Execution]:
         execution.status = stages.overall_status(list(execution.stages.values()))
         execution.metrics = _metrics(execution)
         journal.put(_KEY, execution)
-        write_atomic(journal.folder / FILE_NAME, exported(execution))
+        if export:
+            journal.delete(UNEXPORTED)
+            write_atomic(journal.folder / FILE_NAME, exported(execution))
+        else:
+            journal.put(UNEXPORTED, None)
+
+
+def forget(journal: Journal) -> None:
+    journal.delete(_KEY)
 
 
 def _metrics(execution: Execution) -> Metrics:

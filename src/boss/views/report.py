@@ -24,20 +24,23 @@ class Report:
     findings: list[Finding]
 
 
-def read(place: Place, outcome: Outcome | None = None) -> Report:
+def read(source: Place | Report, outcome: Outcome | None = None) -> Report:
+    return source if isinstance(source, Report) else of_overview(overview.read(source, outcome), source.root)
+
+
+def of_overview(run: Overview, root: Path) -> Report:
     """Ready to be passed around."""
-    run = overview.read(place, outcome)
-    return _shareable(Report(run, findings.read(place.root, run)), place.root)
+    return _shareable(Report(run, findings.read(root, run)), root)
 
 
-def markdown(place: Place, outcome: Outcome | None = None) -> str:
+def markdown(source: Place | Report, outcome: Outcome | None = None) -> str:
     """Fit for a pull request's description. Pass `outcome` while the run has not recorded its end yet."""
-    report = read(place, outcome)
+    report = read(source, outcome)
     return markup.markdown("report.md", run=report.run, findings=report.findings)
 
 
-def as_json(place: Place, outcome: Outcome | None = None) -> bytes:
-    report = read(place, outcome)
+def as_json(source: Place | Report, outcome: Outcome | None = None) -> bytes:
+    report = read(source, outcome)
     run, gates = report.run, report.run.gates or GateReport([])
     data = standing(run) | {
         "criteria": run.criteria,

@@ -8,7 +8,7 @@ import msgspec
 from rich.console import Console
 from rich.text import Text
 
-from boss.documents import specs, stories
+from boss.documents import specs, stories, trackers
 from boss.errors import SetupError
 from boss.state.records import StoryRecord
 from boss.views import screen, wording
@@ -49,8 +49,22 @@ def read_folder(folder: Path, scheduled: Sequence[StoryRecord] = ()) -> list[Sto
     return [_standing(folder, story, records.get(story.id)) for story in stories.load(folder)]
 
 
+def read_tracker(path: Path, scheduled: Sequence[StoryRecord] = ()) -> list[StoryStanding]:
+    """As the team's file has them, except where Boss is at work on an open story, or stuck."""
+    records, standings = {record.id: record for record in scheduled}, []
+    for entry in trackers.load(path):
+        story = stories.Story(entry.id, entry.title, "")
+        own = _standing(trackers.spec_folder(path), story, records.get(entry.id))
+        if not entry.is_open or own.status in ("pending", "done"):
+            status = entry.word if entry.word in specs.STATUSES else entry.status
+            hold = entry.hold if entry.is_open else ""
+            own = StoryStanding(entry.id, entry.title, status if entry.has_begun else "pending", hold or None)
+        standings.append(own)
+    return standings
+
+
 def folder_status(standings: Sequence[StoryStanding]) -> str:
-    statuses = {standing.status for standing in standings}
+    statuses = {standing.status for standing in standings} - {"dropped", "cancelled"}
     if statuses <= {"pending"}:
         return "pending"
     if statuses == {"done"}:

@@ -1,18 +1,19 @@
 """What `boss status` answers for a project, a run, a spec folder or a spec."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
-from boss.documents import specs, stories
+from boss.documents import specs, stories, trackers
 from boss.errors import SetupError
 from boss.runs import locate
 from boss.state import adoption
 from boss.state.places import Place, all_places, feature_names, feature_place, place_for
+from boss.state.records import StoryRecord
 from boss.views import overview, report, screen, spec_status, summary, wording
 from boss.views.screen import text
 
@@ -28,9 +29,9 @@ def look_up(root: Path, target: str | None) -> Answer:
         return _project(root)
     if target in feature_names(root):
         return _run(feature_place(root, target))
-    path = Path(target) if Path(target).exists() else root / target
-    if path.name in (stories.FILE_NAME, "SPEC.md") and (path.parent / stories.FILE_NAME).exists():
-        path = path.parent
+    path = _path(root, target)
+    if _lists_stories(path):
+        return _folder(root, path)
     if path.is_file():
         if path.suffix.lower() != ".md":
             raise SetupError(
@@ -38,13 +39,60 @@ def look_up(root: Path, target: str | None) -> Answer:
             )
         spec = specs.read_spec(path)
         return Answer(spec_status.spec_standing(spec), lambda out: spec_status.print_spec(out, spec))
-    if (path / stories.FILE_NAME).exists() or (path / "SPEC.md").exists():
-        return _folder(root, path)
     return _run(locate.find(root, target))
 
 
+def to_report(root: Path, target: str | None) -> Place | report.Report:
+    """The target's run, or what its files say if it is a list of stories that has no run here."""
+    if target and target not in feature_names(root) and _lists_stories(path := _path(root, target)):
+        if not (place := _place_of(root, path)):
+            return _from_files(root, path)
+    else:
+        place = locate.find(root, target)
+    adoption.adopt(place, is_query=True)
+    return place
+
+
+def _path(root: Path, target: str) -> Path:
+    path = Path(target) if Path(target).exists() else root / target
+    is_part = path.name in (stories.FILE_NAME, "SPEC.md") and (path.parent / stories.FILE_NAME).exists()
+    return path.parent if is_part else path
+
+
+def _lists_stories(path: Path) -> bool:
+    return trackers.is_tracker(path) or (path / stories.FILE_NAME).exists() or (path / "SPEC.md").exists()
+
+
+def _records_folder(path: Path) -> Path:
+    return (trackers.spec_folder(path) if path.is_file() else path).resolve()
+
+
+def _place_of(root: Path, path: Path) -> Place | None:
+    folder = _records_folder(path)
+    epic = place_for(root, "epic", os.path.relpath(folder, root))
+    return next((place for place in all_places(root) if place == epic or place.folder == folder), None)
+
+
+def _standings(path: Path, scheduled: Sequence[StoryRecord] = ()) -> list[spec_status.StoryStanding]:
+    return (spec_status.read_tracker if path.is_file() else spec_status.read_folder)(path, scheduled)
+
+
+def _from_files(root: Path, path: Path) -> report.Report:
+    standings = _standings(path)
+    run = overview.Overview(
+        kind="epic",
+        name=path.resolve().name,
+        title=path.resolve().name,
+        target=os.path.relpath(_records_folder(path), root),
+        status=spec_status.folder_status(standings),
+        reason="Boss has not run these stories here. Their statuses were read from the files, unchecked.",
+        stories=[StoryRecord(s.id, s.title, s.status, needs=s.blocking_condition or "") for s in standings],
+    )
+    return report.of_overview(run, root)
+
+
 def _run(place: Place) -> Answer:
-    adoption.adopt(place)
+    adoption.adopt(place, is_query=True)
     run = overview.read(place)
     return Answer(report.standing(run), lambda out: summary.print_run(out, run))
 
@@ -53,7 +101,7 @@ def _project(root: Path) -> Answer:
     places = all_places(root)
     unopened = [name for name in feature_names(root) if feature_place(root, name) not in places]
     for place in places:
-        adoption.adopt(place)
+        adoption.adopt(place, is_query=True)
     runs = overview.read_all(root)
 
     def show(out: Console) -> None:
@@ -72,10 +120,9 @@ def _project(root: Path) -> Answer:
 
 
 def _folder(root: Path, folder: Path) -> Answer:
-    epic = place_for(root, "epic", os.path.relpath(folder.resolve(), root))
-    place = next((p for p in all_places(root) if p == epic or p.folder == folder.resolve()), None)
+    place = _place_of(root, folder)
     run = overview.read(place) if place else None
-    standings = spec_status.read_folder(folder, run.stories if run else [])
+    standings = _standings(folder, run.stories if run else [])
     status = spec_status.folder_status(standings)
 
     def show(out: Console) -> None:

@@ -81,6 +81,9 @@ class Claude(Dialect):
         ]
 
     def _permissions(self) -> list[str]:
+        if self.call.task.access == "read" and self.call.task.role == "pm":  # it looks at comparable products
+            searching = ["--tools", f"{_READING},WebSearch", "--allowedTools", "WebSearch"]
+            return ["--permission-mode", "dontAsk", *searching]
         if self.call.task.access == "read":
             return ["--permission-mode", "dontAsk", "--tools", _READING]
         tools = ["--tools", f"{_READING},Write,Edit,Bash"]

@@ -31,6 +31,13 @@ _RUNNERS = {
 }
 _CHECK_VERBS = {"test", "build", "lint", "check", "vet", "clippy", "gate"}
 _CHECKERS = {"pytest", "unittest", "vitest", "jest", "cypress", "tsc", "eslint", "biome", "ruff", "mypy"}
+_STAGES = {
+    **dict.fromkeys(("boss-pm", "boss-architect", "boss-ui-designer"), "1"),
+    **dict.fromkeys(("boss-tech-lead", "boss-scrum-master"), "2"),
+    **dict.fromkeys(("boss-frontend", "boss-backend"), "3"),
+    "boss-devops": "4",
+}
+"""By the subagent's type. QA is in none, since it works in two."""
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 
 
@@ -80,12 +87,32 @@ def _masked(text: str) -> str:
 
 
 def subagent_start(event: Event) -> dict[str, Any]:
+    if (number := _STAGES.get(event.text("agent_type"))) and not event.runs():
+        _start_stage(event.root, number)
     for run in event.own_runs():
         run.put(_subagent_key(event), {"at": time.time()})
         roles = ", ".join(dict.fromkeys(task["role"] for task in run.waiting_tasks()))
         text = f"Subagent {event.text('agent_type')} started in {run.position()}"
         run.log("subagent-start", text + (f", where tasks wait for {roles}" if roles else ""))
     return {}
+
+
+def _start_stage(root: str, number: str) -> None:
+    """Only where one feature alone, moved by hand, has that stage next. A run moves its own stages."""
+    waiting = []
+    for folder in active.children(f"{root}/.boss"):
+        if os.path.exists(f"{folder}/.meta/journal.db"):
+            run = active.ActiveRun(f"{folder}/.meta", live=False)
+            stages = run.get("execution").get("stages", {})
+            left = [
+                (n, s["status"]) for n, s in stages.items() if s["status"] not in ("completed", "skipped")
+            ]
+            waiting += [run.name] if not run.record and left[:1] == [(number, "pending")] else []
+    if len(waiting) == 1:
+        import subprocess  # slow to import, and seldom needed
+
+        command = [os.environ["BOSS_LAUNCHER"], "stage", "update", waiting[0], number, "running"]
+        subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
 
 def subagent_stop(event: Event) -> dict[str, Any]:

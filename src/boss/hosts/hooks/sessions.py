@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from boss.hosts.hooks import active
+from boss.hosts.hooks import active, quick_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _LAST_STOP = "host/last-stop"
 _STALE_DRAFT_S = 3600
+_TOOLS = {"package.json": "node", "uv.lock": "uv", "go.mod": "go", "Cargo.toml": "cargo"}
 
 
 def session_start(event: Event) -> dict[str, Any]:
@@ -26,12 +27,27 @@ def session_start(event: Event) -> dict[str, Any]:
             lines.append(f"The agent last stopped at {stop['where']}")
         if not resumed and (parameters := run.get("execution").get("parameters")):
             lines.append("Its settings: " + ", ".join(f"{key}={value}" for key, value in parameters.items()))
+        lines += _folder_faults(run)
         run.log("session-resume" if resumed else "session-start", _where(run))
+    for file, tool in _TOOLS.items() if lines else ():
+        if os.path.exists(f"{event.root}/{file}") and not _on_path(tool):
+            lines.append(f"The project has {file}, and {tool} is not on PATH. `boss doctor` checks the rest.")
     if lines and not _on_path("git"):
         lines.append("Boss needs git, which is not on PATH.")
     if lines and not _on_path("boss"):
         lines.append(f"`boss` is not on PATH. Run it as {os.environ['BOSS_LAUNCHER']}.")
     return event.context("\n".join(lines))
+
+
+def _folder_faults(run: active.ActiveRun) -> list[str]:
+    if not run.folder:
+        return []
+    stages = run.get("execution").get("stages", {}).values()
+    listed = [name for stage in stages if stage["status"] == "completed" for name in stage["artifacts"]]
+    faults = [] if os.access(run.folder, os.W_OK) else [f"Boss cannot write in {run.folder}."]
+    if missing := [name for name in listed if not os.path.exists(f"{run.folder}/{name}")]:
+        faults.append(f"Its folder lacks {', '.join(missing)}, which a completed stage lists.")
+    return faults
 
 
 def _standing(run: active.ActiveRun) -> str:
@@ -76,6 +92,8 @@ def session_end(event: Event) -> dict[str, Any]:
     """Returns nothing, since Claude Code shows no one a reply to this event."""
     for run in event.own_runs():
         run.write("session-summary.md", _summary(run))
+        if metrics := run.get("execution").get("metrics"):
+            run.write(f"metrics-{time.strftime('%Y%m%d-%H%M%S')}.json", quick_json.dumps(metrics) + "\n")
         run.forget(f"hook/{event.session}/")
         for path in active.children(run.meta):
             if path.endswith(".tmp") and time.time() - os.lstat(path).st_mtime > _STALE_DRAFT_S:

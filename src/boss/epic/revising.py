@@ -1,0 +1,84 @@
+"""Revising the stories that have not begun, when a finished one reports that they no longer fit."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from boss.agents.seam import Declined, NoValidAnswer
+from boss.build.assignment import BuildResult
+from boss.documents import specs
+from boss.documents.spec_edits import one_line
+from boss.documents.stories import Story
+from boss.documents.templates import render
+from boss.epic import folders, progress
+from boss.epic.standing import read_standing
+from boss.runs.run import Run
+
+
+class Revision(Struct, frozen=True):
+    story: Annotated[str, Meta(description="Its id.")]
+    change: Annotated[str, Meta(min_length=1, description="What its developer must do otherwise.")]
+    reason: Annotated[str, Meta(min_length=1, description="One sentence.")]
+
+
+class Revisions(Struct, frozen=True):
+    revisions: list[Revision]
+
+
+async def revise(run: Run, folder: str, story: Story, result: BuildResult) -> None:
+    """A revision is added beside its story, so that neither the story's words nor a criterion can be lost."""
+
+    async def not_begun() -> list[Story]:
+        return [
+            each for each in folders.load_stories(run.root / folder) if _has_not_begun(run, folder, each.id)
+        ]
+
+    if not (later := await run.step("later", list[Story], not_begun)):
+        run.log("note", f"No story is left to revise for this: {one_line(result.discovery)}")
+        return
+    earlier = {each.id: specs.revisions(run.root / folder, each.id) for each in later}
+    prompt = render(
+        "boss.epic",
+        "prompts/revise.md",
+        story=story,
+        record=result.spec_file,
+        discovery=result.discovery,
+        spec=f"{folder}/{folders.SPEC_NAME}",
+        later=later,
+        earlier=earlier,
+    )
+
+    def faults(answer: Revisions) -> list[str]:
+        return [
+            f"{each.story} is not a listed story" for each in answer.revisions if each.story not in earlier
+        ]
+
+    try:
+        answer = await run.ask(
+            "revise", Revisions, kind="revise", role="scrum-master", prompt=prompt, faults=faults
+        )
+    except (Declined, NoValidAnswer) as error:
+        reported = f"Story {story.id} reports: {one_line(result.discovery)}"
+        run.log("warning", f"{reported} Later stories were not revised: {error.message}")
+        return
+    files: dict[str, str] = {}
+    for each in answer.revisions:
+        if not _has_not_begun(run, folder, each.story):
+            run.log("warning", f"Story {each.story} began without this revision: {one_line(each.change)}")
+            continue
+        entry = (
+            f"## Revised after story {story.id}\n\n{each.change.strip()}\n\nWhy: {one_line(each.reason)}\n"
+        )
+        path = specs.revisions_file(run.root / folder, each.story).relative_to(run.root).as_posix()
+        text = files.get(path, earlier[each.story])
+        files[path] = text if entry in text else f"{text}\n{entry}".lstrip()
+        run.log("note", f"Revised story {each.story}: {one_line(each.reason)}")
+    if files:
+        await run.workspace.commit(f"docs: revise the stories after story {story.id}", list(files), files)
+
+
+def _has_not_begun(run: Run, folder: str, story_id: str) -> bool:
+    last = progress.last_round(run.journal, story_id)
+    return read_standing(run.root, folder, story_id).status in ("pending", "draft") and not (
+        last and last.is_open
+    )
