@@ -2,7 +2,7 @@
 
 from tests.support.build_rules import story_rules, work_answer
 from tests.support.builds import spec_text
-from tests.support.epics import QUICK, statuses, story
+from tests.support.epics import QUICK, statuses, story, until
 
 SPRINT = "work/sprint-status.yaml"
 TEXT = """development_status:
@@ -70,11 +70,28 @@ def test_a_discovery_revises_a_later_story_and_a_dropped_one_is_passed_over(epic
     work = work_answer(["a.txt"], discovery="Parts are kept in a table.")
     rules = [
         {"id": "story-a/implement", "write": {"a.txt": "a"}, "answer": work},
-        {"id": "story-a/revision/revise", "answer": {"revisions": [revision]}},
+        {"id": "story-a/revise", "answer": {"revisions": [revision]}},
     ]
     result = epics.epic(rules=rules)
     assert statuses(result) == {"a": "done", "c": "done"}, result.output
-    assert [task for task in epics.script.ids if "revis" in task] == ["story-a/revision/revise"]
+    assert [task for task in epics.script.ids if "revis" in task] == ["story-a/revise"]
     assert all(text in epics.prompt("story-c/plan") for text in ("Add part c.", revision["change"]))
     assert revision["reason"] in epics.project.git("show", "HEAD:epic/stories/revisions/c.md")
     assert epics.record("b").status == "dropped"
+
+
+def test_a_story_can_land_while_a_revision_is_written(epics, tmp_path):
+    epics.prepare(story("a"), story("b"), story("c", "a"))
+    revising, landed = tmp_path / "revising", epics.project.root / "b.txt"
+    rules = [
+        {"id": "story-a/implement", "write": {"a.txt": "a"}, "answer": work_answer(discovery="No table.")},
+        {
+            "id": "story-a/revise",
+            "run": f"touch {revising}; {until(landed)}",
+            "answer": {"blocked": "Too big."},
+        },
+        {"id": "story-b/implement", "run": until(revising), "write": {"b.txt": "b"}, "answer": work_answer()},
+    ]
+    assert epics.epic("--jobs", 3, rules=rules).code == 0
+    assert epics.project.read("b.txt") == "b"
+    assert epics.warnings() == ["Story a reports: No table. Later stories were not revised: Too big."]

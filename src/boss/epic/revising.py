@@ -10,7 +10,8 @@ from boss.documents import specs
 from boss.documents.spec_edits import one_line
 from boss.documents.stories import Story
 from boss.documents.templates import render
-from boss.epic import folders, progress
+from boss.epic import folders, progress, workplace
+from boss.epic.order import Order
 from boss.epic.standing import read_standing
 from boss.runs.run import Run
 
@@ -25,15 +26,16 @@ class Revisions(Struct, frozen=True):
     revisions: list[Revision]
 
 
-async def revise(run: Run, folder: str, story: Story, result: BuildResult) -> None:
+async def revise(run: Run, order: Order, result: BuildResult) -> None:
     """A revision is added beside its story, so that neither the story's words nor a criterion can be lost."""
+    folder, story = order.folder, order.story
 
     async def not_begun() -> list[Story]:
         return [
             each for each in folders.load_stories(run.root / folder) if _has_not_begun(run, folder, each.id)
         ]
 
-    if not (later := await run.step("later", list[Story], not_begun)):
+    if not (later := await run.step("epic/later", list[Story], not_begun)):
         run.log("note", f"No story is left to revise for this: {one_line(result.discovery)}")
         return
     earlier = {each.id: specs.revisions(run.root / folder, each.id) for each in later}
@@ -54,9 +56,11 @@ async def revise(run: Run, folder: str, story: Story, result: BuildResult) -> No
         ]
 
     try:
-        answer = await run.ask(
-            "revise", Revisions, kind="revise", role="scrum-master", prompt=prompt, faults=faults
-        )
+        # Not in the run's worktree, where a story that lands meanwhile would pass for the agent's doing.
+        async with workplace.entered(run, order) as inside:
+            answer = await inside.ask(
+                "revise", Revisions, kind="revise", role="scrum-master", prompt=prompt, faults=faults
+            )
     except (Declined, NoValidAnswer) as error:
         reported = f"Story {story.id} reports: {one_line(result.discovery)}"
         run.log("warning", f"{reported} Later stories were not revised: {error.message}")

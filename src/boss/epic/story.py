@@ -129,7 +129,7 @@ async def _round(epic: Epic, run: Run, current: Round) -> tuple[Round, Standing 
     result = built.result
     await run.once("epic/recorded", partial(_publish, epic, built, found))
     if result.status == "done" and (epic.on_landed or result.discovery):
-        await run.once("epic/followed-up", partial(_follow_up, epic, run, story, result))
+        await run.once("epic/followed-up", partial(_follow_up, epic, run, order, result))
     kept = await run.step("epic/left", str, partial(_leave, run, order, built))
     ended = replace(current, criteria=result.criteria, removals=result.removals, kept=kept)
     if result.status == "blocked":
@@ -195,12 +195,12 @@ async def _publish(epic: Epic, built: Built, found: dict[str, str]) -> None:
         await epic.run.workspace.commit(message, list(built.papers), built.papers)
 
 
-async def _follow_up(epic: Epic, run: Run, story: Story, result: BuildResult) -> None:
+async def _follow_up(epic: Epic, run: Run, order: Order, result: BuildResult) -> None:
     async with epic.following_up:
         if epic.on_landed:
-            await epic.on_landed(story)
+            await epic.on_landed(order.story)
         if result.discovery:
-            await revising.revise(run.within("revision"), epic.folder, story, result)
+            await revising.revise(run, order, result)
 
 
 async def _leave(run: Run, order: Order, built: Built) -> str:
