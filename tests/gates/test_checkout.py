@@ -45,6 +45,11 @@ def test_what_tests_and_commands_write_stays_out_of_the_tree(shop):
     assert not shop.git("for-each-ref", "refs/boss")
 
 
+def test_a_committed_env_file_leads_to_no_database_elsewhere(shop):
+    shop.commit({".env": "MODE=test\r\nDATABASE_URL=postgres://db.invalid/shop\r\n"})
+    holds(shop, "grep -q ^MODE=test .env", "! grep ^DATABASE_URL .env", "git diff --quiet")
+
+
 def test_ignored_files_are_the_persons_and_never_the_agents(shop, tmp_path):
     shop.commit({".gitignore": "local_*.py\ndist/\n"})
     shop.write({"local_settings.py": "", "dist/old.js": ""})

@@ -69,6 +69,13 @@ def test_a_file_in_the_way_pauses_the_landing_even_if_git_ignores_it(builds, ign
     assert (project.read("greet.py"), builds.script.ids) == (GREET["greet.py"], calls)
 
 
+def test_a_file_that_the_person_deleted_does_not_come_back(builds):
+    project = builds.project
+    result = builds.run(INTENT, *QUICKLY, files={"README.md": "More"}, run=person(project, "rm README.md"))
+    assert (result.code, "README.md" in result.json["reason"]) == (4, True)
+    assert not (project.root / "README.md").exists()
+
+
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_a_conflicting_commit_pauses_before_any_agent_touches_it(builds, by_hand):
     project = builds.project

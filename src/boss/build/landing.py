@@ -142,13 +142,14 @@ class _Merge:
         is_rewritten = not await self.run.git.contains(self.tip, self.base)
         theirs = set(conflicts) if is_rewritten else await checkout.committed_by_others(self.base, self.tip)
         if collisions := sorted(theirs.intersection(conflicts)):
+            by_hand = f" To do that yourself, first run `git merge {self.commit[:12]}` and commit."
             self.landing.halt(
                 "collision",
                 Paused(
                     f"Finished work on {self.work.label} cannot land, because your commits also changed: "
                     f"{listed(collisions, 20)}.",
-                    f"{checkout.resume} has an agent merge the two. To do that yourself, first run "
-                    f"`git merge {self.commit[:12]}` and commit.",
+                    f"{checkout.resume} has an agent merge the two."
+                    + ("" if checkout.git.store else by_hand),
                 ),
             )
         return await checkout.tip() != self.tip

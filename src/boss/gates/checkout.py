@@ -16,7 +16,7 @@ from boss.gates.change import Tree
 from boss.gates.subject import Subject
 from boss.gates.toolchains import node_modules, venvs
 from boss.gates.toolchains.site import Site
-from boss.system import git_files, ignored
+from boss.system import git_files, ignored, private_files, variables
 from boss.system.git import Git
 from boss.system.project import is_repository
 
@@ -60,6 +60,7 @@ class Checkouts:
                 await _check_out(self.subject.git, tree.id, top, [source.top, source.origin_top])
                 site.root.mkdir(parents=True, exist_ok=True)
                 _link_neighbours(source.origin_top, top)
+                await self._cut_off_databases(site)
                 await self._lend(site)
                 yield site
             finally:
@@ -90,6 +91,23 @@ class Checkouts:
             git = Git(top, None if is_repository(top) else self.source.store.parent)
             self._ignored = await ignored.listing(git) if top.is_dir() else []
         return self._ignored
+
+    async def _cut_off_databases(self, site: Site) -> None:
+        """Even a .env that is committed may not lead the tests to a database on another host."""
+
+        def is_elsewhere(name: str, value: str) -> bool:
+            return variables.for_copy(name, value, site.isolation.pass_env) is None
+
+        for path in (
+            site.root / name for name in site.files if private_files.is_private_name(name.rpartition("/")[2])
+        ):
+            if private_files.is_dotenv(path) and not path.is_symlink():
+                content = private_files.commented_dotenv(path, is_elsewhere)
+                if content != path.read_bytes():
+                    path.write_bytes(content)
+                    git = Git(site.top, await self.subject.git.own_folder())
+                    mark = ("update-index", "--assume-unchanged", "--", str(path.relative_to(site.top)))
+                    await git.raw(*_PLAIN_INDEX, *mark, env=_index_of(site.top))
 
     async def _lend(self, site: Site) -> None:
         wanted, plain = self.subject.config.epic.copy, []

@@ -87,6 +87,13 @@ class Checkout:
 
     async def advance(self, tip: str, commit: str) -> bool:
         """Move the branch from `tip` to `commit`. False if someone has moved it elsewhere."""
+        # git refuses to overwrite an edit, but would bring back a file that the person has deleted.
+        changing = await snapshots.changed_paths(self.git, tip, commit, only="M")
+        if missing := {path for path in changing if not os.path.lexists(self.root / path)}:
+            self._require_lent(missing.intersection(await self.git.uncommitted()))
+        return await self._move(tip, commit)
+
+    async def _move(self, tip: str, commit: str) -> bool:
         if await self.tip() == tip:
             with self.journal.transaction():
                 self.journal.put(_LANDED + commit, tip)
@@ -170,7 +177,7 @@ class Checkout:
                     # git makes a file empty before it fills it.
                     if (path := self.root / name).is_file() and not path.stat().st_size:
                         path.unlink()
-                await self.advance(*pending)
+                await self._move(*pending)
             self.journal.delete(_ADVANCING)
 
     async def committed_by_others(self, base: str, tip: str) -> set[str]:

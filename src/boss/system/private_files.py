@@ -89,3 +89,13 @@ def rewritten_dotenv(path: Path, change: Callable[[str, str], str | None]) -> by
 
     text = re.sub(r"(?m)^\ufeff?[ \t]*#.*(=|://).*\n?", "", os.fsdecode(path.read_bytes()))
     return os.fsencode(_ASSIGNMENT.sub(rewrite, text))
+
+
+def commented_dotenv(path: Path, is_unwanted: Callable[[str, str], bool]) -> bytes:
+    """The file with some assignments made comments, which a scan for secrets still finds at their lines."""
+
+    def comment(match: re.Match[str]) -> str:
+        unwanted = is_unwanted(match["name"], match["quoted"] or match["bare"] or "")
+        return re.sub(r"(?m)^\ufeff?", "# ", match[0]) if unwanted else match[0]
+
+    return os.fsencode(_ASSIGNMENT.sub(comment, os.fsdecode(path.read_bytes())))
