@@ -141,3 +141,12 @@ def test_codex_s_commands_write_only_to_the_folder_and_their_own_temporary_one(p
 @on("claude")
 def test_the_answer_that_uses_up_a_budget_is_kept(project, model):
     assert Asker(project, model.agent(DONE), "[budget.run]\ntokens = 10").ask() == "done"
+
+
+@on("claude")
+def test_only_the_pm_can_search_the_web(project, model):
+    asker = Asker(project, model.agent(DONE))
+    for role, can_search in (("pm", True), ("reviewer", False)):
+        asker.ask(role, role=role)
+        offered = {tool["name"] for tool in model.requests[-1]["body"]["tools"]}
+        assert offered & {"WebSearch", "WebFetch", "Bash"} == ({"WebSearch"} if can_search else set())
