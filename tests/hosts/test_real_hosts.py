@@ -70,7 +70,7 @@ def test_claude_code_drives_a_run_under_the_hooks(project, tmp_path, monkeypatch
     subagent = {"description": "PRD", "prompt": "Follow the instructions.", "run_in_background": False}
     calls = [
         ["Skill", {"skill": "boss"}],
-        ["Bash", {"command": "boss run --agent host --feature notes 'a notes app'"}],
+        ["Bash", {"command": "boss run --agent host --roles full --feature notes 'a notes app'"}],
         ["Bash", {"command": "boss next"}],
         ["Read", {"file_path": str(export)}],
         ["Write", {"file_path": str(export), "content": '{"status": "completed"}'}],
@@ -99,6 +99,7 @@ def test_claude_code_drives_a_run_under_the_hooks(project, tmp_path, monkeypatch
     assert json.loads(export.read_text())["status"] == "running"
     assert "The gist of prd.md" in project.read(".boss/notes/prd.md")
     with contextlib.closing(place.journal()) as journal:
+        assert [event.subject for event in journal.events(kind="hook")].count("subagent-start") == 1
         assert {event.subject for event in journal.events(kind="hook")} == {
             *("session-start", "session-resume", "before-write", "after-write", "after-shell"),
             *("subagent-start", "subagent-stop", "stop", "session-end"),

@@ -75,7 +75,7 @@ def folder_status(standings: Sequence[StoryStanding]) -> str:
 def print_stories(out: Console, standings: Sequence[StoryStanding]) -> None:
     rows = [
         [
-            text(f"  {wording.one_line(story.id, 24)}", "bold"),
+            text(f"  {wording.one_line(story.id, 64)}", "bold"),
             _marked(story.status, wording.one_line(story.status, 24) or "no status"),
             text(wording.one_line(story.title)),
         ]
