@@ -14,7 +14,7 @@ from tests.docs.pages import BLOCKS, ROOT, blocks_in
 from tests.support.build_rules import story_rules
 from tests.support.builds import ARTIFACTS
 from tests.support.epics import epic_files, story
-from tests.support.pipeline_rules import GREETING, NO_BROWSER, SERVER, answers, auto_rules
+from tests.support.pipeline_rules import GREETING, NO_BROWSER, PLAN, SERVER, auto_rules
 from tests.support.projects import Project
 from tests.support.tested_projects import TINY_TOOLCHAIN
 
@@ -237,8 +237,8 @@ def test_host(project, script, lines):
     for_pipeline(project, script)
     start, wait, submit = lines
     shell(project, start, code=4)
-    assert "plan-1/prd" in shell(project, wait)
+    assert "plan-1/plan" in shell(project, wait)
     (task,) = project.boss("next", "--json").json["tasks"]
-    project.write({task["answer_file"]: json.dumps(answers()["prd"])})
+    project.write({task["answer_file"]: json.dumps(PLAN)})
     shell(project, submit)
-    assert "plan-1/architecture" in shell(project, wait)
+    assert "plan-1/tech-review" in shell(project, wait)
