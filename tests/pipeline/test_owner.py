@@ -70,7 +70,7 @@ def test_a_person_answers_in_the_terminal_and_the_recording_replays_with_its_scr
     other.write(CONFIG)
     replayed = other.boss("run", "a greeter", "--quick", "--json", "--agent", f"replay:{tape}")
     assert replayed.code == 0, replayed.output
-    assert "Which language? English" in replayed.json["handover"]["assumptions"]
+    assert "Which language? → English" in replayed.json["handover"]["assumptions"]
     changed = [line for line in other.boss("status", "--json").json["warnings"] if "has changed" in line]
     assert changed == ["A prompt has changed since its answer was recorded: the requirement differs."]
     assert 'alt="Screenshot: home"' in other.boss("report", "--format", "html").stdout

@@ -8,7 +8,7 @@ from boss.state import handover
 
 def save(feature: Feature) -> None:
     planned = scope.load(feature)
-    defaults = [f"{each.text} {each.default}" for each in planned.questions if not each.is_changed]
+    defaults = [f"{each.text} → {each.default}" for each in planned.questions if not each.is_changed]
     bugs = [f"{bug.title} ({bug.severity})" for bug in quality.known_bugs(feature) if bug.status == "open"]
     bugs += [f"{each.summary} ({each.severity})" for each in development.deferred(feature)]
     told = handover.Handover(planned.first_steps, [*defaults, *planned.assumptions], planned.left_out, bugs)
