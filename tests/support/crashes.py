@@ -14,6 +14,7 @@ import psutil
 
 from boss.cli.main import main
 from boss.runs.lifecycle import read_record
+from boss.state.activities import Activity
 from boss.state.journal import FILE_NAME, Journal
 from boss.state.places import all_places
 from boss.system import scopes
@@ -123,12 +124,14 @@ def _die_at_new_write(visited):
             os.kill(os.getpid(), signal.SIGKILL)
 
     def dying_put(journal, key, value):
-        state = [getattr(value, name, "") for name in ("status", "is_open", "busy")]
+        state = [getattr(value, name, "") for name in ("status", "is_open")]
+        state += [value.story, value.text] if isinstance(value, Activity) else []
         state.append(getattr(getattr(value, "outcome", ""), "status", ""))
         state += [stage.status for stage in getattr(value, "stages", {}).values()]
-        die_once(f"before {key} {state}")
+        point = re.sub(r"[0-9a-f]{32,}", "ID", f"{key} {state}")  # or each life would find a new one
+        die_once(f"before {point}")
         put(journal, key, value)
         if not journal._db.in_transaction:
-            die_once(f"after {key} {state}")
+            die_once(f"after {point}")
 
     Journal.put = dying_put
