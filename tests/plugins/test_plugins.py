@@ -163,8 +163,7 @@ def test_later_roles_get_the_summary_of_a_plugins_artifact(project, script):
     }
     assert told["tech-review"] == told["tasks"] == [1]
     assert told["plan"] == told["implement"] == [1, 2]
-    assert told["qa-report"] == [1, 2, 3]
-    assert told["deploy-report"] == [1, 2, 3, 4]
+    assert told["qa-report"] == told["deploy-report"] == [1, 2, 3]
     assert [told[f"extra{n}"] for n in (1, 2, 3, 4)] == [[], [1], [1, 2], [1, 2, 3]]
 
 
