@@ -121,7 +121,7 @@ def test_a_product_with_a_serious_bug_takes_seven_calls(folder, script):
     assert "> ada, in sample" in prompt(script, "release-1/qa-report")
     assert "REV-1 (high): A race" in prompt(script, "story-repair-1/implement")
     assert told(folder) == handover.Handover(
-        ["Open /Ada."], ["Which language? English", "Names are short."], ["Farewells."], ["Fault 2 (low)"]
+        ["Open /Ada."], ["Which language? → English", "Names are short."], ["Farewells."], ["Fault 2 (low)"]
     )
     screenshots = handover.screenshots_folder(feature_place(folder.root, FEATURE).journal())
     assert [path.name for path in screenshots.iterdir()] == ["1-home.png"]

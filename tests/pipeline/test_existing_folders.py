@@ -114,7 +114,9 @@ def test_claimed_gates_let_no_deployment_through(project, script):
 
 def test_claims_made_while_a_run_is_stopped_do_not_spare_it_the_gates(project, script):
     project.commit(config("repair_rounds = 0") | PLAN | BROKEN)
-    stalled = script.agent({"id": "*", "run": "kill -TERM $(cat .boss/hello/.meta/run.lock); sleep 600"})
+    stalled = script.agent(
+        {"id": "*", "run": f"kill -TERM $(cat {project.root}/.boss/hello/.meta/run.lock); sleep 600"}
+    )
     first = project.boss(
         "run", "--roles", "full", "--feature", "hello", "--continue-from", 4, "--quick", "--agent", stalled
     )

@@ -61,7 +61,7 @@ def test_a_person_answers_in_the_terminal_and_the_recording_replays_with_its_scr
         terminal.type("a\n")
         assert terminal.exit_code() == 0, terminal.text
     assert ("Farewells." in shown, "about 7 calls" in shown, len(shown.splitlines()) < 24) == (True,) * 3
-    assert "- Loudly? No" in terminal.text
+    assert "- Loudly? → No" in terminal.text
     asked = next(call["prompt"] for call in script.calls if "answers" in call["id"])
     assert ("answer: Welsh" in asked, "answer: 2" in asked, "Loudly" in asked) == (True, True, False)
     assert folder.git("status", "--porcelain") == ""
