@@ -7,11 +7,14 @@ import re
 import shlex
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from boss.deploy.launch import Launch
 from boss.gates.app_checkout import app_checkout
+from boss.gates.performance import pages
+from boss.gates.results import Check
 from tests.gates.corpus.cases import subject
 from tests.support.loopback import put_on_path
 from tests.support.pipeline_rules import CONFIG, FEATURE, FOLDER, REQUIREMENT, pipeline_rules, run_pipeline
@@ -138,6 +141,22 @@ def test_a_page_without_lighthouse_is_unavailable_until_waived(project):
     assert "npm install -g lighthouse" in details
     waivers = '[gates.waive]\nlighthouse = "no browser"\ncontrast = "no browser"\n'
     assert gate2(project, kind="text/html", config=waivers)[0]["contrast"] == "skipped"
+
+
+@pytest.mark.parametrize(("load", "slowdowns"), [(0.5, [4, 4]), (2, [4, 2]), (9, [4, 1])])
+def test_a_low_score_is_measured_again_for_the_machine_s_load(monkeypatch, load, slowdowns):
+    seen = []
+
+    async def audit(url, slowdown):
+        seen.append(slowdown)
+        return [Check("lighthouse", "failed", "Slow.")]
+
+    monkeypatch.setattr(pages, "_audit", audit)
+    monkeypatch.setattr(pages, "what_is_missing", str)
+    monkeypatch.setattr(os, "getloadavg", lambda: [load * os.cpu_count()] * 3)
+    app = SimpleNamespace(home=SimpleNamespace(ok=True, is_page=True), home_url="")
+    asyncio.run(pages.checks(app, expected=True))
+    assert seen == slowdowns
 
 
 @pytest.mark.browser

@@ -22,6 +22,7 @@ _MAC_BROWSERS = [
 ]
 _FLAGS = "--headless --disable-gpu --disable-quic --disable-background-networking --disable-component-update"
 _WAIVE = 'or waive `lighthouse` and `contrast` under [gates.waive], as in `lighthouse = "no browser here"`.'
+_PHONE_SLOWDOWN = 4  # Lighthouse's default
 _DEADLINE_S = 300
 
 
@@ -59,12 +60,14 @@ async def checks(app: App, *, expected: bool) -> list[Check]:
         return _both("skipped", "The app serves no page at /.")
     if missing := what_is_missing():
         return _both("unavailable", missing)
-    first = await _audit(app.home_url)
-    # A busy machine only ever lowers the score, so a low one is measured again.
-    return await _audit(app.home_url) if first[0].blocks else first
+    first = await _audit(app.home_url, _PHONE_SLOWDOWN)
+    # A busy machine only ever lowers the score, so a low one is measured again. One with more work than
+    # cores is slow already, and Lighthouse must not slow it down as much.
+    overload = max(1, os.getloadavg()[0] / (os.cpu_count() or 1))
+    return await _audit(app.home_url, max(1, _PHONE_SLOWDOWN / overload)) if first[0].blocks else first
 
 
-async def _audit(url: str) -> list[Check]:
+async def _audit(url: str, slowdown: float) -> list[Check]:
     flags = _FLAGS + (" --no-sandbox" if os.geteuid() == 0 else "")
     with tempfile.TemporaryDirectory(prefix="boss-lighthouse-") as folder:
         output = Path(folder, "report.json")
@@ -74,6 +77,7 @@ async def _audit(url: str) -> list[Check]:
                 "lighthouse",
                 url,
                 *options,
+                f"--throttling.cpuSlowdownMultiplier={slowdown:g}",
                 "--output=json",
                 f"--output-path={output}",
                 f"--chrome-flags={flags}",
