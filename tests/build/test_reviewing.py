@@ -39,6 +39,7 @@ def test_reviewers_get_no_lock_file_or_generated_file(builds, tmp_path):
 
 def test_by_default_the_implementer_judges_the_findings(builds):
     outcomes = [{"id": str(n), "outcome": o} for n, o in enumerate(["fixed", "deferred", "rejected"], 1)]
+    outcomes.append({"id": "lint", "outcome": "fixed"})  # no finding, and no reason for another call
     mend = {"id": "mend", "answer": work_answer(resolutions=outcomes)}
     found = finds("review/quick", "Untrimmed", "Older", "Imagined")
     assert "Untrimmed" in builds.blocked("patch verification failed", INTENT, rules=[found, mend]).result

@@ -182,7 +182,10 @@ async def _ask(
             continues=job.assignment.continues if kind == "implement" else progress.last_task,
         )
 
-    return await job.run.step(f"{name}/work", shape, perform)
+    work = await job.run.step(f"{name}/work", shape, perform)
+    if isinstance(work, Mend):  # an entry for something else, such as a failed check, is not worth a repair
+        return replace(work, resolutions=[each for each in work.resolutions if each.id in (findings or {})])
+    return work
 
 
 async def _take_in(job: Job, name: str, kind: str, role: RoleBrief, work: Work) -> None:

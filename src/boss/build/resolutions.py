@@ -18,7 +18,6 @@ def faults(work: Work, findings: Mapping[str, bool]) -> list[str]:
     ids = [each.id for each in given]
     return [
         *(f"give exactly one resolution for {name}" for name in findings if ids.count(name) != 1),
-        *(f"there is no finding {name}" for name in ids if name not in findings),
         *(
             f"name the test that shows {each.id} to be fixed"
             for each in given
