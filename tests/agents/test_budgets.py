@@ -22,6 +22,7 @@ def test_a_busy_call_is_stopped_while_it_runs_and_stays_stopped(project, api, ca
     assert f"`{cap.split()[0]}` under [budget.call]" in stop.value.fix
 
     raised = Asker(project, api.agent(DONE), "[budget.call]\ntokens = 9000")
+    assert (raised.call().status, raised.call().counting_from) == ("stopped", None)
     assert raised.ask() == "done"
     assert raised.call().usage.input_tokens == 3000
 

@@ -14,9 +14,13 @@ from boss.system import process
 PATIENCE_S = 30
 
 
+def agents_used(agent: str, config: AgentConfig) -> list[str]:
+    return [] if agent.startswith("replay:") else [agent, *choice.further_agents(agent, config)]
+
+
 async def before_run(agent: str, config: AgentConfig, journal: Journal, cwd: Path) -> None:
     """Say who pays for each agent of a run. Raises SetupError for one that could not work."""
-    for name in [] if agent.startswith("replay:") else [agent, *choice.further_agents(agent, config)]:
+    for name in agents_used(agent, config):
         try:
             account = await check(name, config, cwd)
         except SetupError as error:

@@ -62,8 +62,9 @@ def command(
 
     async def serve() -> None:
         stop = asyncio.Event()
-        if account := await checkup.check(chosen, config, root):
-            _tell(account.statement(chosen))
+        for each in checkup.agents_used(chosen, config):
+            if account := await checkup.check(each, config, root):
+                _tell(account.statement(each))
         bench = await worker.open_bench(root, name, chosen, _tell)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
