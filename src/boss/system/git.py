@@ -135,6 +135,12 @@ class Git:
         result = await self.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=joined(paths))
         return {os.fsdecode(name) for name in result.stdout.split(b"\0") if name}
 
+    async def ignored_entries(self) -> list[str]:
+        """What git ignores in the working tree. A folder stands for all that it holds."""
+        return await self.names(
+            "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+        )
+
     async def has_changes(self, paths: Sequence[str]) -> bool:
         literal = [f":(literal){path}" for path in paths]
         return bool(

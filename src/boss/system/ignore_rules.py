@@ -48,9 +48,7 @@ def _rule_for(path: str) -> str:
 
 async def _dropped_rules(git: Git, project: Git) -> dict[str, tuple[str, str]]:
     """For each of the project's ignored files that the worktree no longer ignores: a file and a rule."""
-    listed = await project.names(
-        "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    )
+    listed = await project.ignored_entries()
     exposed = sorted(set(listed) - await git.ignored(listed))
     why = await project.attempt("check-ignore", "--verbose", "-z", "--stdin", stdin=joined(exposed))
     fields = os.fsdecode(why.stdout).split("\0")
@@ -74,7 +72,9 @@ def _is_private(root: Path, name: str) -> bool:
     if private_files.is_dotenv(path):
         return bool(_VALUE.search(start.removeprefix(b"\xef\xbb\xbf")))
     is_binary = not start or b"\0" in start
-    return start.startswith(b"SQLite format 3\0") or (private_files.is_database_name(path.name) and is_binary)
+    return start.startswith(private_files.SQLITE_HEADER) or (
+        private_files.is_database_name(path.name) and is_binary
+    )
 
 
 def _append(file: Path, rule: str) -> None:

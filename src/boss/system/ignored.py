@@ -43,9 +43,7 @@ def _serves(path: Path, project: Path) -> bool:
 
 
 async def listing(project: Git) -> list[Path]:
-    listed = await project.names(
-        "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    )
+    listed = await project.ignored_entries()
     return _outermost([Path(name) for name in listed])
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+SQLITE_HEADER = b"SQLite format 3\0"
 _DATABASE = re.compile(r"(?i).*\.(db3?|sqlite3?|duckdb|rdb|aof|mdb)(?P<sidecar>[-.](wal|shm|journal))?")
 _DATABASE_FOLDER_MARKS = ("PG_VERSION", "WiredTiger", "ibdata1")
 _DATA_FOLDERS = ("uploads", "backups")
@@ -37,7 +38,7 @@ def is_data(path: Path) -> bool:
         if is_database_name(path.name) or not path.is_file():
             return is_database_name(path.name)
         with path.open("rb") as file:
-            return file.read(16) == b"SQLite format 3\0"
+            return file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
     except OSError:
         return False
 
