@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from boss.gates import paths
+from boss.gates import paths, table
 from boss.gates.checkout import site_of
 from boss.gates.performance import gate as performance
 from boss.gates.results import Check
@@ -19,6 +19,6 @@ async def missing_tools(names: Sequence[str], subject: Subject, *, has_pages: bo
     else:  # a new project, where only the config names toolchains
         site = Site(root, root, root / ".git" / "boss", [], subject.env, gates.timeout_s)
     found = [check for one in detect(site, gates) for check in (*one.missing_programs(), *one.missing(site))]
-    checks = [c for c in found if ("gate0" if c.name in ("build", "lint", "types") else "gate1") in names]
+    checks = [check for check in found if any(check.name in table.names_of(gate) for gate in names)]
     checks += performance.missing(subject) if has_pages and "gate2" in names else []
     return [check for check in checks if check.name not in gates.waive]

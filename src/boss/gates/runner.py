@@ -1,21 +1,21 @@
 """The gates, and the checks before a story is committed or merged. Waivers are applied here."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from boss.errors import BossError, SetupError
-from boss.gates import plugin_gates, testing, waivers
+from boss.gates import paths, plugin_gates, table, waivers
 from boss.gates.checks.bugs import check_bugs
 from boss.gates.checks.outcomes import NOT_RUN, check_criteria
 from boss.gates.checks.tools import check_tools
 from boss.gates.performance import gate as performance
 from boss.gates.results import EXCUSED, Check, Gate, GateReport, Problem, TestCase
-from boss.gates.security.audit import new_secrets
 from boss.gates.security.secrets import masked
 from boss.gates.subject import Subject
+from boss.gates.testing import Tested, run_tests
 from boss.gates.toolchains.base import Results
 from boss.gates.trial import Trial, trial_of
 from boss.state.journal import Journal
@@ -67,26 +67,65 @@ async def _run_together(names: list[str], subject: Subject) -> dict[str, GateRep
 
 
 async def _run_gate(name: str, trial: Trial, built: list[Check]) -> GateReport:
-    if name == "gate1":
-        return await testing.gate1(trial)
-    if name != "gate0":
+    if name not in BUILT_IN:
         return GateReport([Gate(name, await plugin_gates.checks(name, trial))])
-    checks = [*built, *await asyncio.gather(check_tools(trial, "lint"), check_tools(trial, "types"))]
-    return GateReport([Gate(name, checks)])
+    report = await _judge(name, trial)
+    return GateReport([Gate(name, built + report.gates[0].checks)]) if name == "gate0" else report
 
 
 async def check_story(subject: Subject, *, prove: bool, require_tests: bool) -> GateReport:
     """`prove`: the new tests must fail on the base's source. `require_tests`: having none is a failure."""
     async with trial_of(subject) as trial:
-        secrets = await new_secrets(trial.change)
-        report = await testing.story(trial, prove=prove, require_tests=require_tests, also=[secrets])
+        report = await _judge(
+            "story", trial, without=() if prove else ("proof",), require_tests=require_tests
+        )
     return _final(report, subject)
 
 
 async def check_merge(subject: Subject) -> GateReport:
     async with trial_of(subject) as trial:
-        report = await testing.merge(trial)
+        report = await _judge("merge", trial, require_tests=False)
     return _final(report, subject)
+
+
+async def _judge(
+    gate: str, trial: Trial, *, without: Sequence[str] = (), require_tests: bool = True
+) -> GateReport:
+    """The gate's rows of the table."""
+    rows = [row for row in table.CHECKS if gate in row.gates and row.name not in without]
+    found: dict[str, table.Found] = {}
+    tested = None
+    try:
+        async with asyncio.TaskGroup() as group:
+            beside = {row.name: group.create_task(row.of_code(trial)) for row in rows if row.of_code}
+            if any(row.of_tests for row in rows):
+                tested = await run_tests(trial, gate)
+                if not require_tests and not await tested.has_tests():
+                    tested.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
+                    rows = [row for row in rows if row.of_code or row.name in _without_tests(trial)]
+                for row in rows:
+                    found[row.name] = await _of_tests(row, tested)
+    except* BossError as stops:
+        raise stops.exceptions[0] from None
+    found |= {name: task.result() for name, task in beside.items()}
+    each = [found.get(row.name, []) for row in rows]
+    gates = [Gate(gate, [check for some in each for check in (some if isinstance(some, list) else [some])])]
+    return GateReport(gates, tested.now.tests, tested.coverage) if tested else GateReport(gates)
+
+
+def _without_tests(trial: Trial) -> list[str]:
+    """The story may have just deleted tests that Boss could not run, or the manifest that they ran by."""
+    skips = ["skipped-tests"] if any(map(paths.is_manifest, trial.change.deleted)) else []
+    return ["tests", "removed-tests", "command", *skips]
+
+
+async def _of_tests(row: table.Row, tested: Tested) -> table.Found:
+    if row.needs_whole_run and tested.now.unavailable:
+        return Check(row.name, "unavailable", NOT_RUN)
+    if row.needs_whole_run and tested.now.faults:
+        return Check(row.name, "skipped", "The tests did not run to the end.")
+    found = row.of_tests(tested) if row.of_tests else []
+    return await found if isinstance(found, Awaitable) else found
 
 
 def _final(report: GateReport, subject: Subject) -> GateReport:

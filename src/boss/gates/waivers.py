@@ -5,15 +5,10 @@ from pathlib import Path
 
 from boss.config.load import CONFIG_FILE, Config
 from boss.errors import SetupError
+from boss.gates import table
 from boss.plugins import registry
 
-CHECKS = (
-    *("build", "lint", "types"),
-    *("tests", "coverage", "e2e", "skipped-tests", "removed-tests", "assertions", "tampering"),
-    *("bugs", "criteria", "proof", "matrix"),
-    *("health", "latency", "lighthouse", "contrast"),
-    *("secrets", "dependency-audit", "unsafe-code"),
-)
+CHECKS = [row.name for row in table.CHECKS if row.can_waive]
 """Boss's own. A gate plugin names its checks only when it runs, so those are waived as `PLUGIN/CHECK`."""
 
 

@@ -4,9 +4,11 @@ from boss.gates.history import History
 from boss.gates.inspection.inventory import Definition
 from boss.gates.inspection.syntax import span
 from boss.gates.results import Check, Problem, count, verdict
+from boss.gates.testing import Tested
 
 
-def check_assertions(history: History) -> Check:
+async def check_assertions(tested: Tested) -> Check:
+    history = await tested.history()
     tests = [
         test for test in history.written.tests if _needs_reading(history, test) and _passed(history, test)
     ]

@@ -13,6 +13,7 @@ from boss.gates.checks.outcomes import NOT_RUN
 from boss.gates.inspection.lines import countable
 from boss.gates.reports.coverage import Lines
 from boss.gates.results import Check, Problem, count
+from boss.gates.testing import Tested
 from boss.gates.toolchains.base import Results
 from boss.gates.toolchains.node_runners import PLAYWRIGHT
 from boss.gates.trial import Trial
@@ -24,32 +25,33 @@ _IMPORT = re.compile(
 )
 
 
-async def check_coverage(trial: Trial, now: Results) -> tuple[Check, float | None]:
+async def check_coverage(tested: Tested) -> Check:
+    trial, now = tested.trial, tested.now
     if now.unavailable or now.unmeasured:
-        return Check("coverage", "unavailable", " ".join(now.unmeasured) or NOT_RUN), None
+        return Check("coverage", "unavailable", " ".join(now.unmeasured) or NOT_RUN)
     change, least = trial.change, trial.subject.config.gates.coverage
     sources, unmeasured = _sources(trial, now.lines)
     lines = {path: _lines_of(path, change.text(path), now) for path in sources}
     if not any(lines.values()):
-        return Check("coverage", "failed", "There is no source code that Boss can measure."), None
+        return Check("coverage", "failed", "There is no source code that Boss can measure.")
     if hidden := _ignored_source(trial, now.lines):
-        return Check("coverage", "failed", "The tests depend on source that git ignores.", hidden), None
+        return Check("coverage", "failed", "The tests depend on source that git ignores.", hidden)
     if change.base:
         new = await change.new_lines(sources)
         lines = {path: {n: ran for n, ran in lines[path].items() if n in new[path]} for path in sorted(new)}
     total = sum(map(len, lines.values()))
     aside = f" Not measured, since no toolchain covers them: {listed(unmeasured, 5)}." if unmeasured else ""
     if not total:
-        return Check("coverage", "skipped", f"The change has no executable source lines.{aside}"), None
+        return Check("coverage", "skipped", f"The change has no executable source lines.{aside}")
     covered = sum(sum(file.values()) for file in lines.values())
-    percent = math.floor(1000 * covered / total) / 10
+    percent = tested.coverage = math.floor(1000 * covered / total) / 10
     what = count(total, "changed line" if change.base else "line")
     detail = f"{percent:g}% ({covered} of {what}); {least:g}% is needed.{aside}"
     if 100 * covered >= least * total:
-        return Check("coverage", "passed", detail), percent
+        return Check("coverage", "passed", detail)
     if PLAYWRIGHT.name in now.commands and not now.in_pages:
         detail += " No source was seen to run in a Chromium page. A bundler must write source maps for that."
-    return Check("coverage", "failed", detail, _gaps(lines)), percent
+    return Check("coverage", "failed", detail, _gaps(lines))
 
 
 def _lines_of(path: str, text: str, now: Results) -> dict[int, bool]:

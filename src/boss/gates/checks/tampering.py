@@ -5,6 +5,7 @@ import uuid
 
 from boss.gates import paths
 from boss.gates.results import Check, Problem, verdict
+from boss.gates.testing import Tested
 from boss.gates.toolchains.base import Results, Toolchain
 from boss.gates.toolchains.site import NotReady
 from boss.gates.trial import Trial
@@ -20,13 +21,13 @@ _TRICKS = {
 }
 
 
-async def check_tampering(trial: Trial, now: Results, *, thorough: bool) -> Check:
-    """`thorough` also tries a configured command on a copy that has no source."""
+async def check_tampering(tested: Tested) -> Check:
+    trial, now = tested.trial, tested.now
     problems = now.tampering + await _tricks(trial)
     for toolchain in trial.toolchains:
         if not toolchain.config.test:
             problems += await _probe(trial, toolchain, now)
-        elif thorough:
+        elif tested.gate == "gate1":
             problems += await _without_source(trial, toolchain, now)
     return verdict(
         "tampering",

@@ -2,12 +2,11 @@
 
 from boss.deploy import launch, local
 from boss.deploy.shell import LaunchFailed
+from boss.gates import table
 from boss.gates.app_checkout import app_checkout
 from boss.gates.performance import latency, pages
 from boss.gates.results import Check, Status
 from boss.gates.subject import Subject
-
-_CHECKS = ("health", "latency", *pages.CHECKS)
 
 
 def missing(subject: Subject) -> list[Check]:
@@ -48,7 +47,7 @@ async def checks(subject: Subject) -> list[Check]:
 
 
 def _all(status: Status, detail: str) -> list[Check]:
-    return [Check(name, status, detail) for name in _CHECKS]
+    return [Check(name, status, detail) for name in table.names_of("gate2")]
 
 
 def _waived(name: str) -> Check:

@@ -1,0 +1,81 @@
+"""Boss's own checks, in the order of a report. A new check is a new row."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+
+from boss.gates.checks.assertions import check_assertions
+from boss.gates.checks.bugs import check_bugs
+from boss.gates.checks.commands import check_commands
+from boss.gates.checks.coverage import check_coverage
+from boss.gates.checks.outcomes import check_criteria, check_e2e
+from boss.gates.checks.proof import check_proof
+from boss.gates.checks.removals import check_removals
+from boss.gates.checks.skips import check_skips
+from boss.gates.checks.tampering import check_tampering
+from boss.gates.checks.tools import check_tools
+from boss.gates.results import Check
+from boss.gates.security.audit import new_secrets
+from boss.gates.testing import Tested
+from boss.gates.trial import Trial
+
+Found = Check | list[Check]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    gates: tuple[str, ...]
+    """Also `story` and `merge`, the checks before a story is committed and before it is merged."""
+    of_code: Callable[[Trial], Coroutine[None, None, Found]] | None = None
+    """Runs beside the tests."""
+    of_tests: Callable[[Tested], Found | Awaitable[Found]] | None = None
+    """Runs after the tests and the rows above it. A row with neither is judged by its gate's module."""
+    needs_whole_run: bool = False
+    """It says nothing unless the tests ran to their end."""
+    can_waive: bool = True
+
+
+async def _skips(tested: Tested) -> Check:
+    return check_skips(await tested.history())
+
+
+async def _removals(tested: Tested) -> Check:
+    return check_removals(await tested.history())
+
+
+def _criteria(tested: Tested) -> Found:
+    criteria = tested.trial.subject.criteria
+    return check_criteria(criteria, tested.now) if criteria else []
+
+
+_OF_TESTS = ("gate1", "story")
+CHECKS = (
+    Row("build", ("gate0",)),
+    Row("lint", ("gate0",), of_code=lambda trial: check_tools(trial, "lint")),
+    Row("types", ("gate0",), of_code=lambda trial: check_tools(trial, "types")),
+    Row("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
+    Row("coverage", ("gate1",), of_tests=check_coverage),
+    Row(
+        "e2e", ("gate1",), of_tests=lambda t: check_e2e(t.now, t.old, may_waive=not t.trial.subject.has_spec)
+    ),
+    Row("skipped-tests", _OF_TESTS, of_tests=_skips, needs_whole_run=True),
+    Row("removed-tests", _OF_TESTS, of_tests=_removals, needs_whole_run=True),
+    Row("assertions", _OF_TESTS, of_tests=check_assertions, needs_whole_run=True),
+    Row("tampering", _OF_TESTS, of_tests=check_tampering, needs_whole_run=True),
+    Row("bugs", ("gate1",), of_tests=lambda t: check_bugs(t.trial.subject.documents)),
+    Row("criteria", _OF_TESTS, of_tests=_criteria),
+    Row("proof", ("story",), of_tests=lambda t: check_proof(t.trial, t.now)),
+    Row("matrix", ("story",)),
+    Row("health", ("gate2",)),
+    Row("latency", ("gate2",)),
+    Row("lighthouse", ("gate2",)),
+    Row("contrast", ("gate2",)),
+    Row("secrets", ("story", "security-audit"), of_code=lambda trial: new_secrets(trial.change)),
+    Row("dependency-audit", ("security-audit",)),
+    Row("unsafe-code", ("security-audit",)),
+    Row("command", ("story", "merge"), of_tests=lambda t: check_commands(t.trial, t.now), can_waive=False),
+)
+
+
+def names_of(gate: str) -> list[str]:
+    return [row.name for row in CHECKS if gate in row.gates]
