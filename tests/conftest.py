@@ -51,6 +51,7 @@ def isolated(tmp_path_factory, monkeypatch, path_without_agents):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(gitconfig))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("BOSS_APPS_HOME", str(tmp_path_factory.mktemp("apps")))
     monkeypatch.setenv("PATH", path_without_agents)
     scope = uuid.uuid4().hex
     monkeypatch.setenv(scopes.variable(scope), "1")

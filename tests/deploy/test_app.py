@@ -1,39 +1,65 @@
-import json
+"""`boss app`, with its gates and its supervisor."""
+
 import os
-import shlex
-import sys
+import signal
 
-import httpx
+import psutil
 
-PYTHON = shlex.quote(sys.executable)
-SERVE = f"{PYTHON} -m http.server --bind $HOST $PORT"
+from boss.deploy import running
+from tests.support.apps import START, add, app_of, configured, eventually, notes, released, seen
+from tests.support.tested_projects import TINY_TOOLCHAIN
 
-
-def feature(project, **deploy):
-    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in deploy.items())
-    project.commit({".boss/config.toml": f"[deploy]\n{table}", ".boss/site/prd.md": "# Site\n"})
+WAIVED = '[gates.waive]\ncoverage = "a script"\ne2e = "a script"\nlatency = "a busy machine"\n'
 
 
-def test_start_status_logs_and_stop(project):
-    feature(project, start=f"echo key=[$OPENAI_API_KEY]; setsid sleep 600 & {SERVE}")
-    assert project.boss("app", "status", "site").code == 1
+def test_deploy_judges_the_commit_and_start_starts_only_what_passed(project):
+    files = configured(start=f"echo key=[$OPENAI_API_KEY]; setsid sleep 600 & {START}") | notes(1)
+    files[".boss/config.toml"] += WAIVED + TINY_TOOLCHAIN
+    passing = {"tests/test_app.py": "def test_it():\n    assert 'notes' in open('app.py').read()\n"}
+    first = project.commit(files | passing)
+    assert "boss app deploy" in project.boss("app", "start").stderr
 
-    env = {**os.environ, "OPENAI_API_KEY": "dummy-value"}
-    started = project.boss("app", "start", "site", "--json", env=env).json
-    assert httpx.get(started["url"] + "README.md", trust_env=False).text == "# Project\n"
-    assert project.boss("app", "start", "site", "--json").json == started
-    assert "key=[]" in project.boss("app", "logs", "site").stdout
+    project.write({"app.py": "not committed"})
+    done = project.boss("app", "deploy", "--json", env={**os.environ, "OPENAI_API_KEY": "dummy-value"})
+    assert (done.code, done.json.get("commit")) == (0, first), done.output
+    add(url := done.json["url"], "milk")
+    assert "key=[]" in project.boss("app", "logs").stdout
+
+    project.commit(notes(2) | {"tests/test_app.py": "def test_it():\n    assert 'x' in str(1)\n"})
+    refused = project.boss("app", "deploy")
+    assert (refused.code, "test_it" in refused.stderr, seen(url)["version"]) == (1, True, 1)
+    assert "HEAD is ahead" in project.boss("app", "status").stdout
+
+    family = app_of(project).record().family
+    assert project.boss("app", "stop").stdout == "Stopped the app.\n"
+    stopped = project.boss("app", "status", "--json")
+    assert (stopped.code, stopped.json["url"], stopped.json["pid"], family.members()) == (1, None, None, [])
+    started = project.boss("app", "start", "--json").json
+    assert (started["url"], started["commit"], seen(url)["notes"]) == (url, first, ["milk"])
+    assert project.boss("app", "start", "--json").json == started
     assert project.is_clean()
 
-    assert project.boss("app", "stop", "site").stdout == "Stopped site.\n"
-    assert project.boss("app", "status", "site", "--json").json == {
-        "running": False,
-        "url": None,
-        "pid": None,
-    }
 
-
-def test_an_unknown_feature_and_one_with_no_start_command(project):
+def test_an_unknown_name_and_a_project_with_no_start_command(project):
     assert "no feature called 'site'" in project.boss("app", "status", "site").stderr
-    feature(project)
-    assert "Set `start` under [deploy]" in project.boss("app", "start", "site").stderr
+    assert "Set `start` under [deploy]" in project.boss("app", "deploy").stderr
+    assert "has no release" in project.boss("app", "rollback").stderr
+
+
+def test_a_crashed_app_is_restarted_and_a_crash_loop_is_reported(project):
+    crashes = "if (DATA / 'broken').exists(): raise SystemExit('it is broken')"
+    url, app = released(project, configured(start=f"{START}; true") | notes(1, crashes)).url, app_of(project)
+    first = running.status(app).pid
+    assert psutil.Process(first).cmdline()[-1] == "app.py"
+
+    os.kill(first, signal.SIGKILL)
+    status = eventually(lambda: (now := running.status(app)).url and now.pid != first and now)
+    assert (status.url, status.crash_loop) == (url, False)
+
+    (app.data / "broken").touch()
+    os.kill(status.pid, signal.SIGKILL)
+    eventually(lambda: running.status(app).crash_loop)
+    assert "crash loop" in project.boss("app", "status").stdout
+    assert "it is broken" in project.boss("app", "logs").stdout
+    (app.data / "broken").unlink()
+    assert project.boss("app", "start", "--json").json["url"] == url

@@ -1,27 +1,22 @@
-import asyncio
 import functools
-import shlex
 import socket
-import sys
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from boss.config.deploy import DeployConfig
-from boss.deploy import apps, launch
-from boss.deploy.delivery import LaunchFailed, deliver
+from boss.deploy import launch, running
+from boss.deploy.delivery import LaunchFailed
 from boss.deploy.launch import Launch
 from boss.errors import SetupError
-from boss.state.places import feature_place
+from tests.support.apps import PYTHON, app_of, released, table
 
-PYTHON = shlex.quote(sys.executable)
 SERVE = f"{PYTHON} -m http.server --bind $HOST $PORT"
 
 
 def delivered(project, **settings):
-    config = DeployConfig(**settings)
-    return asyncio.run(deliver(feature_place(project.root, "site"), launch.effective(None, config), config))
+    return released(project, {".boss/config.toml": table(**settings)})
 
 
 @pytest.fixture
@@ -45,21 +40,13 @@ def other_server(project):
 def test_an_app_that_does_not_come_up_names_the_cause_and_leaves_nothing_running(project, settings, cause):
     with pytest.raises(LaunchFailed, match=cause):
         delivered(project, **settings)
-    assert not apps.status(feature_place(project.root, "site")).running
+    assert not running.status(app_of(project)).running
+    assert not running.is_supervised(app_of(project))
 
 
 def test_a_port_in_use_is_refused(project):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SetupError, match="already in use"):
         delivered(project, start=SERVE, port=taken.getsockname()[1])
-
-
-def test_a_new_delivery_replaces_the_running_app(project):
-    place = feature_place(project.root, "site")
-    first = delivered(project, start=SERVE)
-    earlier = apps.recall(place).family
-    assert delivered(project, start=SERVE).status_code == first.status_code == 200
-    assert earlier.members() == []
-    assert apps.status(place).running
 
 
 def test_the_command_target_probes_the_url_that_it_prints(project, other_server):

@@ -16,6 +16,7 @@ from boss.gates.app_checkout import app_checkout
 from boss.gates.performance import pages
 from boss.gates.results import Check
 from tests.gates.corpus.cases import subject
+from tests.support.apps import released
 from tests.support.loopback import put_on_path
 from tests.support.pipeline_rules import CONFIG, FEATURE, FOLDER, REQUIREMENT, pipeline_rules, run_pipeline
 from tests.support.projects import Project
@@ -88,14 +89,13 @@ def test_the_app_finds_the_programs_of_every_toolchain(project):
             "web/index.js": "",
             ".boss/config.toml": '[deploy]\nbuild = "bundle-it && python -m pip -V"\n'
             'start = "python app.py"\n',
-            ".boss/shop/prd.md": "",
         }
     )
     project.write({"web/node_modules/.bin/bundle-it": "#!/bin/sh\n"})
     (project.root / "web/node_modules/.bin/bundle-it").chmod(0o755)
-    for command in (["gate", "gate2"], ["app", "start", "shop"], ["app", "stop", "shop"]):
-        result = project.boss(*command)
-        assert result.code == 0, result.output
+    result = project.boss("gate", "gate2")
+    assert result.code == 0, result.output
+    assert released(project).status_code == 200
 
 
 def test_a_trial_start_is_far_from_real_data_and_shows_what_it_leaves(project):

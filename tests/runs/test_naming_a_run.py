@@ -11,12 +11,10 @@ def test_the_feature_may_be_left_out_while_only_one_fits(project):
     assert project.boss("init", "notes").code == 0
     assert project.boss("stage", "update", "1", "running").code == 0
     assert project.boss("stage", "check", "1").stdout.startswith("1 planning: running")
-    assert project.boss("app", "status").stdout.startswith("notes is not running")
     assert project.boss("init", "tags").code == 0
     refused = project.boss("stage", "update", "1", "completed")
     assert (refused.code, "Name one of: notes, tags." in refused.stderr) == (2, True)
-    project.write({".boss/tags/.meta/launch.json": '{"start": "serve"}'})
-    assert project.boss("app", "status").stdout.startswith("tags is not running")
+    assert project.boss("app", "status").stdout.startswith("The app is not running")
     assert project.boss("app", "status", "notes", "tags").code == 2
 
 

@@ -47,7 +47,7 @@ def commands(agent):
     writing += [["retro", "epic", "--agent", agent], ["report", "--output", "report.html"]]
     others = [["gate"], ["verify"], ["doctor"], ["next"], ["submit", "x"], ["stop"], ["uninstall"]]
     others += [["answer", "epic", "1", "Yes"], ["stage", "update", FEATURE, "3", "running"]]
-    others += [["app", verb] for verb in ("status", "start", "stop", "logs")]
+    others += [["app", verb] for verb in ("status", "start", "stop", "logs", "deploy", "rollback")]
     return reading, writing, others
 
 

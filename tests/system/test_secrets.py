@@ -1,17 +1,16 @@
-import asyncio
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
 from boss.agents import transcript
 from boss.agents.events import EventReader
-from boss.config.deploy import DeployConfig
-from boss.deploy import apps, launch
-from boss.deploy.delivery import deliver
+from boss.deploy import running
 from boss.state.places import feature_place
 from boss.system import secrets
+from tests.support.apps import app_of, eventually, released, table
 from tests.support.asking import Asker
 
 SECRET, PASSWORD, IN_FILE = "q7Zr1madeUp9vK2mB8xT4nL6", "M4deUp@Pw77", "fr0mTheEnvFile"
@@ -105,9 +104,9 @@ def test_a_secret_is_masked_across_reads_and_across_streamed_events(tmp_path, si
 
 def test_the_delivered_app_keeps_its_secrets_and_its_log_does_not(project):
     serve = f"{shlex.quote(sys.executable)} -m http.server --bind $HOST $PORT"
-    config = DeployConfig(start=f'echo "got $CLOUD_SECRET"; cat .env; exec {serve}')
-    place = feature_place(project.root, "site")
-    asyncio.run(deliver(place, launch.effective(None, config), config))
-    assert apps.stop(place)
-    assert "\ngot [masked]\n" in apps.log_file(place).read_text()
-    assert (leaks(place.meta), apps.log_file(place).stat().st_mode & 0o077) == ([], 0)
+    released(project, {".boss/config.toml": table(start=f'echo "got $CLOUD_SECRET"; cat .env; exec {serve}')})
+    app = app_of(project)
+    eventually(lambda: "\ngot [masked]\n" in (log := app.log.read_text()) and "POSTGRES_PASSWORD" in log)
+    assert running.stop(app)
+    (Path(app.state().current.root) / ".env").unlink()  # a link to the project's
+    assert (leaks(app.folder), app.log.stat().st_mode & 0o077) == ([], 0)

@@ -1,108 +1,164 @@
 """`boss app`."""
 
 import asyncio
+from typing import Any
 
 import click
 import msgspec
 
-from boss.cli.features import feature_argument
+from boss.cli import completion
 from boss.cli.output import json_option, print_json, say
-from boss.config.load import Config, load_config
-from boss.deploy import apps, launch
-from boss.deploy.delivery import Delivery, deliver
+from boss.cli.signals import run_interruptibly
+from boss.config.deploy import MAIN_APP
+from boss.config.load import load_config
+from boss.deploy import adoption, lookup, releases, running
+from boss.deploy.apps import App
 from boss.deploy.shell import last_lines
-from boss.errors import Failed, SetupError
-from boss.state.places import Place, feature_place
-from boss.system.git import Git
-from boss.system.project import find_root
+from boss.errors import Failed
+from boss.system import secrets
+from boss.system.project import find_project
+
+
+def _find(context: click.Context, _: click.Parameter, given: str | None) -> App | None:
+    return None if context.resilient_parsing else lookup.find(find_project(), given)
+
+
+app_argument = click.argument("app", required=False, callback=_find, shell_complete=completion.targets)
 
 
 @click.group("app")
 def command() -> None:
-    """Manage the application that a feature's run started.
+    """Release the project's app, and manage it.
+
+    APP is needed only where a repository has several. A feature's name stands for the app that it released.
 
     \b
     Examples:
-      boss app status bookmarks
-      boss app logs bookmarks --lines 200
-      boss app stop bookmarks
+      boss app deploy
+      boss app rollback
+      boss app logs --lines 200
+      boss app status admin
     """
 
 
 @command.command()
-@feature_argument(launch.saved)
+@app_argument
+@click.option("--removed", multiple=True, metavar="TEST", help="A test that was meant to go. Repeats.")
 @json_option
-def status(feature: str, as_json: bool) -> None:
-    """Say whether the app runs, and where. Exits 1 if it does not."""
-    found = apps.status(_place(feature))
-    _print(feature, found, as_json=as_json)
-    raise click.exceptions.Exit(0 if found.running else 1)
+def deploy(app: App, removed: tuple[str, ...], as_json: bool) -> None:
+    """Judge HEAD, and release it at the app's address. No agent is needed.
+
+    Exit 1 leaves the old release serving, with its data.
+    """
+    from boss.pipeline import deploying
+
+    commit, delivery = run_interruptibly(deploying.deploy(app, removed, lambda text: say(text, err=True)))
+    _warn(delivery.warnings)
+    if as_json:
+        print_json({"url": delivery.url, "commit": commit, "packages": delivery.packages})
+    else:
+        say(f"Released {commit[:12]}: {delivery.url or ', '.join(delivery.packages)}")
 
 
 @command.command()
-@feature_argument(launch.saved)
+@app_argument
+@click.option(
+    "--with-data", is_flag=True, help="Also restore that release's backup, after saving today's data."
+)
+@json_option
+def rollback(app: App, with_data: bool, as_json: bool) -> None:
+    """Go back to the release before, keeping the data."""
+    isolation = load_config(app.project).gates.isolation
+    _warn(run_interruptibly(releases.roll_back(app, isolation, with_data=with_data)))
+    _show(app, as_json=as_json)
+
+
+@command.command()
+@app_argument
+@json_option
+def status(app: App, as_json: bool) -> None:
+    """Say whether the app runs and where, and list its releases and backups. Exits 1 if it does not run."""
+    raise click.exceptions.Exit(0 if _show(app, as_json=as_json, in_full=True) else 1)
+
+
+@command.command()
+@app_argument
 @click.option(
     "--lines", type=click.IntRange(min=1), default=100, metavar="N", help="How many lines. Default: 100."
 )
-def logs(feature: str, lines: int) -> None:
+def logs(app: App, lines: int) -> None:
     """Print the end of the app's log."""
-    log = apps.log_file(_place(feature))
-    if not log.exists():
-        raise Failed(f"{feature} has no log yet.", f"Start it with `boss app start {feature}`.")
+    adopted = [place.meta / "app.log" for place in adoption.features(app.project).get(app.name, [])]
+    log = next((path for path in (app.log, *adopted) if path.exists()), None)
+    if not log:
+        raise Failed("The app has no log yet.", f"Start it with `{_command('start', app)}`.")
+    secrets.watch(app.project)
     say(last_lines(log, lines))
 
 
 @command.command()
-@feature_argument(launch.saved)
+@app_argument
 @json_option
-def start(feature: str, as_json: bool) -> None:
-    """Build and start the code as it is now, unless it already runs. No gate is run."""
-    place = _place(feature)
-    if not apps.status(place).url:
-        config = load_config(place.root)
-        chosen = launch.effective(launch.saved(place), config.deploy)
-        if chosen.target == "package" or not chosen.start:
-            raise SetupError(
-                f"Boss knows no command that starts {feature} as a server.",
-                "Set `start` under [deploy] in .boss/config.toml.",
-            )
-        delivery = asyncio.run(_start(place, msgspec.structs.replace(chosen, target="local"), config))
-        for warning in delivery.warnings:
-            say(warning, err=True)
-    _print(feature, apps.status(place), as_json=as_json)
+def start(app: App, as_json: bool) -> None:
+    """Start the last release that passed the gates, unless the app already runs."""
+    from boss.pipeline import deploying
 
-
-async def _start(place: Place, chosen: launch.Launch, config: Config) -> Delivery:
-    from boss.gates.app_checkout import app_variables
-    from boss.gates.subject import Subject
-
-    git = Git(place.root)
-    is_tracked = await git.is_repository()
-    variables = await app_variables(Subject(git, config, place.root), chosen) if is_tracked else {}
-    return await deliver(place, chosen, config.deploy, variables)
+    if not (running.status(app).url and (running.is_supervised(app) or adoption.records(app))):
+        _warn(run_interruptibly(deploying.start(app)))
+    _show(app, as_json=as_json)
 
 
 @command.command()
-@feature_argument(launch.saved)
-def stop(feature: str) -> None:
+@app_argument
+def stop(app: App) -> None:
     """End the app, with every process that it started."""
-    say(f"Stopped {feature}." if apps.stop(_place(feature)) else f"{feature} was not running.")
+    say("Stopped the app." if releases.stop(app) else "The app was not running.")
 
 
-def _place(feature: str) -> Place:
-    place = feature_place(find_root(), feature)
-    if not place.folder.is_dir():
-        raise SetupError(f"There is no feature called {feature!r}.", "Features are the folders in .boss/.")
-    return place
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        say(warning, err=True)
 
 
-def _print(feature: str, found: apps.AppStatus, *, as_json: bool) -> None:
+def _command(verb: str, app: App) -> str:
+    return f"boss app {verb}" + ("" if app.name == MAIN_APP else f" {app.name}")
+
+
+def _show(app: App, *, as_json: bool, in_full: bool = False) -> bool:
+    """Returns whether it runs."""
+    found, state = running.status(app), app.state()
+    listed = [release for release in reversed(state.releases) if release.number]
+    facts: dict[str, Any] = {
+        **msgspec.to_builtins(found),
+        "commit": state.current.commit if state.current else None,
+        "ahead": asyncio.run(lookup.is_behind(app)),
+        "data_dir": str(app.data) if listed and state.has_data_dir else None,
+        "releases": [
+            {"number": each.number, "commit": each.commit, "time": each.time, "folder": each.root}
+            for each in listed
+        ],
+        "backups": [
+            {"release": each.release, "folder": str(app.backup_folder(each))}
+            for each in reversed(state.backups)
+        ],
+    }
     if as_json:
-        print_json(msgspec.to_builtins(found))
-    elif found.running:
-        say(
-            f"{feature} runs as process {found.pid}, "
-            + (f"at {found.url}" if found.url else "but does not listen.")
-        )
-    else:
-        say(f"{feature} is not running. Start it with `boss app start {feature}`.")
+        print_json(facts)
+        return found.running
+    if found.running:
+        where = f"at {found.url}" if found.url else "but does not listen."
+        say(f"The app runs as process {found.pid}, {where}")
+    if found.crash_loop:
+        say(f"The app is in a crash loop, and is restarted ever more slowly. See `{_command('logs', app)}`.")
+    elif not found.running:
+        say(f"The app is not running. Start it with `{_command('start', app)}`.")
+    if facts["ahead"]:
+        say(f"HEAD is ahead of the app. Release it with `{_command('deploy', app)}`.")
+    for each in listed if in_full else listed[:1]:
+        mark = " (current)" if each is listed[0] else ""
+        say(f"Release {each.number}{mark}: commit {each.commit[:12]}, {each.time}")
+    if in_full and listed:
+        say(f"Data: {facts['data_dir'] or listed[0].root}")
+        for backup in facts["backups"]:
+            say(f"Backup of release {backup['release']}'s data: {backup['folder']}")
+    return found.running

@@ -10,12 +10,16 @@ from boss.cli.driving import agent_option, drive, record_option
 from boss.cli.output import json_option
 from boss.errors import Paused, SetupError
 from boss.pipeline.request import FeatureRequest, language_of
+from boss.system.names import SAFE_NAME
 from boss.system.project import find_root
 
 
 @click.command("run")
 @click.argument("requirement", metavar="REQUIREMENT|FILE", required=False)
 @click.option("--feature", metavar="SLUG", help="The feature's name. Default: from the plan or requirement.")
+@click.option(
+    "--app", metavar="NAME", default="", help="Which app it releases, if the repository has several."
+)
 @click.option(
     "--pack",
     metavar="NAME",
@@ -79,6 +83,8 @@ def command(
         raise Paused(
             f"The templates are in {templates.PROJECT_FOLDER}/.", "Edit them, then run without --template."
         )
+    if options["app"] and not SAFE_NAME.fullmatch(options["app"]):
+        raise SetupError(f"{options['app']!r} cannot be an app's name.", "Use lower-case letters and digits.")
     options["roles"] = options["roles"] or ("auto" if options["pack"] is None else "full")
     options["pack"] = "default" if options["pack"] is None else options["pack"]
     options["is_unnamed"] = is_unnamed = feature is None and options["roles"] == "auto" and not continue_from

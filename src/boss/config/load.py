@@ -32,6 +32,13 @@ class Config(Table, frozen=True):
     notify: NotifyConfig = msgspec.field(default_factory=NotifyConfig)
     pipeline: PipelineConfig = msgspec.field(default_factory=PipelineConfig)
 
+    def for_app(self, name: str) -> "Config":
+        """With `[deploy]` as it is for one of the repository's apps. With no name, for the usual one."""
+        usual = self.deploy
+        own = usual if name in ("", usual.app) else usual.apps.get(name, DeployConfig())
+        deploy = msgspec.structs.replace(own, app=name or usual.app, apps={})
+        return msgspec.structs.replace(self, deploy=deploy)
+
 
 def parse_config(text: str) -> Config:
     try:

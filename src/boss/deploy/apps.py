@@ -1,66 +1,183 @@
-"""A feature's running app: the record of it, whether it still runs, and stopping it."""
+"""The project's apps: where each lives, and the record of its releases."""
 
+import os
+import uuid
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, TypeVar
 
 import msgspec
 
+from boss.config.deploy import DeployConfig
 from boss.deploy.family import Family
+from boss.deploy.launch import Launch
 from boss.errors import SetupError
-from boss.state.places import Place
-from boss.system.files import ensure_ignored_folder, write_atomic
+from boss.system import git_files, homes
+from boss.system.files import write_atomic
+from boss.system.names import digest, slugify
 
-_FILE_NAME = "app.json"
+T = TypeVar("T")
+_OWNER = ".project"
+
+
+class Release(msgspec.Struct, frozen=True):
+    number: int
+    """0 stands for the person's checkout, until the first release takes over an app that ran there."""
+    commit: str
+    feature: str
+    time: str
+    root: str
+    launch: Launch
+    config: DeployConfig
+    variables: dict[str, str]
+    path: str = "/"
+    """What follows the port in the app's URL: the front page, or the health path of an app that has none."""
+
+
+class Backup(msgspec.Struct, frozen=True):
+    name: str
+    release: int
+    """The one that left the data like this."""
+
+
+class Switch(msgspec.Struct, frozen=True):
+    """A change of release. Boss asks for it, and the keeper carries it out or takes it back."""
+
+    to: Release
+    asked_by: int
+    port: int
+    was_running: bool
+    backup: Backup | None
+    """For today's data. It is complete from the phase `starting` on."""
+    restore: Backup | None = None
+    phase: Literal["asked", "copying", "starting"] = "asked"
+
+
+class State(msgspec.Struct, frozen=True):
+    port: int = 0
+    releases: list[Release] = []
+    """The last one serves."""
+    backups: list[Backup] = []
+    last_number: int = 0
+    last_feature: str = ""
+    has_data_dir: bool = True
+    """False for an adopted app that already reads DATA_DIR, and whose data is where it goes without it."""
+    switch: Switch | None = None
+    failure: str = ""
+    """Why the last switch was taken back."""
+    taken_back_at: float = 0
+    warnings: list[str] = []
+
+    @property
+    def current(self) -> Release | None:
+        return self.releases[-1] if self.releases else None
 
 
 class AppRecord(msgspec.Struct, frozen=True):
+    """The latest start."""
+
     family: Family
     port: int
     url: str | None = None
     """None until the app has answered."""
+    started_at: float = 0
+    restarts: list[float] = []
+    """When the supervisor last had to start it again."""
+    status_code: int | None = None
+    failure: str = ""
+    """Why it did not come up; while it is starting again, why it did not last time."""
 
 
-class AppStatus(msgspec.Struct, frozen=True):
-    running: bool
-    url: str | None = None
-    pid: int | None = None
+@dataclass(frozen=True)
+class App:
+    project: Path
+    name: str
+    folder: Path
+
+    @property
+    def data(self) -> Path:
+        return self.folder / "data"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "app.log"
+
+    def lock(self, holder: Literal["release", "supervisor", "keeper"]) -> Path:
+        return self.folder / f"{holder}.lock"
+
+    def release_folder(self, number: int) -> Path:
+        return self.folder / "releases" / str(number)
+
+    def backup_folder(self, backup: Backup) -> Path:
+        return self.folder / "backups" / backup.name
+
+    def state(self) -> State:
+        return read(self.folder / "releases.json", State) or State()
+
+    def save(self, state: State) -> None:
+        write_atomic(self.folder / "releases.json", msgspec.json.encode(state))
+
+    def record(self) -> AppRecord | None:
+        return read(self.folder / "app.json", AppRecord)
+
+    def remember(self, record: AppRecord) -> None:
+        write_atomic(self.folder / "app.json", msgspec.json.encode(record))
 
 
-def state_folder(place: Place) -> Path:
-    ensure_ignored_folder(place.meta)
-    return place.meta
-
-
-def log_file(place: Place) -> Path:
-    return place.meta / "app.log"
-
-
-def remember(place: Place, record: AppRecord) -> None:
-    write_atomic(state_folder(place) / _FILE_NAME, msgspec.json.encode(record))
-
-
-def recall(place: Place) -> AppRecord | None:
-    path = place.meta / _FILE_NAME
+def read(path: Path, kind: type[T]) -> T | None:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=AppRecord) if path.exists() else None
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except FileNotFoundError:
+        return None
     except msgspec.DecodeError as error:
-        raise SetupError(f"{path} is damaged: {error}.", "Stop the app yourself, and delete it.") from error
+        raise SetupError(f"{path} is damaged: {error}.", "Restore it, or move it aside.") from error
 
 
-def status(place: Place) -> AppStatus:
-    """`url` is given only while the app's own processes hold its port."""
-    record = recall(place)
-    members = record.family.members() if record else []
-    if record is None or not members:
-        return AppStatus(running=False)
-    return AppStatus(running=True, url=record.url if holds(place, record.port) else None, pid=members[0].pid)
+def named(project: Path, name: str) -> App:
+    """Its folder does not exist before its first release."""
+    home = _home(project) or homes.of_apps() / f"{slugify(project.name)}-{uuid.uuid4().hex[:6]}"
+    return App(project, name, home / name)
 
 
-def holds(place: Place, port: int) -> bool:
-    record = recall(place)
-    return record is not None and any(listener.port == port for listener in record.family.listeners())
+def at(folder: Path) -> App:
+    return App(_path_in(folder.parent / _OWNER), folder.name, folder)
 
 
-def stop(place: Place) -> bool:
-    """Returns whether anything was running."""
-    record = recall(place)
-    return record is not None and record.family.end()
+def create(app: App) -> None:
+    try:
+        app.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        app.folder.mkdir(exist_ok=True)
+    except (PermissionError, NotADirectoryError) as error:
+        raise SetupError(
+            f"Cannot make {app.folder} for the app: {error.strerror}.",
+            "Set BOSS_APPS_HOME to a folder that you can write to.",
+        ) from error
+    write_atomic(app.folder.parent / _OWNER, os.fsencode(app.project))
+    write_atomic(_pointer(app.project), os.fsencode(app.folder.parent))
+
+
+def released(project: Path) -> list[App]:
+    home = _home(project)
+    found = [App(project, path.name, path) for path in sorted(home.glob("*/"))] if home else []
+    return [app for app in found if app.state().releases]
+
+
+def _home(project: Path) -> Path | None:
+    """It follows a project that was moved. A copy, or a new project at the same path, does not share it."""
+    if not _pointer(project).is_file() or not ((home := _path_in(_pointer(project))) / _OWNER).is_file():
+        return None
+    owner = _path_in(home / _OWNER)
+    is_copy = owner != project and _pointer(owner).is_file() and _path_in(_pointer(owner)) == home
+    return None if is_copy else home
+
+
+def _pointer(project: Path) -> Path:
+    """In git's folder, where `git clean` leaves it."""
+    for top in (project, *project.parents):
+        if own := git_files.own_folder(top / ".git"):
+            return own / f"boss-apps-{digest(str(project.relative_to(top)))}"
+    return project / ".boss" / ".meta" / "apps"
+
+
+def _path_in(file: Path) -> Path:
+    return Path(os.fsdecode(file.read_bytes()))

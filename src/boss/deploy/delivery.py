@@ -1,8 +1,6 @@
 """Delivering a feature to its target, and the record of what was seen."""
 
-import contextlib
 import dataclasses
-import functools
 import tempfile
 import time
 from collections.abc import Mapping
@@ -12,12 +10,15 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.config.deploy import DeployConfig, Target
-from boss.deploy import apps, local, package, ports, remote
+from boss.deploy import apps, local, package, releases, remote
+from boss.deploy.apps import App
 from boss.deploy.launch import Launch, faults
+from boss.deploy.releases import Candidate
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
 from boss.state.places import Place
 from boss.system import lock, secrets
-from boss.system.environment import Environment, Isolation, UserEnvironment
+from boss.system.environment import Environment, UserEnvironment
+from boss.system.files import ensure_ignored_folder
 from boss.system.terminal import printable
 
 __all__ = ["Delivery", "LaunchFailed", "deliver", "rehearse"]
@@ -36,36 +37,28 @@ class Delivery(msgspec.Struct, frozen=True):
     warnings: list[str] = []
 
 
-async def deliver(
-    place: Place,
-    launch: Launch,
-    config: DeployConfig,
-    variables: Mapping[str, str] | None = None,
-    isolation: Isolation | None = None,
-) -> Delivery:
-    """Carry out an effective launch. A local app replaces the feature's earlier one, and outlives Boss."""
+async def deliver(place: Place, candidate: Candidate) -> Delivery:
+    """A local app is released at the project's address. The other targets work in the project's folder."""
+    launch, config, started = candidate.launch, candidate.config, time.monotonic()
     _require_usable(launch, config)
-    started = time.monotonic()
     secrets.watch(place.root)
-    with lock.exclusive(apps.state_folder(place) / "app.lock", what=f"A delivery of {place.name}"):
-        apps.stop(place)
-        environment = UserEnvironment(place.root)
-        if (
-            launch.target == "package"
-        ):  # its build and smoke test are a trial, and nothing of the owner's runs
-            environment = Environment(place.root, place.root, isolation or Isolation())
-        shell = Shell(environment, config, _fresh_log(place), variables or {})
-        delivery = await _TARGETS[launch.target](place, shell, launch)
-    if delivery.warnings and place.exists():
-        with contextlib.closing(place.journal()) as journal:
-            for warning in delivery.warnings:
-                journal.log("warning", "deploy", warning)
+    if launch.target == "local":
+        delivery = await _local(apps.named(place.root, config.app), candidate)
+    else:
+        ensure_ignored_folder(place.meta)
+        with lock.exclusive(place.meta / "app.lock", what=f"A delivery of {place.name}"):
+            log = _fresh_log(place)
+            if launch.target == "package":  # its build and smoke test are a trial
+                environment = Environment(place.root, place.root, candidate.isolation)
+                delivery = await _package(place, Shell(environment, config, log), launch)
+            else:
+                delivery = await _command(Shell(UserEnvironment(place.root), config, log))
+        delivery = replace(delivery, log=log.relative_to(place.root).as_posix())
     return replace(
         delivery,
         commands=[secrets.mask(command) for command in delivery.commands if command],
         output=secrets.mask(printable(delivery.output)),
         seconds=round(time.monotonic() - started, 2),
-        log=shell.log.relative_to(place.root).as_posix(),
     )
 
 
@@ -91,27 +84,22 @@ def _require_usable(launch: Launch, config: DeployConfig) -> None:
 
 
 def _fresh_log(place: Place) -> Path:
-    log = apps.log_file(place)
+    log = place.meta / "app.log"
     if log.exists():
         log.replace(log.with_name("app.previous.log"))
     log.touch(0o600)
     return log
 
 
-async def _local(place: Place, shell: Shell, launch: Launch) -> Delivery:
-    if launch.build:
-        await shell.run("build", launch.build)
-    if port := shell.config.port:
-        ports.require_free(port)
-    else:
-        earlier = apps.recall(place)
-        port = ports.free_port(earlier.port if earlier else 0)
-    app = await local.start(shell, launch, port, functools.partial(apps.remember, place))
-    commands, output = [launch.build, launch.start], last_lines(shell.log, 10)[-2000:]
-    return Delivery("local", app.url, app.status_code, commands, output=output, warnings=app.warnings)
+async def _local(app: App, candidate: Candidate) -> Delivery:
+    warnings, launch = await releases.release(app, candidate), candidate.launch
+    record, output = app.record(), last_lines(app.log, 10)[-2000:]
+    assert record
+    commands = [launch.build, launch.start]
+    return Delivery("local", record.url, record.status_code, commands, output=output, warnings=warnings)
 
 
-async def _command(place: Place, shell: Shell, launch: Launch) -> Delivery:
+async def _command(shell: Shell) -> Delivery:
     if shell.config.build:
         await shell.run("build", shell.config.build)
     url, status_code, output = await remote.deploy(shell)
@@ -127,6 +115,3 @@ async def _package(place: Place, shell: Shell, launch: Launch) -> Delivery:
         packages=[path.relative_to(place.root).as_posix() for path in paths],
         warnings=[] if paths else ["Boss found no package that the build wrote. Write it into $PACKAGE_DIR."],
     )
-
-
-_TARGETS = {"local": _local, "command": _command, "package": _package}

@@ -61,16 +61,16 @@ class Family(msgspec.Struct, frozen=True):
         return []
 
     def listeners(self) -> list[Listener]:
-        found: set[Listener] = set()
-        for process in self.members():
-            with contextlib.suppress(psutil.Error, OSError):
-                sockets = process.net_connections("tcp")
-                found |= {Listener(*each.laddr) for each in sockets if each.status == psutil.CONN_LISTEN}
-        return sorted(found)
+        return sorted({listener for process in self.members() for listener in _listeners(process)})
+
+    def holders(self, port: int) -> list[psutil.Process]:
+        """The members that listen on the port: the app itself, and not the shell that started it."""
+        return [process for process in self.members() if any(own.port == port for own in _listeners(process))]
 
     def end(self) -> bool:
         """End every member, by force if it lingers. Returns whether there was any."""
-        first = remaining = self.members()
+        if not (remaining := self.members()):
+            return False
         for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
             for process in remaining:
                 with contextlib.suppress(psutil.Error):
@@ -81,7 +81,15 @@ class Family(msgspec.Struct, frozen=True):
             remaining = list({*filter(scopes.is_alive, remaining), *self.members()})
             if not remaining:
                 break
-        return bool(first)
+        return True
+
+
+def _listeners(process: psutil.Process) -> list[Listener]:
+    try:
+        sockets = process.net_connections("tcp")
+    except (psutil.Error, OSError):
+        return []
+    return [Listener(*each.laddr) for each in sockets if each.status == psutil.CONN_LISTEN]
 
 
 def _session(process: psutil.Process) -> int | None:

@@ -6,10 +6,9 @@ import msgspec
 from msgspec import Meta
 
 from boss.config.deploy import URL_PATH, DeployConfig, Target
-from boss.deploy import apps, ports
 from boss.errors import SetupError
 from boss.state.places import Place
-from boss.system.files import read_text, write_atomic
+from boss.system.files import ensure_ignored_folder, read_text, write_atomic
 
 _FILE_NAME = "launch.json"
 
@@ -91,7 +90,8 @@ def faults(launch: Launch) -> list[str]:
 
 
 def save(place: Place, launch: Launch) -> None:
-    write_atomic(apps.state_folder(place) / _FILE_NAME, msgspec.json.encode(launch))
+    ensure_ignored_folder(place.meta)
+    write_atomic(place.meta / _FILE_NAME, msgspec.json.encode(launch))
 
 
 def saved(place: Place) -> Launch | None:
@@ -100,9 +100,3 @@ def saved(place: Place) -> Launch | None:
         return msgspec.json.decode(read_text(path), type=Launch) if path.exists() else None
     except msgspec.DecodeError as error:
         raise SetupError(f"{path} is damaged: {error}.", "Delete it, and set `[deploy] start`.") from error
-
-
-def preflight(config: DeployConfig, place: Place) -> None:
-    """Refuse a fixed port that something other than this feature's own app holds."""
-    if config.port and effective(None, config).target == "local" and not apps.holds(place, config.port):
-        ports.require_free(config.port)

@@ -6,15 +6,14 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
 
 from boss.config.deploy import DeployConfig
-from boss.deploy import ports, probe
-from boss.deploy.apps import AppRecord
+from boss.deploy import ports, probe, settings
 from boss.deploy.family import Family, Listener
 from boss.deploy.launch import Launch
 from boss.deploy.probe import Reply
@@ -29,7 +28,7 @@ _USE_PORT = "Make the app listen on $HOST and $PORT, or pass them in `start` und
 
 
 @dataclass(frozen=True)
-class App:
+class Server:
     family: Family
     home_url: str
     health_url: str
@@ -37,52 +36,61 @@ class App:
     health: Reply
     warnings: list[str]
 
-    @property
-    def url(self) -> str:
-        """The front page, or the health path of an app that has none."""
-        return self.home_url if self.home.ok else self.health_url
 
-    @property
-    def status_code(self) -> int | None:
-        return (self.home if self.home.ok else self.health).status
+async def build(shell: Shell, launch: Launch) -> None:
+    """With a DATA_DIR that is thrown away, since a build may reset whatever it finds there."""
+    if launch.build:
+        with _scratch(shell) as (own, _):
+            await own.run("build", launch.build)
 
 
 async def start(
-    shell: Shell, launch: Launch, port: int, remember: Callable[[AppRecord], None] = lambda _: None
-) -> App:
+    shell: Shell,
+    launch: Launch,
+    port: int,
+    remember: Callable[[Family], None] = lambda _: None,
+    *,
+    asks_front_page: bool = True,
+) -> Server:
     """Start the app detached. If it does not come up, or the wait is cancelled, nothing is left running."""
-    family = Family(uuid.uuid4().hex)
-    remember(AppRecord(family, port))
+    remember(family := Family(uuid.uuid4().hex))
     mark = {scopes.variable(family.scope): "1"}
     leader = await shell.start(launch.start, HOST=ports.HOST, PORT=str(port), **mark)
     try:
         with contextlib.suppress(psutil.Error):
-            family = Family(family.scope, leader.pid, psutil.Process(leader.pid).create_time())
-        app = await _Wait(shell, launch, port, family, leader).until_ready()
-        remember(AppRecord(family, port, app.url))
+            remember(family := Family(family.scope, leader.pid, psutil.Process(leader.pid).create_time()))
+        return await _Wait(shell, launch, port, family, leader, asks_front_page).until_ready()
     except BaseException:
         family.end()
         leader.poll()
         raise
-    return app
 
 
 @contextlib.asynccontextmanager
 async def trial(
     environment: Environment, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
-) -> AsyncIterator[App]:
-    """The app, built and running on a free port for the length of the block."""
-    with tempfile.TemporaryDirectory(prefix="boss-app-") as folder:
-        # In the run's scope, so that a resumed run ends it if Boss is killed meanwhile.
-        marked = {**(variables or {}), **scopes.active_variables()}
-        shell = Shell(environment, config, Path(folder, "log"), marked)
-        if launch.build:
-            await shell.run("build", launch.build)
-        app = await start(shell, launch, ports.free_port(config.port))
+) -> AsyncIterator[Server]:
+    """The app, built and running on a free port for the length of the block, by default with no data."""
+    # In the run's scope, so that a resumed run ends it if Boss is killed meanwhile.
+    marked = settings.variables(environment.root) | scopes.active_variables()
+    with _scratch(Shell(environment, config, Path(), marked)) as (shell, folder):
+        shell = replace(shell.given(variables or {}), log=folder / "log")
+        await build(shell.given(dict.fromkeys(settings.databases(environment.project), "")), launch)
+        server = await start(shell, launch, ports.free_port(config.port))
         try:
-            yield app
+            yield server
         finally:
-            app.family.end()
+            server.family.end()
+
+
+@contextlib.contextmanager
+def _scratch(shell: Shell) -> Iterator[tuple[Shell, Path]]:
+    """A temporary folder, and the shell with an empty DATA_DIR in it."""
+    assert isinstance(shell.environment, Environment)
+    with tempfile.TemporaryDirectory(prefix="boss-app-", ignore_cleanup_errors=True) as folder:
+        (data := Path(folder, "data")).mkdir()
+        environment = replace(shell.environment, writable=[*shell.environment.writable, data])
+        yield replace(shell.given({"DATA_DIR": str(data)}), environment=environment), Path(folder)
 
 
 @dataclass
@@ -92,9 +100,11 @@ class _Wait:
     port: int
     family: Family
     leader: Started
+    asks_front_page: bool
+    """Not on real data, where even a GET may be counted."""
     last: Reply | None = None
 
-    async def until_ready(self) -> App:
+    async def until_ready(self) -> Server:
         deadline = time.monotonic() + self.shell.config.timeout_s
         while True:
             await self._require_alive()
@@ -109,17 +119,18 @@ class _Wait:
         own = [listener for listener in self.family.listeners() if listener.port == self.port]
         return next((listener.origin for listener in own if listener.origin), None)
 
-    async def _ask(self, origin: str) -> App | None:
+    async def _ask(self, origin: str) -> Server | None:
         patience = min(_REQUEST_S, self.shell.config.timeout_s)
         home_url, health_url = f"{origin}/", origin + (self.launch.health or "/")
         async with probe.client_for(origin) as client:
             self.last = health = await probe.get(client, health_url, patience)
             if not health.ok:
                 return None
-            home = health if home_url == health_url else await probe.get(client, home_url, patience)
+            is_known = home_url == health_url or not self.asks_front_page
+            home = health if is_known else await probe.get(client, home_url, patience)
         if self._origin() != origin:
             return None
-        return App(self.family, home_url, health_url, home, health, self._exposure())
+        return Server(self.family, home_url, health_url, home, health, self._exposure())
 
     def _exposure(self) -> list[str]:
         """The user's own start command may open the app to the network; an agent's may not."""

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import random
 import socket
 
 import psutil
@@ -32,8 +33,16 @@ def free_port(preferred: int = 0) -> int:
         return _bind(0)
 
 
+def lasting_port() -> int:
+    """Below those that the system hands out, so that no connection takes it while the app is down."""
+    for port in random.sample(range(11000, 21000), 100):
+        with contextlib.suppress(OSError):
+            return _bind(port)
+    return _bind(0)
+
+
 def require_free(port: int) -> None:
-    fix = "change `port` under [deploy] in .boss/config.toml; without that key Boss picks a free port."
+    fix = "set another `port` under [deploy] in .boss/config.toml, and release the app again."
     try:
         _bind(port)
     except OSError as error:

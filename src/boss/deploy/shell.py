@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boss.config.deploy import DeployConfig
@@ -30,6 +30,9 @@ class Shell:
     config: DeployConfig
     log: Path
     variables: Mapping[str, str] = field(default_factory=dict)
+
+    def given(self, variables: Mapping[str, str]) -> "Shell":
+        return replace(self, variables={**self.variables, **variables})
 
     async def start(self, command: str, **variables: str) -> Started:
         self.note(f"$ {command}")
@@ -74,6 +77,8 @@ class Shell:
 
 def last_lines(log: Path, count: int) -> str:
     """The end of a log of any size, safe to show."""
+    if not log.exists():  # it is being rotated
+        return ""
     with log.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
         text = file.read(_TAIL_BYTES).decode(errors="replace")

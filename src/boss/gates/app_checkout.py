@@ -1,9 +1,8 @@
-"""Where the app is built and started: in a fresh checkout for a trial, and in the person's for good."""
+"""Where the app is built and started: a fresh checkout, for a trial or for a release."""
 
 import contextlib
-import uuid
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from boss.deploy.launch import Launch
@@ -24,41 +23,37 @@ class AppCheckout:
 
 @contextlib.asynccontextmanager
 async def app_checkout(subject: Subject, launch: Launch) -> AsyncIterator[AppCheckout]:
-    """For a trial start, set up as the person's checkout will be for the delivery."""
+    """For a trial start, set up as a release will be."""
     async with _fresh(subject) as (checkouts, site):
-        variables = {}
-        if launch.target != "package":  # which must work without the source
-            variables = await _install(subject, site, site.root, site.top.parent / ".app")
-        app = AppCheckout(site, variables)
+        # A package must work without the source.
+        app = AppCheckout(site, {} if launch.target == "package" else await _install(subject, site))
         before = await checkouts.changed(site)
         yield app
         app.left_behind.extend(sorted(p for p in await checkouts.changed(site) - before if not _is_boss(p)))
 
 
-async def app_variables(subject: Subject, launch: Launch) -> dict[str, str]:
-    """What the delivered app is built and started with. Its environment is new, and no check uses it."""
-    if launch.target != "local":
-        return {}
-    async with _fresh(subject) as (_, site):
-        return await _install(subject, site, site.origin, site.store / "apps" / uuid.uuid4().hex[:12])
+async def release_checkout(subject: Subject, folder: Path) -> tuple[Path, dict[str, str]]:
+    """One that lasts, in `folder`. Returns the project's folder in it, and the app's variables."""
+    async with _fresh(subject, folder) as (_, site):
+        return site.root, await _install(subject, site)
 
 
 @contextlib.asynccontextmanager
-async def _fresh(subject: Subject) -> AsyncIterator[tuple[Checkouts, Site]]:
-    now, _ = await read_trees(subject.git, None)
+async def _fresh(subject: Subject, folder: Path | None = None) -> AsyncIterator[tuple[Checkouts, Site]]:
+    now, _ = await read_trees(subject.git, None, subject.revision)
     checkouts = Checkouts(subject, await site_of(subject, now.files))
-    async with checkouts.fresh(now) as site:
+    async with checkouts.fresh(now, folder) as site:
         yield checkouts, site
 
 
-async def _install(subject: Subject, site: Site, root: Path, home: Path) -> dict[str, str]:
+async def _install(subject: Subject, site: Site) -> dict[str, str]:
     """Only PATH. With the tests' other variables, a `uv run` in the app's commands would install nothing."""
     folders: list[Path] = []
     for toolchain in detect(site, subject.config.gates):
         with contextlib.suppress(NotReady):  # the app may not need it, and says so if it does
             if toolchain.config.install:
-                await replace(site, root=root).install(toolchain.config.install, toolchain.folder)
-            folders += await toolchain.install_for_app(site, root, home)
+                await site.install(toolchain.config.install, toolchain.folder)
+            folders += await toolchain.install_for_app(site, site.top.parent / ".app")
     return {"PATH": search_path(*folders)} if folders else {}
 
 

@@ -93,9 +93,9 @@ class Change:
         return {new: old for old, new in zip(fields[1::3], fields[2::3], strict=True) if paths.is_source(old)}
 
 
-async def read_trees(git: Git, base: str | None) -> tuple[Tree, Tree | None]:
-    """A snapshot of the working tree, and the base."""
-    now = await _read_tree(git, await snapshots.take(git))
+async def read_trees(git: Git, base: str | None, revision: str | None = None) -> tuple[Tree, Tree | None]:
+    """The revision, or else a snapshot of the working tree, and the base."""
+    now = await _read_tree(git, revision or await snapshots.take(git))
     return now, await _read_tree(git, base) if base else None
 
 

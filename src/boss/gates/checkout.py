@@ -45,13 +45,16 @@ class Checkouts:
     _ignored: list[Path] | None = field(default=None, init=False)
 
     @contextlib.asynccontextmanager
-    async def fresh(self, tree: Tree) -> AsyncIterator[Site]:
-        """With its own git folder and submodules, and the neighbours and ignored files of the person's."""
+    async def fresh(self, tree: Tree, folder: Path | None = None) -> AsyncIterator[Site]:
+        """With its own git folder and submodules, and the neighbours and ignored files of the person's.
+
+        It is removed after the block, unless it is made in `folder`.
+        """
         source = self.source
         scratch = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
         with _slot(source.store, scratch.name) as slot:
             try:
-                top = Path(scratch.name).resolve() / (source.origin_top.name or "project")
+                top = Path(folder or scratch.name).resolve() / (source.origin_top.name or "project")
                 site = replace(
                     source, root=top / source.root.relative_to(source.top), files=tree.files, slot=slot
                 )

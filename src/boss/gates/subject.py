@@ -45,6 +45,8 @@ class Subject:
     """The spec's verification commands."""
     landed_commands: Sequence[str] = ()
     """Those of the specs that landed before it."""
+    revision: str | None = None
+    """A commit to judge in place of the working tree."""
 
     def note(self, text: str) -> None:
         if self.journal:

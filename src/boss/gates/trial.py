@@ -139,7 +139,7 @@ class Trial:
 @contextlib.asynccontextmanager
 async def trial_of(subject: Subject) -> AsyncIterator[Trial]:
     """The subject's tree is read once, for a snapshot. Nothing runs there."""
-    now, base = await read_trees(subject.git, subject.base)
+    now, base = await read_trees(subject.git, subject.base, subject.revision)
     checkouts = Checkouts(subject, await site_of(subject, now.files))
     with subject.doing("checking the code"):
         async with checkouts.fresh(now) as site:

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import msgspec
 
-from boss.deploy import apps, launch
+from boss.deploy import apps, launch, lookup, running
 from boss.deploy.delivery import Delivery, LaunchFailed, deliver, rehearse
 from boss.deploy.launch import Launch
+from boss.errors import Paused
 from boss.gates import receipt
-from boss.gates.app_checkout import app_checkout, app_variables
+from boss.gates.app_checkout import app_checkout
 from boss.gates.results import Check, Gate, GateReport, Problem
 from boss.gates.runner import run_gates
-from boss.pipeline import extensions, quality, workspace
+from boss.pipeline import deploying, extensions, quality, workspace
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
-from boss.state.places import all_places
 
 _WORKING_PLAN = "deploy-plan"
 
@@ -30,10 +30,8 @@ def propose(feature: Feature, proposed: Launch, sample_data: str = "") -> None:
 def proposed(feature: Feature) -> DeployPlan | None:
     """The plan's way to start the application, or the last that worked, under what the config says."""
     known = feature.run.journal.get(_WORKING_PLAN, DeployPlan)
-    if not known and feature.process.planning == "none":
-        places = sorted(all_places(feature.run.place.root), key=lambda place: place.meta.stat().st_mtime)
-        if earlier := [each for place in places if (each := launch.saved(place))]:
-            known = DeployPlan(feature.without_author(feature.name), earlier[-1])
+    if not known and feature.process.planning == "none" and (earlier := lookup.delivered(_app(feature))):
+        known = DeployPlan(feature.without_author(feature.name), earlier.launch)
     if not known and launch.is_complete(feature.run.config.deploy):
         known = DeployPlan(feature.without_author(feature.name), Launch())
     return known and msgspec.structs.replace(known, launch=_effective(feature, known))
@@ -129,7 +127,7 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
         chosen = _effective(feature, proposal)
         subject = replace(subject, launch=chosen)
         launch.save(run.place, chosen)
-        if chosen.target == "local" and not apps.status(run.place).running:
+        if chosen.target == "local" and not running.status(_app(feature)).running:
             run.forget("deliver")
         delivery = await run.step("deliver", Delivery, lambda: _deliver(feature, chosen), "deploying")
         run.journal.put("delivery", delivery)
@@ -147,13 +145,21 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
 
 async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
     run = feature.run
-    await workspace.require_judged_code(run)
-    variables = await app_variables(feature.subject(), chosen)
-    return await deliver(run.place, chosen, run.config.deploy, variables, run.config.gates.isolation)
+    if chosen.target != "local" and (edited := await workspace.unjudged_edits(run.project)):
+        raise Paused(edited, f"Commit or stash them, then run `{feature.resume_command}`.")
+    judged = replace(feature.subject(), launch=chosen, revision=await run.git.head())
+    delivery = await deliver(run.place, deploying.candidate(judged, feature.name))
+    for warning in delivery.warnings:
+        run.journal.log("warning", "deploy", warning)
+    return delivery
 
 
 async def _code_commit(feature: Feature) -> str:
     return await feature.run.git.text("log", "-1", "--format=%H", "--", ".", ":(exclude).boss")
+
+
+def _app(feature: Feature) -> apps.App:
+    return apps.named(feature.run.place.root, feature.run.config.deploy.app)
 
 
 def _effective(feature: Feature, proposal: DeployPlan) -> Launch:

@@ -52,7 +52,13 @@ async def _open(run: Run) -> Feature:
     request = run.request(FeatureRequest)
     base = await workspace.base_revision(run, request.continue_from)
     pack = packs.for_request(request, run.policy_root)
-    feature = Feature(replace(run, config=pack.applied_to(run.config)), request, pack, base, process.FULL)
+    feature = Feature(
+        replace(run, config=pack.applied_to(run.config.for_app(request.app))),
+        request,
+        pack,
+        base,
+        process.FULL,
+    )
     await run.once("reset", lambda: tracking.reset(feature))
     await feature.take_edits()
     await workspace.commit_accepted_policy(run)

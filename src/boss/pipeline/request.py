@@ -27,6 +27,8 @@ class FeatureRequest(msgspec.Struct, frozen=True):
     cluster: Cluster | None = None
     is_unnamed: bool = False
     """The feature's name is made from the requirement, until its plan proposes one."""
+    app: str = ""
+    """Which of the repository's apps it releases. Empty for the usual one."""
 
     @property
     def language(self) -> Language:

@@ -9,7 +9,7 @@ import msgspec
 
 from boss.agents import choice
 from boss.config.load import Config, load_config
-from boss.deploy import launch
+from boss.deploy import apps, launch, running
 from boss.documents import frontmatter, sections
 from boss.documents.placeholders import is_written
 from boss.documents.spec_edits import shortened
@@ -93,7 +93,7 @@ def begin(
     inputs: list[str] | None = None,
     continuing: bool = False,
 ) -> None:
-    config = load_config(place.root)
+    config = load_config(place.root).for_app(request.app)
     name = choice.choose(agent, config.agent)
     _check_folder(place, request, continuing)
     git = Git(place.root)
@@ -140,8 +140,12 @@ async def _check_set_up(
     for artifact in templates.ARTIFACTS:
         templates.load(artifact, place.root, request.language)
     await workspace.check(git, place, inputs)
-    if not pack.skip_deploy:
-        launch.preflight(config.deploy, place)
+    if (
+        config.deploy.port
+        and not pack.skip_deploy
+        and launch.effective(None, config.deploy).target == "local"
+    ):
+        running.require_port(apps.named(place.root, config.deploy.app), config.deploy.port)
     if 4 in pack.stages:
         names = [name for name in pack.gates if name != "gate2" or not pack.skip_deploy]
         if missing := await readiness.missing_tools(names, Subject(git, config, place.root)):

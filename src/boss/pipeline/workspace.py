@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from boss.errors import Paused, SetupError
+from boss.errors import SetupError
 from boss.pipeline import rejudging
 from boss.runs import policy
 from boss.runs.policy import POLICY_PATHS
@@ -98,15 +98,16 @@ async def has_changed(run: Run, judged: str) -> bool:
     return current != judged
 
 
-async def require_judged_code(run: Run) -> None:
-    """The app starts in the project's folder, where uncommitted code would be served as if it had passed."""
-    tracked = await run.project.names("diff", "--name-only", "-z", "--relative", "HEAD", "--")
+async def unjudged_edits(project: Git) -> str:
+    """A deploy command or a package's build runs in the project's folder, and would ship what is there."""
+    tracked = await project.names("diff", "--name-only", "-z", "--relative", "HEAD", "--")
     own = (".boss/", *POLICY_PATHS)
-    if edited := [path for path in tracked if not path.startswith(own) and not path.endswith(_PROSE)]:
-        raise Paused(
-            f"The app would start with your uncommitted, unchecked changes to: {listed(edited, 20)}.",
-            f"Commit or stash them, then run `{run.record.resume_command}`.",
-        )
+    edited = [path for path in tracked if not path.startswith(own) and not path.endswith(_PROSE)]
+    return (
+        f"The delivery would have your uncommitted, unchecked changes to: {listed(edited, 20)}."
+        if edited
+        else ""
+    )
 
 
 def _own_paths(place: Place, inputs: Sequence[str]) -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from boss.errors import SetupError
-from boss.system import homes, indexes, masked_log, private_files, process, sandbox, variables, worktrees
+from boss.system import homes, indexes, private_files, process, sandbox, variables, worktrees
 from boss.system.files import open_private
 from boss.system.process import NOT_EXECUTABLE, NOT_FOUND, Command, Completed
 from boss.system.secrets import without_provider_keys
@@ -86,7 +86,7 @@ class UserEnvironment:
             return process.start_detached(wrapped, cwd=self.root, log=output, env=given)
 
     def _log(self, log: Path) -> AbstractContextManager[IO[bytes]]:
-        return masked_log.opened(log, self.root)
+        return open_private(log)
 
     async def _prepare(
         self, command: Command, env: Mapping[str, str], *, detached: bool
@@ -133,9 +133,6 @@ class Environment(UserEnvironment):
         wrapped = sandbox.wrap(line, rules, own_processes=bool(isolation.sandbox), detached=detached)
         return wrapped, {**given, **env}
 
-    def _log(self, log: Path) -> AbstractContextManager[IO[bytes]]:
-        return open_private(log)  # the code has no secret to print
-
     def _rules(self, home: homes.Home, readable: list[Path], writable: list[Path]) -> sandbox.Rules:
         """Of two rules for one path the later holds, and a rule for a folder yields to those inside it."""
         shared = ["/tmp", "/var/tmp", "/dev/shm", tempfile.gettempdir()]
@@ -148,7 +145,14 @@ class Environment(UserEnvironment):
             ("read", [Path.home()]),
             ("write", [*map(Path, temporary), home.folder, *home.caches]),
             ("read", [_repository(self.project), self.project, worktrees.all_homes(), *home.programs]),
-            ("hide", [*homes.credentials(), *(private_files.find(self.project) if is_copy else [])]),
+            (
+                "hide",
+                [
+                    *homes.credentials(),
+                    homes.of_apps(),
+                    *(private_files.find(self.project) if is_copy else []),
+                ],
+            ),
             ("read", [_BOSS, *readable]),
             ("write", [checkout, self.root, *self.writable, *writable]),
             # A hook or an alias written to .git would run outside the sandbox at Boss's next commit.

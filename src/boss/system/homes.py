@@ -68,6 +68,11 @@ def credentials() -> list[Path]:
     return [users_own(name) for name in _CREDENTIALS]
 
 
+def of_apps() -> Path:
+    """For releases and their data. It is not hidden, since Express serves no file below a `.folder`."""
+    return Path(os.environ.get("BOSS_APPS_HOME") or Path.home() / "boss-apps").resolve()
+
+
 def prepare(project: Path, named: Sequence[Path]) -> Home:
     """Bring the project's scratch home up to date. `named` are further paths that the config lets through."""
     folder = worktrees.all_homes().with_name("homes") / worktrees.home(project).name

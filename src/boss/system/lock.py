@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import fcntl
 import os
+import signal
 import time
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
+from typing import IO
 
 from boss.errors import SetupError
 
@@ -24,10 +26,29 @@ def exclusive(path: Path, *, what: str) -> Iterator[None]:
                     "Follow it with `boss status`, or stop that process first.",
                 )
             time.sleep(0.02)
-        file.truncate(0)
-        file.write(str(os.getpid()))
-        file.flush()
+        _sign(file)
         yield
+
+
+@contextlib.contextmanager
+def taken_over(path: Path, number: signal.Signals) -> Iterator[None]:
+    """Send the holder a signal that ends it, and hold the lock in its place."""
+    with path.open("a+") as file:
+        ended = set[int]()
+        while not _try_lock(file.fileno(), fcntl.LOCK_EX):
+            if (pid := holder(path)) and pid not in ended:
+                ended.add(pid)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+            time.sleep(0.005)
+        _sign(file)
+        yield
+
+
+def _sign(file: IO[str]) -> None:
+    file.truncate(0)
+    file.write(str(os.getpid()))
+    file.flush()
 
 
 @contextlib.asynccontextmanager

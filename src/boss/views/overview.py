@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from boss.deploy import apps
+from boss.deploy import lookup
 from boss.gates.results import EXCUSED, GateReport
 from boss.runs import halts, locate
 from boss.runs.lifecycle import read_record
@@ -151,7 +151,9 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
             gates=journal.get("gates", GateReport),
             criteria=journal.get("criteria", list[CriterionRecord]) or [],
             delivery=delivery,
-            app_has_stopped=bool(delivery and delivery.target == "local" and not apps.status(place).running),
+            app_has_stopped=bool(
+                delivery and delivery.target == "local" and not lookup.serving(place).running
+            ),
             excused=journal.get(EXCUSED, list[str]) or [],
             warnings=list(dict.fromkeys(event.text for event in journal.events(kind="warning"))),
         )

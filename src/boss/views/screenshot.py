@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from boss.deploy import apps, probe
+from boss.deploy import lookup, probe
 from boss.gates.performance.pages import find_browser
 from boss.state.places import Place
 from boss.system import process
@@ -17,7 +17,7 @@ _TIMEOUT_S = 60
 async def of_app(place: Place, run: Overview) -> bytes | None:
     """A PNG, or None without a browser or a running app."""
     browser = find_browser()
-    url = apps.status(place).url if run.kind == "feature" and run.status == "completed" else None
+    url = lookup.serving(place).url if run.kind == "feature" and run.status == "completed" else None
     if not (browser and url):
         return None
     async with probe.client_for(url) as client:

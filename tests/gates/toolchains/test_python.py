@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from boss.deploy.launch import Launch
-from boss.gates.app_checkout import app_variables
+from boss.gates.app_checkout import release_checkout
 from boss.gates.runner import check_story, run_gates
 from boss.gates.toolchains.python_manifests import Manifests
 from tests.gates.corpus.cases import apply, named, subject
@@ -69,14 +68,14 @@ def test_a_server_that_a_test_starts_is_measured_and_nothing_is_left_behind(proj
         ({"pyproject.toml": POETRY_APP + BUILT}, False),
     ],
 )
-def test_dependencies_are_installed_outside_the_tree(project, manifests, locked):
+def test_dependencies_are_installed_outside_the_tree(project, tmp_path, manifests, locked):
     project.write(APP | NEEDS_SIX | manifests | {".gitignore": ""})
     if locked:
         subprocess.run(["uv", "lock", "-q"], cwd=project.root, check=True)
     project.commit({})
     assert gates(project).coverage == 100
     assert project.git("status", "--porcelain", "--ignored") == ""
-    env = asyncio.run(app_variables(subject(project), Launch("local")))
+    _, env = asyncio.run(release_checkout(subject(project), tmp_path / "release"))
     assert subprocess.run(["python", "-c", "import six"], env=env).returncode == 0
 
 

@@ -3,7 +3,7 @@
 import math
 
 from boss.deploy import probe
-from boss.deploy.local import App
+from boss.deploy.local import Server
 from boss.gates.results import Check
 
 LIMIT_S = 0.5
@@ -14,7 +14,7 @@ _DEADLINE_S = 10
 _RANK = math.ceil(0.99 * REQUESTS)
 
 
-async def check(app: App) -> Check:
+async def check(app: Server) -> Check:
     """The health path and the front page, each on its own so that neither hides the other."""
     urls = dict.fromkeys([app.health_url, *([app.home_url] if app.home.ok else [])])
     results = [await _measure(url) for url in urls]

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from boss.deploy.local import App
+from boss.deploy.local import Server
 from boss.gates.results import Check, Problem, Status
 from boss.system.environment import UserEnvironment
 
@@ -51,7 +51,7 @@ def find_browser() -> str | None:
     )
 
 
-async def checks(app: App, *, expected: bool) -> list[Check]:
+async def checks(app: Server, *, expected: bool) -> list[Check]:
     if not (app.home.ok and app.home.is_page):
         if expected:
             return _both(

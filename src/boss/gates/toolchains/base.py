@@ -123,8 +123,8 @@ class Toolchain:
     async def install(self, site: Site) -> None:
         """Install the dependencies that are missing. Raises NotReady."""
 
-    async def install_for_app(self, site: Site, root: Path, home: Path) -> list[Path]:
-        """The same for an app that starts in `root`. Returns folders for its PATH, which may be in `home`."""
+    async def install_for_app(self, site: Site, home: Path) -> list[Path]:
+        """The same for the app itself. Returns folders for its PATH, which may be in `home`."""
         return []
 
     def build_command(self, site: Site) -> Command:

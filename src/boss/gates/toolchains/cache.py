@@ -10,6 +10,7 @@ from pathlib import Path
 
 from boss.gates.toolchains.site import Site
 from boss.system import lock
+from boss.system.names import digest
 
 _COMPLETE, _IN_USE = "boss-complete", "boss-app"
 _KEPT_S = 14 * 24 * 3600
@@ -29,15 +30,19 @@ async def cached(site: Site, kind: str, inputs: object, make: Callable[[Path], A
     return folder
 
 
-def keep(folder: Path) -> None:
-    """An app runs from this install, for however long."""
-    (folder / _IN_USE).touch()
+def keep(folder: Path, user: Path) -> None:
+    """An app runs from this install, for as long as the folder `user` is there."""
+    (folder / f"{_IN_USE}-{digest(str(user))}").write_bytes(os.fsencode(user))
+
+
+def _is_in_use(folder: Path) -> bool:
+    return any(Path(os.fsdecode(mark.read_bytes())).exists() for mark in folder.glob(f"{_IN_USE}-*"))
 
 
 def _remove_unused(installs: Path) -> None:
     for marker in list(installs.glob(f"*/{_COMPLETE}")):
         with contextlib.suppress(FileNotFoundError):
-            if marker.stat().st_mtime < time.time() - _KEPT_S and not marker.with_name(_IN_USE).exists():
+            if marker.stat().st_mtime < time.time() - _KEPT_S and not _is_in_use(marker.parent):
                 marker.unlink()
                 shutil.rmtree(marker.parent, ignore_errors=True)
 

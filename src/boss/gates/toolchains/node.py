@@ -74,16 +74,14 @@ class Node(Toolchain):
         if not shutil.which("node"):
             raise NotReady(_NO_NODE)
         await node_modules.install(site, self.folder, is_installed=bool(self.config.install))
-        self.env = {"PATH": search_path(*self._programs(site, site.root))}
+        self.env = {"PATH": search_path(*self._programs(site))}
 
-    async def install_for_app(self, site: Site, root: Path, home: Path) -> list[Path]:
-        await (
-            self.install(site) if root == site.root else node_modules.install_for_person(site, self.folder)
-        )
-        return self._programs(site, root)
+    async def install_for_app(self, site: Site, home: Path) -> list[Path]:
+        await self.install(site)
+        return self._programs(site)
 
-    def _programs(self, site: Site, root: Path) -> list[Path]:
-        own, top = root / self.folder, site.top_of(root)
+    def _programs(self, site: Site) -> list[Path]:
+        own, top = site.root / self.folder, site.top
         return [up / "node_modules" / ".bin" for up in (own, *own.parents) if up.is_relative_to(top)]
 
     def build_command(self, site: Site) -> Command:

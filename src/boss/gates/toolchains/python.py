@@ -70,8 +70,8 @@ class Python(Toolchain):
             venv = str(python.parent.parent)
             self.env |= {"VIRTUAL_ENV": venv, "UV_PROJECT_ENVIRONMENT": venv, "UV_NO_SYNC": "1"}
 
-    async def install_for_app(self, site: Site, root: Path, home: Path) -> list[Path]:
-        return [(await python_env.for_app(site, self.folder, self.config, root, home)).parent]
+    async def install_for_app(self, site: Site, home: Path) -> list[Path]:
+        return [(await python_env.for_app(site, self.folder, self.config, home)).parent]
 
     def is_test_command(self, site: Site, command: str) -> bool:
         """A plain `pytest` is, if it has the folders on its path that Boss adds, and no coverage limit."""

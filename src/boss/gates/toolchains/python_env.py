@@ -37,7 +37,7 @@ def ready_made(manifests: Manifests, home: Path) -> list[Path]:
 
 async def for_checks(site: Site, folder: str, config: ToolchainConfig) -> tuple[Path, Path | None]:
     """An interpreter that has pytest, and the folder in which it finds coverage if it has none of its own."""
-    if found := await _as_it_is(site, folder, config, site.root):
+    if found := await _as_it_is(site, folder, config):
         python, has_coverage = found
         return python, None if has_coverage else await _add_coverage(site, folder, python)
     # Where commands such as `.venv/bin/pytest` look for it.
@@ -46,25 +46,24 @@ async def for_checks(site: Site, folder: str, config: ToolchainConfig) -> tuple[
     bases = await _bases(site, folder)
     cache.remove(target)
     venvs.layer(target, bases, site.top)
-    await _install_local_packages(site, folder, bases[0], target, lasting=False)
+    await _install_local_packages(site, folder, bases[0], target)
     return target / "bin" / "python", None
 
 
-async def for_app(site: Site, folder: str, config: ToolchainConfig, root: Path, home: Path) -> Path:
-    """The interpreter of an app that starts in `root`. It does not need the checkout at `site` to last."""
-    if found := await _as_it_is(site, folder, config, root):
+async def for_app(site: Site, folder: str, config: ToolchainConfig, home: Path) -> Path:
+    """The interpreter of the app itself, made in `home`."""
+    if found := await _as_it_is(site, folder, config):
         return found[0]
     bases, target = await _bases(site, folder), home / f"python-{digest(folder)}"
-    if root != site.root:
-        cache.keep(bases[0].venv.parent)
-    venvs.layer(target, bases, site.top_of(root))
-    await _install_local_packages(site, folder, bases[0], target, lasting=root != site.root)
+    cache.keep(bases[0].venv.parent, target)
+    venvs.layer(target, bases, site.top)
+    await _install_local_packages(site, folder, bases[0], target)
     return target / "bin" / "python"
 
 
-async def _as_it_is(site: Site, folder: str, config: ToolchainConfig, root: Path) -> tuple[Path, bool] | None:
+async def _as_it_is(site: Site, folder: str, config: ToolchainConfig) -> tuple[Path, bool] | None:
     """An interpreter that Boss installs no dependency for, and whether it has coverage."""
-    home = root / folder
+    home = site.root / folder
     if config.python:
         named = Path(config.python)
         on_path = shutil.which(named) if len(named.parts) == 1 else None
@@ -163,9 +162,7 @@ def _stand_in(record: Path, packages: Path) -> None:
     )
 
 
-async def _install_local_packages(
-    site: Site, folder: str, base: venvs.Base, venv: Path, *, lasting: bool
-) -> None:
+async def _install_local_packages(site: Site, folder: str, base: venvs.Base, venv: Path) -> None:
     """The cache has those that come from the project's own files as another checkout built them."""
     wanted = []
     for record in venvs.packages_of(base.venv).glob("*.dist-info/direct_url.json"):
@@ -181,8 +178,8 @@ async def _install_local_packages(
         source, is_editable = new / built_from.relative_to(old), origin.get("dir_info", {}).get("editable")
         if is_editable and Manifests(source).builds_nothing:
             continue
-        if lasting or base.top != site.top:
-            wanted += ["--editable", str(source)] if is_editable and not lasting else [str(source)]
+        if base.top != site.top:
+            wanted += ["--editable", str(source)] if is_editable else [str(source)]
     if wanted:
         await site.install(
             [_uv(), "pip", "install", "-q", "--no-deps", "--python", str(venv), *wanted], folder

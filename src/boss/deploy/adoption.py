@@ -1,0 +1,76 @@
+"""Apps that ran in the person's checkout, with a record for each feature. A first release takes them over."""
+
+import contextlib
+import os
+from pathlib import Path, PurePosixPath
+
+import msgspec
+import psutil
+
+from boss.config.deploy import MAIN_APP, DeployConfig
+from boss.deploy import apps, data, launch
+from boss.deploy.apps import App, AppRecord, Release, State
+from boss.state.places import Place
+from boss.system import private_files
+from boss.system.files import write_atomic
+from boss.system.git import Git
+
+_RECORD = "app.json"
+_INHERITED = ("PATH", "DATA_DIR")
+_NOT_THE_APP = (":(exclude).boss", ":(exclude)*.md")
+
+
+def features(project: Path) -> dict[str, list[Place]]:
+    """By app, the latest first. Those that start alike are one app, and the latest of all is the main one."""
+    paths = sorted(project.glob(f".boss/*/.meta/{_RECORD}"), key=lambda path: -path.stat().st_mtime)
+    alike: dict[str, list[Place]] = {}
+    for place in (Place(project, "feature", path.parts[-3]) for path in paths):
+        alike.setdefault((launch.saved(place) or launch.Launch()).start, []).append(place)
+    found = {places[0].name: places for places in alike.values()}
+    main = apps.named(project, MAIN_APP).state() if found else State()
+    if found and not (main.current and main.current.number):
+        found[MAIN_APP] = found.pop(next(iter(found)))
+    return found
+
+
+def records(app: App) -> list[AppRecord]:
+    """Those of running servers first."""
+    places = features(app.project).get(app.name, [])
+    found = [record for place in places if (record := apps.read(place.meta / _RECORD, AppRecord))]
+    return sorted(found, key=lambda record: not record.family.members())
+
+
+async def adopt(app: App, config: DeployConfig, commit: str) -> State:
+    """The app's state, with the checkout as the release that serves. `commit` is the one it was given."""
+    state, found = app.state(), records(app)
+    if not found or (state.current and state.current.number):
+        return state
+    git, place = Git(app.project), features(app.project)[app.name][0]
+    variables = state.current.variables if state.current else {}
+    for process in found[0].family.members()[:1]:
+        with contextlib.suppress(psutil.Error):
+            variables = {name: value for name, value in process.environ().items() if name in _INHERITED}
+    write_atomic(app.release_folder(0) / data.CODE_LIST, os.fsencode("\0".join(await _code(git))))
+    search = ("grep", "-q", "-w", "DATA_DIR", await git.resolve(commit) or "HEAD", "--", ".", *_NOT_THE_APP)
+    chosen = launch.effective(launch.saved(place), config)
+    path = "/" + (found[0].url or "///").split("/", 3)[3]
+    checkout = Release(0, commit, place.name, "", str(app.project), chosen, config, variables, path)
+    state = State(found[0].port, [checkout], state.backups, state.last_number, place.name)
+    return msgspec.structs.replace(state, has_data_dir=not (await git.attempt(*search)).ok)
+
+
+async def _code(git: Git) -> list[str]:
+    """What in the checkout is not the app's data, with the folders that hold it."""
+    changed = await git.names("ls-files", "-z", "--modified")
+    code = set(await git.names("ls-files", "-z")) - {
+        n for n in changed if private_files.is_data(git.root / n)
+    }
+    new = await git.names("ls-files", "-z", "--others", "--exclude-standard")
+    code |= {name for name in new if data.is_code(git.root / name)}
+    code |= {str(folder) for name in code for folder in PurePosixPath(name).parents}
+    return sorted(code)
+
+
+def forget(places: list[Place]) -> None:
+    for place in places:
+        (place.meta / _RECORD).unlink(missing_ok=True)

@@ -1,0 +1,167 @@
+"""The process that supervisord keeps running. It starts the app, masks its output, and ends when it does.
+
+It also makes the switch between releases, so that a killed Boss cannot leave one half done. If the keeper is
+killed in one, the next keeper takes it back.
+"""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from msgspec.structs import replace
+
+from boss.deploy import adoption, apps, data, local, ports, settings
+from boss.deploy.apps import App, AppRecord, Backup, Release, State, Switch
+from boss.deploy.family import Family
+from boss.deploy.shell import Shell
+from boss.errors import BossError
+from boss.system import lock, scopes, secrets
+from boss.system.environment import UserEnvironment
+
+_LONGEST_LINE = 1024 * 1024
+_LOOK_EVERY_S = 0.5
+
+
+async def keep(app: App) -> None:
+    for record in filter(None, [app.record(), *adoption.records(app)]):
+        record.family.end()
+    state, server = app.state(), None
+    if switch := state.switch:
+        failure = "The switch was cut short."
+        if switch.phase == "asked" and switch.asked_by == lock.holder(app.lock("release")):
+            try:
+                server = await _switch(app, state, switch)
+            except (BossError, OSError) as error:
+                failure = str(error)
+        if not server:
+            _take_back(app, failure)
+    state = app.state()
+    if not server and (not state.current or (switch and not switch.was_running)):
+        os.kill(os.getppid(), signal.SIGTERM)  # nothing is to run, so the supervisor goes too
+        return
+    if not server:
+        assert state.current
+        server = await _start(app, state, state.current, state.port)
+    while holders := server.family.holders(state.port):
+        while scopes.is_alive(holders[0]):
+            await asyncio.sleep(_LOOK_EVERY_S)
+    print("boss: the app has ended.", flush=True)
+
+
+async def _switch(app: App, state: State, switch: Switch) -> local.Server:
+    adopted = adoption.features(app.project).get(app.name, [])
+    app.save(replace(state, switch=replace(switch, phase="copying")))
+    if state.current and switch.backup:
+        data.back_up(app, state.current, switch.backup, live=False)
+        state = replace(state, backups=[*state.backups, switch.backup])
+    data.carry_over(app, switch.restore or switch.backup, switch.to)
+    app.save(replace(state, switch=replace(switch, phase="starting")))
+    if switch.restore:
+        data.restore(app, switch.restore, app.data)
+    server = await _start(app, state, switch.to, switch.port)
+    releases = [*(each for each in state.releases if 0 < each.number < switch.to.number), switch.to]
+    app.save(replace(state, releases=releases, port=switch.port, switch=None, warnings=server.warnings))
+    adoption.forget(adopted)
+    return server
+
+
+def _take_back(app: App, failure: str) -> None:
+    """Safe to repeat. The old release's own folder was never touched, so only DATA_DIR is put back."""
+    state = app.state()
+    if not (switch := state.switch):
+        return
+    if record := app.record():
+        record.family.end()
+    backups = state.backups
+    if switch.phase == "starting":
+        # Whatever the new release accepted before it failed is kept too.
+        left = Backup(f"{switch.backup.name if switch.backup else switch.to.number}-failed", switch.to.number)
+        if not (kept := app.backup_folder(left) / "data").exists() and app.data.exists():
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            app.data.rename(kept)
+        if switch.backup:
+            data.restore(app, switch.backup, app.data)
+        data.back_up_files(app, switch.to, left)
+        backups = [*backups, left]
+    elif switch.backup:  # it is not whole, and may be what filled the disk
+        shutil.rmtree(app.backup_folder(switch.backup), ignore_errors=True)
+    app.save(replace(state, switch=None, failure=failure, taken_back_at=time.time(), backups=backups))
+
+
+async def _start(app: App, state: State, release: Release, port: int) -> local.Server:
+    earlier, root = app.record(), Path(release.root)
+    supervised_since = app.lock("supervisor").stat().st_mtime
+    is_restart = earlier and earlier.started_at > max(supervised_since, state.taken_back_at)
+    restarts = [*earlier.restarts[-9:], time.time()] if earlier and is_restart else []
+    failure = earlier.failure if earlier and is_restart else ""
+    record = AppRecord(Family(""), port, None, time.time(), restarts, failure=failure)
+
+    def remember(family: Family) -> None:
+        nonlocal record
+        app.remember(record := replace(record, family=family))
+
+    variables = settings.variables(app.project) | release.variables
+    if release.number:
+        settings.link(app.project, root)
+        app.data.mkdir(exist_ok=True)
+        variables |= {"DATA_DIR": str(app.data)} if state.has_data_dir else {}
+    try:
+        ports.require_free(port)
+        shell = Shell(_Masked(root), release.config, app.log, variables)
+        server = await local.start(shell, release.launch, port, remember, asks_front_page=False)
+    except BossError as error:
+        app.remember(replace(record, failure=error.message))
+        raise
+    app.remember(
+        replace(record, url=server.home_url + release.path[1:], status_code=server.health.status, failure="")
+    )
+    return server
+
+
+class _Masked(UserEnvironment):
+    """The app's output goes to the keeper's own, which supervisord writes to the log."""
+
+    @contextlib.contextmanager
+    def _log(self, log: Path) -> Iterator[IO[bytes]]:
+        reading, writing = os.pipe()
+        threading.Thread(target=_copy_masked, args=[reading], daemon=True).start()
+        with os.fdopen(writing, "wb") as output:
+            yield output
+
+
+def _copy_masked(descriptor: int) -> None:
+    with os.fdopen(descriptor, "rb") as output:
+        while line := output.readline(_LONGEST_LINE):
+            with contextlib.suppress(OSError):  # the app must outlive its supervisor
+                os.write(1, secrets.mask(line.decode(errors="replace")).encode())
+
+
+async def _until_stopped(app: App) -> None:
+    work = asyncio.create_task(keep(app))
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, work.cancel)
+    try:
+        await work
+    finally:
+        if record := app.record():
+            record.family.end()
+
+
+if __name__ == "__main__":
+    kept_app = apps.at(Path.cwd())
+    secrets.watch(kept_app.project)
+    with (
+        lock.taken_over(kept_app.lock("keeper"), signal.SIGTERM),
+        contextlib.suppress(asyncio.CancelledError),
+    ):
+        try:
+            asyncio.run(_until_stopped(kept_app))
+        except (BossError, OSError) as error:
+            sys.exit(f"boss: {str(error).partition(' The log ends:')[0]}")

@@ -1,0 +1,111 @@
+"""Which app a name means, what was last delivered as that app, and whether the code has moved on."""
+
+from pathlib import Path
+
+import msgspec
+
+from boss.config.deploy import DeployConfig
+from boss.config.load import load_config
+from boss.deploy import adoption, apps, running
+from boss.deploy.apps import App
+from boss.deploy.launch import Launch
+from boss.errors import SetupError
+from boss.state.places import Place, feature_names
+from boss.system.git import Git
+
+
+class Delivered(msgspec.Struct, frozen=True):
+    feature: str
+    """The one whose run last released it. Empty if only `boss app deploy` has."""
+    launch: Launch
+    commit: str
+
+
+class _Policy(msgspec.Struct):
+    deploy: DeployConfig
+
+
+class _Receipt(msgspec.Struct):
+    commit: str
+    launch: Launch | None
+    policy: _Policy
+
+
+def delivered(app: App) -> Delivered | None:
+    """For any target, and from the committed receipts, so also in a fresh clone. None before a delivery."""
+    state, adopted = app.state(), adoption.features(app.project).get(app.name, [])
+    last = adopted[0].name if adopted else state.last_feature
+    receipts = _receipts(app.project)
+    own = [name for name, receipt in receipts.items() if receipt.policy.deploy.app == app.name]
+    for feature in [last, *own]:
+        if (receipt := receipts.get(feature)) and receipt.launch:
+            return Delivered(feature, receipt.launch, receipt.commit)
+    now = state.current
+    return Delivered(now.feature, now.launch, now.commit) if now else None
+
+
+def _receipts(project: Path) -> dict[str, _Receipt]:
+    """By feature, the latest first. One that cannot be read is for `boss verify` to report."""
+    found = {}
+    for path in sorted(project.glob(".boss/*/receipt.json"), key=lambda path: -path.stat().st_mtime):
+        try:
+            found[path.parent.name] = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Receipt)
+        except ValueError:
+            continue
+    return found
+
+
+def of_feature(project: Path, feature: str) -> App | None:
+    for name, places in adoption.features(project).items():
+        if feature in (place.name for place in places):
+            return apps.named(project, name)
+    if any(app.name == feature for app in apps.released(project)):  # it was adopted under that name
+        return apps.named(project, feature)
+    receipt = _receipts(project).get(feature)
+    return apps.named(project, receipt.policy.deploy.app) if receipt else None
+
+
+def serving(place: Place) -> running.Status:
+    """How the app stands that a feature's run released."""
+    app = of_feature(place.root, place.name)
+    return running.status(app) if app else running.Status(running=False)
+
+
+def find(project: Path, given: str | None) -> App:
+    """By its name or a feature's. With neither: the only one, or the one that the config names."""
+    config = load_config(project).deploy
+    delivering = [receipt.policy.deploy.app for receipt in _receipts(project).values() if receipt.launch]
+    known = {*(app.name for app in apps.released(project)), *adoption.features(project), *delivering}
+    names = sorted({*known, *config.apps})
+    if given is None and names[1:] and config.app not in names:
+        raise SetupError("It is not clear which app you mean.", f"Name one of: {', '.join(names)}.")
+    if given is None:
+        is_usual = not names or config.app in names or config.start or config.command
+        return apps.named(project, config.app if is_usual else names[0])
+    if given in (*names, config.app):
+        return apps.named(project, given)
+    if given not in feature_names(project):
+        fix = f"The apps are: {', '.join(names)}." if names else "Features are the folders in .boss/."
+        raise SetupError(f"There is no app and no feature called {given!r}.", fix)
+    return of_feature(project, given) or find(project, None)
+
+
+async def is_behind(app: App) -> bool:
+    """Whether HEAD has other code than the release that serves."""
+    current = app.state().current
+    last = current or (delivered(app) if app.name in adoption.features(app.project) else None)
+    if not last:
+        return False
+    differences = ("diff", "--quiet", last.commit, "HEAD", "--", ".", ":(exclude).boss")
+    return not (await Git(app.project).attempt(*differences)).ok
+
+
+async def notices(project: Path) -> list[str]:
+    """A line for each app that is behind."""
+    names = sorted({*(app.name for app in apps.released(project)), *adoption.features(project)})
+    behind = [name for name in names if await is_behind(apps.named(project, name))]
+    if not names[1:]:
+        return [
+            "The app is behind: it does not serve HEAD. Release that with `boss app deploy`." for _ in behind
+        ]
+    return [f"The app {name} is behind HEAD. Release that with `boss app deploy {name}`." for name in behind]

@@ -1,0 +1,205 @@
+"""A release: build a commit, back the data up, rehearse on a copy, switch. And going back."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from boss.config.deploy import DeployConfig
+from boss.deploy import adoption, apps, data, local, lookup, ports, running, settings
+from boss.deploy.apps import App, Backup, Release, State, Switch
+from boss.deploy.launch import Launch
+from boss.deploy.shell import LaunchFailed, Shell
+from boss.errors import SetupError
+from boss.system import lock, scopes, secrets
+from boss.system.environment import Environment, Isolation
+from boss.system.names import digest
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A commit that has passed the gates."""
+
+    commit: str
+    feature: str
+    launch: Launch
+    config: DeployConfig
+    isolation: Isolation
+    check_out: Callable[[Path], Awaitable[tuple[Path, dict[str, str]]]]
+    """Puts it in a folder, with its dependencies. Returns the project's folder there, and variables."""
+
+
+async def release(app: App, candidate: Candidate) -> list[str]:
+    """Returns warnings. After any failure the release before serves, with its data."""
+    delivered = lookup.delivered(app)
+    async with _turn(app):
+        state = await adoption.adopt(
+            app, candidate.config, delivered.commit if delivered else candidate.commit
+        )
+        if is_serving(app, candidate.commit, candidate.launch, candidate.config):
+            return []
+        port = candidate.config.port or state.port or ports.lasting_port()
+        running.require_port(app, port)
+        app.save(replace(state, last_number=state.last_number + 1))
+        new = await _build(app, candidate, state.last_number + 1)
+        warnings = await _switch(app, new, port, candidate.isolation)
+        app.save(replace(app.state(), last_feature=candidate.feature))
+        return warnings
+
+
+def is_serving(app: App, commit: str, launch: Launch, config: DeployConfig) -> bool:
+    now = app.state().current
+    is_same = now and now.number and (now.commit, now.launch, now.config) == (commit, launch, config)
+    return bool(is_same and running.is_supervised(app) and running.status(app).url)
+
+
+async def roll_back(app: App, isolation: Isolation, *, with_data: bool) -> list[str]:
+    if not app.state().releases:
+        raise SetupError("The app has no release.", "Make one with `boss app deploy`.")
+    async with _turn(app):
+        state = app.state()
+        if not state.releases[1:]:
+            raise SetupError("There is no release before this one.")
+        earlier = state.releases[-2]
+        backup = next((each for each in reversed(state.backups) if each.release == earlier.number), None)
+        if with_data and not (backup and app.backup_folder(backup).is_dir()):
+            raise SetupError(f"There is no backup of release {earlier.number}'s data.")
+        try:
+            return await _switch(app, earlier, state.port, isolation, backup if with_data else None)
+        except LaunchFailed as failure:
+            fix = "If it cannot read today's data, `boss app rollback --with-data` restores its own."
+            raise LaunchFailed(failure.message, failure.fix if with_data else fix) from failure
+
+
+async def start(app: App) -> None:
+    """The release that served last."""
+    async with _turn(app):
+        if not (running.is_supervised(app) and running.status(app).url):
+            running.require_port(app, app.state().port)
+            since = time.time()
+            await running.supervise(app)
+            await running.until_serving(app, since)
+
+
+def stop(app: App) -> bool:
+    """Returns whether anything was running."""
+    if not app.folder.is_dir():
+        return running.stop(app)
+    with lock.exclusive(app.lock("release"), what="A release of the app"):
+        return running.stop(app)
+
+
+@contextlib.asynccontextmanager
+async def _turn(app: App) -> AsyncIterator[None]:
+    """The sole right to change the app, with nothing left over from one who was killed holding it."""
+    apps.create(app)
+    secrets.watch(app.project)
+    scope = f"release_{digest(str(app.folder))}"
+    with lock.exclusive(app.lock("release"), what="A release of the app"), scopes.entered(scope):
+        scopes.end(scope)
+        await running.settle(app)
+        try:
+            yield
+        finally:
+            _prune(app)
+
+
+async def _build(app: App, candidate: Candidate, number: int) -> Release:
+    root, variables = await candidate.check_out(app.release_folder(number))
+    now, launch = datetime.now(UTC).isoformat(timespec="seconds"), candidate.launch
+    new = Release(
+        number, candidate.commit, candidate.feature, now, str(root), launch, candidate.config, variables
+    )
+    shell = _trial_shell(app, new, candidate.isolation)
+    await local.build(shell.given(settings.for_build(app.project)), launch)
+    await asyncio.to_thread(data.mark_built, app, new)
+    return new
+
+
+async def _switch(
+    app: App, to: Release, port: int, isolation: Isolation, restore: Backup | None = None
+) -> list[str]:
+    state, backup, has_data, warnings = app.state(), None, False, []
+    if state.current:
+        backup = Backup(f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}", state.current.number)
+        has_data = await asyncio.to_thread(data.back_up, app, state.current, backup, live=True)
+    knows_address = to.launch.serves_pages or to.launch.health == "/"
+    if outside := ", ".join(settings.databases(app.project)):
+        warnings = [f"The outside database ({outside}) is not backed up, and the release was not rehearsed."]
+        to = replace(
+            to, path=state.current.path if state.current else "/" if knows_address else to.launch.health
+        )
+    elif has_data or restore or not knows_address:
+        to = await _rehearse(app, state, to, restore or backup, isolation)
+
+    was_running = running.is_supervised(app) or running.status(app).running
+    switch = Switch(to, os.getpid(), port, was_running, backup, restore)
+    app.save(replace(state, switch=switch, failure="", warnings=[]))
+    await running.settle(app, await running.supervise(app))
+    if failure := app.state().failure:
+        if not was_running or not state.current:
+            running.stop(app)
+            raise LaunchFailed(failure)
+        await running.until_serving(app, app.state().taken_back_at)
+        raise LaunchFailed(failure, "The release before serves again, with its data as it was.")
+    if backup:
+        await asyncio.to_thread(data.fold_journals, app, backup)
+    return warnings + app.state().warnings
+
+
+async def _rehearse(
+    app: App, state: State, release: Release, backup: Backup | None, isolation: Isolation
+) -> Release:
+    """Start it as a test would be, on a copy of the data. Returns it with the path that its URL has."""
+    root, copy = Path(release.root), app.release_folder(release.number) / ".rehearsal"
+    await asyncio.to_thread(data.carry_over, app, backup, release)
+    settings.lend(app.project, root, isolation.pass_env)
+    copy.mkdir(exist_ok=True)
+    try:
+        if backup:
+            await asyncio.to_thread(data.restore, app, backup, copy)
+        shell = _trial_shell(app, release, isolation)
+        is_elsewhere = {**os.environ, **shell.variables}.get("DATA_DIR", "").startswith("/")
+        data_dir = {"DATA_DIR": str(copy)} if state.has_data_dir or is_elsewhere else {}
+        server = await local.start(shell.given(data_dir), release.launch, ports.free_port())
+        server.family.end()
+        if server.home.status is None or server.home.status >= 500:
+            raise shell.failure(f"Its front page gave {server.home.summary}.", "")
+    except LaunchFailed as failure:
+        message = f"The release failed on a copy of the data, so nothing was changed. {failure.message}"
+        raise LaunchFailed(message, failure.fix) from failure
+    finally:
+        await asyncio.to_thread(shutil.rmtree, copy, ignore_errors=True)
+    return replace(release, path="/" if server.home.ok else release.launch.health)
+
+
+def _trial_shell(app: App, release: Release, isolation: Isolation) -> Shell:
+    root, log = Path(release.root), app.folder / "release.log"
+    log.unlink(missing_ok=True)
+    environment = Environment(root, app.project, isolation, [app.release_folder(release.number)])
+    variables = settings.variables(root) | release.variables | scopes.active_variables()
+    return Shell(environment, release.config, log, variables)
+
+
+def _prune(app: App) -> None:
+    """Also removes what a failed or killed release left."""
+    state = app.state()
+    if state.switch:
+        return
+    keep = state.current.config.keep if state.current else len(state.backups)
+    releases = state.releases[-keep:]
+    latest = {backup.release: backup for backup in state.backups}
+    wanted = [*state.backups[-keep:], *(latest.get(release.number) for release in releases)]
+    backups = [backup for backup in state.backups if backup in wanted]
+    app.save(replace(state, releases=releases, backups=backups))
+    kept = {*map(app.backup_folder, backups), *(app.release_folder(release.number) for release in releases)}
+    for folder in {*app.folder.glob("releases/*"), *app.folder.glob("backups/*")} - kept:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,108 @@
+"""Whether an app runs, and starting and stopping it under its supervisor."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+import time
+
+import msgspec
+
+from boss.deploy import adoption, ports
+from boss.deploy.apps import App
+from boss.deploy.shell import LaunchFailed, last_lines
+from boss.system import lock
+from boss.system.environment import Started, UserEnvironment
+
+_POLL_S = 0.05
+_KEEPER_STARTS_S = 60
+_LOOP_RESTARTS, _LOOP_S = 3, 60
+
+
+class Status(msgspec.Struct, frozen=True):
+    running: bool
+    url: str | None = None
+    """Only while the app's own processes hold its port."""
+    pid: int | None = None
+    crash_loop: bool = False
+
+
+def status(app: App) -> Status:
+    records = [*adoption.records(app), app.record()]
+    record = next((each for each in records if each and each.family.members()), records[-1])
+    if not record:
+        return Status(running=False)
+    holders = record.family.holders(record.port)
+    processes, now = holders or record.family.members(), time.time()
+    restarts = record.restarts[-_LOOP_RESTARTS:]
+    is_frequent = len(restarts) == _LOOP_RESTARTS and restarts[-1] - restarts[0] < _LOOP_S
+    has_recovered = bool(holders and restarts and now - restarts[-1] > _LOOP_S)
+    is_looping = bool(restarts and record.failure) or (is_frequent and not has_recovered)
+    return Status(
+        running=bool(processes),
+        url=record.url if holders else None,
+        pid=processes[0].pid if processes else None,
+        crash_loop=is_looping and is_supervised(app),
+    )
+
+
+def is_supervised(app: App) -> bool:
+    return lock.holder(app.lock("supervisor")) is not None
+
+
+def require_port(app: App, port: int) -> None:
+    """Refuse a port that something other than the app holds."""
+    if not any(record.family.holders(port) for record in [app.record(), *adoption.records(app)] if record):
+        ports.require_free(port)
+
+
+async def supervise(app: App) -> Started:
+    """Start a supervisor with this shell's variables. It replaces the one before, and outlives Boss."""
+    app.log.touch(0o600)
+    command = [sys.executable, "-P", "-m", "boss.deploy.supervisor"]
+    return await UserEnvironment(app.folder).start(command, log=app.log)
+
+
+async def settle(app: App, supervisor: Started | None = None) -> None:
+    """Wait until no switch is under way. One that was left half done is taken back."""
+    asked_at = time.monotonic()
+    while switch := app.state().switch:
+        is_in_hand = switch.phase != "asked" and is_supervised(app)
+        if not is_in_hand and not supervisor:
+            supervisor, asked_at = await supervise(app), time.monotonic()
+        config = switch.to.config
+        limit = _KEEPER_STARTS_S + (config.timeout_s + config.build_timeout_s if is_in_hand else 0)
+        has_ended = supervisor and supervisor.poll() is not None and app.state().switch
+        if has_ended and supervisor and supervisor.returncode < 0:
+            supervisor = None
+        elif has_ended or time.monotonic() > asked_at + limit:
+            raise LaunchFailed(
+                f"The app's supervisor does not work. The log ends:\n{last_lines(app.log, 30)}"
+            )
+        await asyncio.sleep(_POLL_S)
+
+
+async def until_serving(app: App, since: float) -> None:
+    """Wait for the outcome of the first start after `since`."""
+    current = app.state().current
+    deadline = time.monotonic() + _KEEPER_STARTS_S + (current.config.timeout_s if current else 0)
+    while time.monotonic() < deadline:
+        if (record := app.record()) and record.started_at >= since:
+            if record.url:
+                return
+            if record.failure:
+                raise LaunchFailed(record.failure, "Its supervisor goes on trying, until `boss app stop`.")
+        await asyncio.sleep(_POLL_S)
+    raise LaunchFailed(f"The app did not start. The log ends:\n{last_lines(app.log, 30)}")
+
+
+def stop(app: App) -> bool:
+    """Returns whether anything was running."""
+    was_running = is_supervised(app) or status(app).running
+    with contextlib.ExitStack() as held:
+        if app.folder.is_dir():  # the supervisor first, or it would start the keeper again
+            held.enter_context(lock.taken_over(app.lock("supervisor"), signal.SIGKILL))
+            held.enter_context(lock.taken_over(app.lock("keeper"), signal.SIGTERM))
+        for record in filter(None, [app.record(), *adoption.records(app)]):
+            record.family.end()
+    return was_running
