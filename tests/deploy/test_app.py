@@ -4,6 +4,7 @@ import os
 import signal
 
 import psutil
+import pytest
 
 from boss.deploy import running
 from tests.support.apps import START, add, app_of, configured, eventually, notes, released, seen
@@ -46,6 +47,7 @@ def test_an_unknown_name_and_a_project_with_no_start_command(project):
     assert "has no release" in project.boss("app", "rollback").stderr
 
 
+@pytest.mark.slow
 def test_a_crashed_app_is_restarted_and_a_crash_loop_is_reported(project):
     crashes = "if (DATA / 'broken').exists(): raise SystemExit('it is broken')"
     url, app = released(project, configured(start=f"{START}; true") | notes(1, crashes)).url, app_of(project)

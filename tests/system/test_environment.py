@@ -151,7 +151,7 @@ def test_a_trial_app_is_found_and_ended_even_if_it_goes_to_the_background(enviro
     async def tried():
         start = f"setsid {PYTHON} -m http.server --bind $HOST $PORT &"
         async with local.trial(environment(sandbox=mode), Launch(start=start), DeployConfig()) as app:
-            return app.status_code, app.family, app.family.members()
+            return app.health.status, app.family, app.family.members()
 
     status, family, members = asyncio.run(tried())
     assert (status, bool(members), family.members()) == (200, True, [])

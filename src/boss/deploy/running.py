@@ -7,11 +7,12 @@ import sys
 import time
 
 import msgspec
+import psutil
 
 from boss.deploy import adoption, ports
 from boss.deploy.apps import App
 from boss.deploy.shell import LaunchFailed, last_lines
-from boss.system import lock
+from boss.system import lock, scopes
 from boss.system.environment import Started, UserEnvironment
 
 _POLL_S = 0.05
@@ -99,10 +100,13 @@ async def until_serving(app: App, since: float) -> None:
 def stop(app: App) -> bool:
     """Returns whether anything was running."""
     was_running = is_supervised(app) or status(app).running
-    with contextlib.ExitStack() as held:
-        if app.folder.is_dir():  # the supervisor first, or it would start the keeper again
-            held.enter_context(lock.taken_over(app.lock("supervisor"), signal.SIGKILL))
-            held.enter_context(lock.taken_over(app.lock("keeper"), signal.SIGTERM))
-        for record in filter(None, [app.record(), *adoption.records(app)]):
-            record.family.end()
+    # The supervisor first, or it would start the keeper again. The keeper ends the app.
+    for path, number in ((app.lock("supervisor"), signal.SIGKILL), (app.lock("keeper"), signal.SIGTERM)):
+        with contextlib.suppress(psutil.Error):
+            if pid := lock.holder(path):
+                (process := psutil.Process(pid)).send_signal(number)
+                while scopes.is_alive(process):
+                    time.sleep(0.01)
+    for record in filter(None, [app.record(), *adoption.records(app)]):
+        record.family.end()
     return was_running
