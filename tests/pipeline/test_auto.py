@@ -6,8 +6,7 @@ import httpx
 import pytest
 
 from boss.documents import frontmatter
-from boss.pipeline.answers import Ruling
-from boss.pipeline.review import amended
+from boss.documents.amendments import amended
 from boss.pipeline.templates import ARTIFACTS
 from boss.state import checkpoints, handover
 from boss.state.places import feature_place
@@ -273,7 +272,7 @@ def test_a_change_that_its_builder_finds_large_is_planned(existing, script):
     ],
 )
 def test_a_ruling_is_never_lost_or_applied_twice(replaces, expected):
-    rulings = [Ruling("prd.md", replaces, "- AC-3: Three.")]
+    rulings = [(replaces, "- AC-3: Three.")]
     once = amended("- AC-1: One, one.\n- AC-2: Two.\n", rulings, "Rulings")
     assert once == expected == amended(once, rulings, "Rulings")
 

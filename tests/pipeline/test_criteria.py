@@ -1,7 +1,8 @@
 import pytest
 
+from boss.documents import criteria
 from boss.documents.stories import Story
-from boss.pipeline import contrast, criteria
+from boss.pipeline import contrast
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,32 @@ class Mend(Work, frozen=True):
     resolutions: Annotated[list[Resolution], Meta(description="One for each finding.")] = []
 
 
+class Reworded(Struct, frozen=True):
+    id: Annotated[str, Meta(description="An existing id, or a new one in the user story that fits.")]
+    text: Annotated[str, Meta(description="One line: what a user observes. Empty retires the criterion.")]
+
+
+class Edit(Struct, frozen=True):
+    document: Literal["prd.md", "architecture.md", "ui-spec.md"]
+    replaces: Annotated[str, Meta(description="The outdated passage, copied exactly. Empty to add.")]
+    text: str
+
+
+class Revision(Struct, frozen=True):
+    """What Boss is to change in the product's documents, beyond what earlier answers asked."""
+
+    criteria: list[Reworded] = []
+    edits: Annotated[list[Edit], Meta(description="For all that is not a criterion.")] = []
+
+
+class RevisingWork(UnplannedWork, frozen=True):
+    revision: Revision = Revision()
+
+
+class RevisingMend(Mend, frozen=True):
+    revision: Revision = Revision()
+
+
 class Finding(Struct, frozen=True):
     summary: Annotated[str, Meta(description="One problem, in one sentence.")]
     location: Annotated[str, Meta(description="file:line, if it has one.")] = ""

@@ -3,6 +3,7 @@
 import msgspec
 
 from boss.documents.specs import Deferred
+from boss.state.records import CriterionRecord
 
 
 class RoleBrief(msgspec.Struct, frozen=True):
@@ -22,6 +23,18 @@ class Lens(msgspec.Struct, frozen=True):
     name: str = ""
     role: str = "reviewer"
     when: str = ""
+
+
+class Product(msgspec.Struct, frozen=True):
+    """A delivered product whose documents the implementer amends."""
+
+    documents: list[str]
+    """Paths, the PRD's first."""
+    heading: str
+    """Of the section for an edit whose passage is not found."""
+    criteria: list[CriterionRecord]
+    bugs: list[str]
+    """The ids of its open bugs, for which the implementer may name a test."""
 
 
 class Assignment(msgspec.Struct, frozen=True):
@@ -53,6 +66,7 @@ class Assignment(msgspec.Struct, frozen=True):
     """The ids of the findings that the story lists, each with whether its fix needs a test."""
     continues: str = ""
     """The task whose conversation the implementer goes on with, where its agent can."""
+    product: Product | None = None
 
 
 class BuildResult(msgspec.Struct, frozen=True):

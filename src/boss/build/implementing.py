@@ -7,8 +7,18 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from boss.build import resolutions, verifying
-from boss.build.answers import Correction, Finding, Mend, Proofs, Resolution, UnplannedWork, Work
+from boss.build import amending, resolutions, verifying
+from boss.build.answers import (
+    Correction,
+    Finding,
+    Mend,
+    Proofs,
+    Resolution,
+    RevisingMend,
+    RevisingWork,
+    UnplannedWork,
+    Work,
+)
 from boss.build.assignment import RoleBrief
 from boss.build.drafting import bullets
 from boss.build.halts import Condition, Halt
@@ -168,6 +178,12 @@ async def _ask(
     if progress.found_proofs is not None:
         prompt += "\n" + job.prompt("matrix-proofs")
     shape = Mend if findings else UnplannedWork if job.needs_no_planner and not progress.last_task else Work
+    if job.assignment.product:
+        shape = RevisingMend if findings else RevisingWork
+
+    def faults(answer: Work) -> list[str]:
+        revising = amending.faults(answer.revision) if isinstance(answer, RevisingWork | RevisingMend) else []
+        return _correction_faults(answer) + resolutions.faults(answer, findings or {}) + revising
 
     async def perform() -> Work:
         return await job.ask(
@@ -178,7 +194,7 @@ async def _ask(
             prompt=prompt,
             failure=failure,
             access="write",
-            faults=lambda answer: _correction_faults(answer) + resolutions.faults(answer, findings or {}),
+            faults=faults,
             continues=job.assignment.continues if kind == "implement" else progress.last_task,
         )
 
@@ -190,10 +206,13 @@ async def _ask(
 
 async def _take_in(job: Job, name: str, kind: str, role: RoleBrief, work: Work) -> None:
     progress = job.progress
-    if isinstance(work, UnplannedWork):
+    if isinstance(work, RevisingWork | RevisingMend):
+        await job.run.once(f"{name}/revise", lambda: amending.apply(job, work.revision))
+    if isinstance(work, UnplannedWork) and not progress.last_task:
         await job.record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
     owed = job.record.spec.matrix.keys() | job.assignment.criteria.keys()
-    progress.work.append(replace(work, proofs=[proof for proof in work.proofs if proof.id in owed]))
+    proofs = [proof for proof in work.proofs if proof.id in owed or job.assignment.product]
+    progress.work.append(replace(work, proofs=proofs))
     progress.authors.append(f"{role.name}, {_OCCASIONS[kind]}")
     progress.last_task = job.run.scope + name
     for number, correction in enumerate(work.corrections if progress.planned else []):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from boss.build import amending
 from boss.build.halts import Condition
 from boss.build.job import Job
 from boss.documents.spec_edits import one_line
@@ -11,6 +12,7 @@ from boss.gates.checks.outcomes import gaps
 from boss.gates.results import Check, Gate, GateReport, Problem, TestCase
 from boss.gates.runner import check_story
 from boss.gates.subject import Subject
+from boss.state.records import lapsed_tests
 from boss.system import snapshots
 
 _CONDITIONS = {"matrix": Condition.MATRIX_AUDIT, "nested-repositories": Condition.LEFT_DIRTY}
@@ -70,12 +72,18 @@ async def is_stale(job: Job) -> bool:
 
 def removals(job: Job) -> list[str]:
     listed = job.record.spec.front.get("removed_tests")
-    return list(map(str, listed)) if isinstance(listed, list) else []
+    product = job.assignment.product
+    lapsed = lapsed_tests(product.criteria, amending.current_criteria(job)) if product else []
+    return [*map(str, listed if isinstance(listed, list) else []), *lapsed]
 
 
 def criteria(job: Job) -> dict[str, list[str]]:
     proofs = job.assignment.proofs | job.progress.proofs
-    return {name: proofs.get(name, []) for name in job.assignment.criteria}
+    owed = list(job.assignment.criteria)
+    if product := job.assignment.product:
+        proofs = {row.id: row.tests for row in product.criteria} | proofs
+        owed = [*amending.current_criteria(job), *(bug for bug in product.bugs if bug in proofs)]
+    return {name: proofs.get(name, []) for name in owed}
 
 
 def audit_matrix(rows: Mapping[str, str], proofs: Mapping[str, list[str]], ran: Sequence[TestCase]) -> Check:

@@ -67,14 +67,16 @@ def command(
 
     It leaves committed code, seven documents and a URL that answers.
     Run it in an empty folder or in a repository with no uncommitted changes.
+    Where Boss has delivered a product, the requirement is a change to it.
 
     \b
     Examples:
       boss run "a bookmarks API with tags and search"
+      boss run "let staff export the list"
       boss run requirements.md --quick --jobs 4
       boss run --feature bookmarks --continue-from 3
     """
-    from boss.pipeline import start, templates
+    from boss.pipeline import product, start, templates
 
     root = find_root() if any(Path.cwd().iterdir()) else Path.cwd().resolve()
     if template:
@@ -86,7 +88,8 @@ def command(
     if options["app"] and not SAFE_NAME.fullmatch(options["app"]):
         raise SetupError(f"{options['app']!r} cannot be an app's name.", "Use lower-case letters and digits.")
     options["roles"] = options["roles"] or ("auto" if options["pack"] is None else "full")
-    options["pack"] = "default" if options["pack"] is None else options["pack"]
+    delivered = None if feature or continue_from else product.of_project(root)
+    feature = delivered.name if delivered else feature
     options["is_unnamed"] = is_unnamed = feature is None and options["roles"] == "auto" and not continue_from
     if requirement is None and continue_from:
         place = start.place_of(root, feature or _only_feature(root), "")
@@ -94,6 +97,10 @@ def command(
     else:
         text, inputs = start.read_requirement(requirement or "", root)
         place = start.unclaimed_place(root, text) if is_unnamed else start.place_of(root, feature, text)
+    options["is_change"] = not continue_from and start.is_change(place, text)
+    if options["pack"] is None:
+        last = start.last_request(place) if options["is_change"] else None
+        options["pack"] = last.pack if last else "default"
     has_jobs = options["jobs"] or options["temporal"]
     jobs, cluster = clustering.chosen(root, options, record_to)
     jobs = jobs if has_jobs else 0

@@ -6,7 +6,7 @@ import itertools
 import msgspec
 
 from boss.build.answers import Resolution
-from boss.build.assignment import Assignment, Lens, RoleBrief
+from boss.build.assignment import Assignment, Lens, Product, RoleBrief
 from boss.build.resolutions import read as read_resolutions
 from boss.documents import specs, stories
 from boss.documents.specs import Deferred
@@ -16,11 +16,12 @@ from boss.epic.cluster.extra import dispatcher_for
 from boss.epic.loop import run_epic
 from boss.epic.summary import EpicResult
 from boss.errors import Blocked
-from boss.pipeline import browser, extensions, launching, planning, scope, splitting
+from boss.pipeline import browser, extensions, launching, scope, splitting
 from boss.pipeline.answers import Bug, Developer
-from boss.pipeline.feature import Feature
+from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.pipeline.splitting import REPAIR
 from boss.runs.run import Run
+from boss.state.records import lapsed_tests
 
 _TO_MEND = "to-mend/"
 _NEEDS_PLAN = "needs a plan:"
@@ -113,7 +114,7 @@ def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignmen
     builder = progress.last_round(journal, built[0].id) if is_repair and len(built) == 1 else None
     context = feature.prompt(
         "mend" if is_repair else "change" if feature.process.planning == "none" else "build",
-        documents=feature.written([*planning.ARTIFACTS, *extensions.artifacts(feature, 2)]),
+        documents=feature.written([*PLAN_DOCUMENTS, *extensions.artifacts(feature, 2)]),
         has_others=len(built) > 1,
         proposal=launching.proposed(feature),
         browser="" if feature.request.cluster else browser.command(),
@@ -126,10 +127,19 @@ def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignmen
         is_planned=True,
         route="oneshot",
         auto_review="quick" if is_reviewed else "none",
-        removed_tests=scope.load(feature).removed_tests,
+        removed_tests=[
+            *scope.load(feature).removed_tests,
+            *lapsed_tests(feature.standing(), feature.criteria()),
+        ],
+        product=_product(feature) if story.id == splitting.CHANGE_ID and feature.has("prd.md") else None,
         findings={bug.id: bug.severity != "low" for bug in bugs},
         continues=f"{builder.scope}implement" if builder else "",
     )
+
+
+def _product(feature: Feature) -> Product:
+    bugs = [bug.id for bug in feature.known_bugs()]
+    return Product(feature.written(PLAN_DOCUMENTS), feature.words["later"], feature.standing(), bugs)
 
 
 def _by_role(feature: Feature, story: Story, assignment: Assignment) -> Assignment:

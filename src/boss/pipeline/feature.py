@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from boss.documents import frontmatter, sections
+from boss.documents import criteria, frontmatter, sections
 from boss.documents.placeholders import is_written
 from boss.documents.templates import render
 from boss.gates.subject import Subject
-from boss.pipeline import criteria
+from boss.pipeline.answers import Bug
 from boss.pipeline.packs import Pack
 from boss.pipeline.process import Process
 from boss.pipeline.request import FeatureRequest
 from boss.runs.run import Run
 from boss.state import execution
+from boss.state.records import CriterionRecord
 from boss.system.files import read_text, write_atomic
 
+STANDING, BUGS = "standing", "bugs"
+PLAN_DOCUMENTS = ["prd.md", "architecture.md", "ui-spec.md"]
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 _WORDS = tomllib.loads((Path(__file__).parent / "facts" / "words.toml").read_text(encoding="utf-8"))
 
@@ -68,6 +71,18 @@ class Feature:
     def criteria(self) -> dict[str, str]:
         return criteria.read(self.read("prd.md")[1]) if self.has("prd.md") else {}
 
+    def standing(self) -> list[CriterionRecord]:
+        """The criteria that were proved when the product was last delivered, before this change."""
+        return self.run.journal.get(STANDING, list[CriterionRecord]) or []
+
+    def new_criteria(self) -> dict[str, str]:
+        """Those that this run's stories owe."""
+        proved = {row.id: row.text for row in self.standing()}
+        return {name: text for name, text in self.criteria().items() if proved.get(name) != text}
+
+    def known_bugs(self) -> list[Bug]:
+        return self.run.journal.get(BUGS, list[Bug]) or []
+
     def may_have_pages(self) -> bool:
         planned = self.read("prd.md")[0].get("has_ui", True) if self.has("prd.md") else True
         return "frontend" in self.pack.roles and bool(planned)
@@ -105,6 +120,8 @@ class Feature:
             f"prompts/{name}.md",
             requirement=self.request.requirement,
             existing=self.base is not None,
+            product_documents=self.written(PLAN_DOCUMENTS) if self.request.is_change else [],
+            known_bugs=[bug for bug in self.known_bugs() if bug.status == "open"],
             rules=[file for file in _RULE_FILES if (self.run.root / file).exists()],
             with_ui="frontend" in self.pack.roles,
             has_pages=self.may_have_pages(),

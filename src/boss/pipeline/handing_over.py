@@ -1,7 +1,7 @@
 """What the owner is told at the end."""
 
 from boss.agents import recording
-from boss.pipeline import development, quality, scope
+from boss.pipeline import development, scope
 from boss.pipeline.feature import Feature
 from boss.state import handover
 
@@ -9,8 +9,18 @@ from boss.state import handover
 def save(feature: Feature) -> None:
     planned = scope.load(feature)
     defaults = [f"{each.text} → {each.default}" for each in planned.questions if not each.is_changed]
-    bugs = [f"{bug.title} ({bug.severity})" for bug in quality.known_bugs(feature) if bug.status == "open"]
+    bugs = [f"{bug.title} ({bug.severity})" for bug in feature.known_bugs() if bug.status == "open"]
     bugs += [f"{each.summary} ({each.severity})" for each in development.deferred(feature)]
-    told = handover.Handover(planned.first_steps, [*defaults, *planned.assumptions], planned.left_out, bugs)
+    assumed = [*defaults, *planned.assumptions]
+    told = handover.Handover(planned.first_steps, assumed, planned.left_out, bugs, _changes(feature))
     handover.save(feature.run.journal, told)
     recording.carry_screenshots(feature.run.record, feature.run.journal)
+
+
+def _changes(feature: Feature) -> list[str]:
+    """The criteria that are new or reworded, and those that are retired."""
+    if not feature.request.is_change:
+        return []
+    now, gone = feature.criteria(), feature.words["no_longer"]
+    retired = [f"{gone} {row.text}" for row in feature.standing() if row.id not in now]
+    return [*feature.new_criteria().values(), *retired] or [feature.run.record.title]

@@ -14,6 +14,7 @@ from boss.pipeline import (
     mending,
     packs,
     process,
+    product,
     quality,
     settling,
     tracking,
@@ -50,7 +51,7 @@ async def _course(feature: Feature) -> Outcome:
 
 async def _open(run: Run) -> Feature:
     request = run.request(FeatureRequest)
-    base = await workspace.base_revision(run, request.continue_from)
+    base = await workspace.base_revision(run, request)
     pack = packs.for_request(request, run.policy_root)
     feature = Feature(
         replace(run, config=pack.applied_to(run.config.for_app(request.app))),
@@ -62,6 +63,8 @@ async def _open(run: Run) -> Feature:
     await run.once("reset", lambda: tracking.reset(feature))
     await feature.take_edits()
     await workspace.commit_accepted_policy(run)
+    if request.is_change:
+        await product.take_over(feature)
     return await settling.with_process(feature, "first-process")
 
 

@@ -3,26 +3,25 @@
 import asyncio
 from collections.abc import Sequence
 
-from boss.pipeline import contrast, criteria, scope
+from boss.documents import criteria
+from boss.pipeline import contrast, scope
 from boss.pipeline.answers import Document, Objection, Prd, Scoped, UiSpec
 from boss.pipeline.authoring import Commission, author
-from boss.pipeline.feature import Feature
-
-ARTIFACTS = ["prd.md", "architecture.md", "ui-spec.md"]
+from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 
 
 async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
     """Write every document; or, given objections, those that they name and those that rest on them."""
-    feedback = {name: [o.reason for o in objections if o.artifact == name] for name in ARTIFACTS}
+    feedback = {name: [o.reason for o in objections if o.artifact == name] for name in PLAN_DOCUMENTS}
     if not objections or feedback["prd.md"]:
         await _write_prd(feature, feedback["prd.md"])
-        for name in ARTIFACTS[1:] if objections else ():
+        for name in PLAN_DOCUMENTS[1:] if objections else ():
             feedback[name].append("The PRD was revised for these reasons:\n" + "\n".join(feedback["prd.md"]))
 
     async def has_ui() -> bool:
         return feature.has("prd.md") and bool(feature.read("prd.md")[0].get("has_ui", True))
 
-    wanted = {name for name in ARTIFACTS if not objections or feedback[name]}
+    wanted = {name for name in PLAN_DOCUMENTS if not objections or feedback[name]}
     with_ui = "ui-designer" in feature.pack.roles and await feature.run.step("has-ui", bool, has_ui)
     architecture, ui_spec = await asyncio.gather(
         _architecture(feature, feedback, "architecture.md" in wanted and "architect" in feature.pack.roles),
@@ -59,7 +58,9 @@ async def _write_prd(feature: Feature, feedback: Sequence[str]) -> None:
 
 def save_prd(feature: Feature, document: str, answer: Scoped) -> None:
     front = {"role": "pm", "title": answer.title, "name": answer.name, "has_ui": answer.has_ui}
-    feature.save("prd.md", 1, document, front | {"requirement": feature.request.requirement})
+    first = feature.read("prd.md")[0] if feature.request.is_change and feature.has("prd.md") else {}
+    requirement = first.get("requirement", feature.request.requirement)
+    feature.save("prd.md", 1, document, front | {"requirement": requirement})
     scope.save(feature, scope.of(answer))
 
 

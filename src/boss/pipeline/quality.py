@@ -1,11 +1,12 @@
 """Stage 4: what the gates make of the product, and the record of its bugs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 
 from boss.build.answers import Resolution
+from boss.documents import criteria
 from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import gaps
@@ -13,13 +14,12 @@ from boss.gates.readiness import missing_tools
 from boss.gates.results import Gate, GateReport
 from boss.gates.runner import BUILT_IN, confirm, run_gates
 from boss.gates.subject import Subject
-from boss.pipeline import criteria, extensions, splitting, tracking
+from boss.pipeline import extensions, splitting, tracking
 from boss.pipeline.answers import Bug
-from boss.pipeline.feature import Feature
-from boss.state.records import CriterionRecord
+from boss.pipeline.feature import BUGS, Feature
+from boss.state.records import CriterionRecord, lapsed_tests
 
 REVIEW_PREFIX = "REV-"
-_BUGS = "bugs"
 
 
 class Findings(msgspec.Struct, frozen=True):
@@ -44,8 +44,9 @@ class Findings(msgspec.Struct, frozen=True):
         ]
 
 
-def known_bugs(feature: Feature) -> list[Bug]:
-    return feature.run.journal.get(_BUGS, list[Bug]) or []
+def next_review_id(bugs: Sequence[Bug]) -> str:
+    numbers = [int(n) for bug in bugs if (n := bug.id.removeprefix(REVIEW_PREFIX)).isdecimal()]
+    return f"{REVIEW_PREFIX}{max(numbers, default=0) + 1}"
 
 
 def gate_names(feature: Feature) -> list[str]:
@@ -72,11 +73,18 @@ async def first_look(
 ) -> Findings:
     """gate0 and gate1 before anyone is paid to try the product, and the bugs as mending left them."""
     names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
-    preview = replace(feature.subject(), feature=None, removals=built.removals, is_preview=True)
+    removals = list(dict.fromkeys([*built.removals, *lapsed_tests(feature.standing(), feature.criteria())]))
+    preview = replace(feature.subject(), feature=None, removals=removals, is_preview=True)
     report = await run_gates(names, preview)
     extensions.require_available(feature, report)
-    known = earlier or Findings(feature.without_author(feature.name), known_bugs(feature), {}, [], report)
-    proofs = {name: built.criteria.get(name, []) for name in feature.criteria()}
+    bugs = feature.known_bugs()
+    inherited = {bug.id: "It predates the change." for bug in bugs if feature.request.is_change}
+    document = feature.without_author(feature.name)
+    known = earlier or Findings(document, bugs, {}, [], report, declined=inherited)
+    named = {row.id: row.tests for row in feature.standing()} | built.criteria
+    fixed = {name: Resolution(name, "fixed", tests=named[name]) for name in inherited if name in named}
+    resolutions = fixed | dict(resolutions)
+    proofs = {name: named.get(name, []) for name in feature.criteria()}
     proofs |= {name: tests for name, tests in known.proofs.items() if not gaps(tests, report.tests)}
     if "qa" not in feature.pack.roles:
         proofs = {name: tests for name, tests in proofs.items() if tests}
@@ -85,7 +93,7 @@ async def first_look(
         known,
         bugs=[after for bug in known.bugs if (after := _resolved(bug, resolutions.get(bug.id), report))],
         proofs=proofs,
-        removals=built.removals,
+        removals=removals,
         report=report,
         to_retest=[b for b in known.bugs if b.status == "open" and not b.id.startswith(REVIEW_PREFIX)],
         declined=known.declined | declined,
@@ -130,7 +138,7 @@ async def publish(feature: Feature, findings: Findings) -> None:
     if report.gates:
         journal = feature.run.journal
         with journal.transaction():
-            journal.put(_BUGS, findings.bugs)
+            journal.put(BUGS, findings.bugs)
             journal.put("gates", report)
             journal.put("criteria", rows)
             tracking.record_gates(feature, 4, report)

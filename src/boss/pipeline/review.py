@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from boss.pipeline import criteria, extensions, planning, scope
-from boss.pipeline.answers import Critique, Objection, Ruling, TechReview
+from boss.documents.amendments import amended
+from boss.pipeline import extensions, scope
+from boss.pipeline.answers import Critique, Objection, TechReview
 from boss.pipeline.authoring import Commission, author
-from boss.pipeline.feature import Feature
+from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.state.checkpoints import Question
 
 
@@ -50,7 +51,7 @@ async def _amend(feature: Feature, job: str) -> None:
 
 
 def _order(feature: Feature, job: str) -> Commission:
-    reading = planning.ARTIFACTS + extensions.artifacts(feature, 1)
+    reading = PLAN_DOCUMENTS + extensions.artifacts(feature, 1)
     return Commission("tech-lead", "tech-review.md", reading, job)
 
 
@@ -60,26 +61,12 @@ async def _save(feature: Feature, review: Critique, objections: list[Objection])
         "objections": msgspec.to_builtins(objections),
     }
     feature.save("tech-review.md", 2, review.document, {"role": "tech-lead", **front})
-    for artifact in filter(feature.has, planning.ARTIFACTS):
+    for artifact in filter(feature.has, PLAN_DOCUMENTS):
         own = [r for r in review.rulings if (r.artifact if feature.has(r.artifact) else "prd.md") == artifact]
         if own:
             keys, body = feature.read(artifact)
-            feature.save(artifact, 1, amended(body, own, feature.words["rulings"]), keys)
+            edits = [(each.replaces, each.text) for each in own]
+            feature.save(artifact, 1, amended(body, edits, feature.words["rulings"]), keys)
     if review.left_out is not None:
         scope.save(feature, replace(scope.load(feature), left_out=review.left_out))
     await feature.commit("add the technical review")
-
-
-def amended(body: str, rulings: Sequence[Ruling], heading: str) -> str:
-    """A ruling whose passage is not found exactly once is added at the end, so that none is lost."""
-    added = []
-    for ruling in rulings:
-        old, new = ruling.replaces.strip(), ruling.text.strip()
-        edited = body.replace(old, new) if old and body.count(old) == 1 else None
-        if new and new in body and old in new:  # a step that was cut short has made this edit
-            continue
-        if edited is not None and (criteria.read(edited) or not criteria.read(body)):
-            body = edited
-        elif new and new not in body:
-            added += [f"- {line.strip().removeprefix('- ')}" for line in new.splitlines() if line.strip()]
-    return "\n\n".join([body.rstrip(), f"## {heading}", "\n".join(added)]) + "\n" if added else body

@@ -8,7 +8,7 @@ from boss.pipeline.answers import Scoped
 from boss.pipeline.feature import Feature
 from boss.state.checkpoints import Question
 
-_KEY = "scope"
+KEY = "scope"
 _MOST_QUESTIONS = 5
 
 
@@ -27,7 +27,7 @@ def of(answer: Scoped) -> Scope:
 
 
 def load(feature: Feature) -> Scope:
-    return feature.run.journal.get(_KEY, Scope) or Scope()
+    return feature.run.journal.get(KEY, Scope) or Scope()
 
 
 def tried(feature: Feature, first_steps: list[str], left_out: list[str] | None) -> None:
@@ -35,13 +35,13 @@ def tried(feature: Feature, first_steps: list[str], left_out: list[str] | None) 
     planned = load(feature)
     left_out = planned.left_out if left_out is None else left_out
     feature.run.journal.put(
-        _KEY, replace(planned, first_steps=first_steps or planned.first_steps, left_out=left_out)
+        KEY, replace(planned, first_steps=first_steps or planned.first_steps, left_out=left_out)
     )
 
 
 def save(feature: Feature, scope: Scope) -> None:
     """Keep it, and show it as the PRD's last section, where developers and QA read it."""
-    feature.run.journal.put(_KEY, scope)
+    feature.run.journal.put(KEY, scope)
     if not feature.has("prd.md"):
         return
     front, body = feature.read("prd.md")

@@ -8,11 +8,16 @@ from boss.documents import specs
 from boss.documents.spec_edits import shortened
 from boss.pipeline import extensions, planning, process, review, scope, shared_plan, splitting, tracking
 from boss.pipeline.answers import Objection
-from boss.pipeline.feature import Feature
+from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.pipeline.process import Process
 from boss.runs import budgets
 from boss.state.checkpoints import Outline
 
+_AMEND = (
+    "The product is delivered, and the request is a change to it. The documents must describe the whole "
+    "product as it will be. Reword or drop only the criteria that the request replaces, and copy the others "
+    "to the letter."
+)
 _DRAFT = {"none": splitting.write_change, "shared": shared_plan.draft, "separate": planning.draft}
 
 
@@ -35,7 +40,8 @@ async def with_process(feature: Feature, step: str) -> Feature:
 
 def _fitting(feature: Feature) -> Process:
     request, listed = feature.request, splitting.without_repairs(feature)
-    if feature.has("prd.md") or feature.has("tasks.md") or request.continue_from > 1:
+    is_planned = listed if request.is_change else feature.has("prd.md") or feature.has("tasks.md")
+    if is_planned or request.continue_from > 1:
         is_change = [story.id for story in listed] == [splitting.CHANGE_ID]
     else:
         is_short = len(request.requirement.encode()) <= process.MOST_CHANGE_BYTES
@@ -68,7 +74,8 @@ async def start_again(feature: Feature) -> Feature:
 async def _settle(feature: Feature) -> None:
     # Documents that the run did not write are rewritten only on a person's word.
     allowed = feature.run.config.pipeline.review_rounds if feature.request.continue_from == 1 else 0
-    objections: list[Objection] = []
+    is_amended = feature.request.is_change and feature.process.planning != "none" and feature.has("prd.md")
+    objections = [Objection("prd.md", _AMEND)] if is_amended else []
     for number in itertools.count(1):
         this = feature.within(f"plan-{number}")
         objections, by_person = await _one_pass(this, objections)
@@ -90,7 +97,7 @@ async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list
         if refused := await _plugin_objections(feature, 1):
             return refused, False
         if is_planned and feature.request.confirms == "interactive":
-            comment, _ = await tracking.confirm(feature, "design", "The design", planning.ARTIFACTS)
+            comment, _ = await tracking.confirm(feature, "design", "The design", PLAN_DOCUMENTS)
             if comment:
                 return _from_user(comment), True
     if 2 in feature.pack.config.stages:

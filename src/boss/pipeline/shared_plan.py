@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import msgspec
 
 from boss.deploy import launch
-from boss.documents import stories
+from boss.documents import criteria, stories
 from boss.documents.stories import Story
 from boss.epic import schedule
-from boss.pipeline import criteria, launching, planning, splitting, templates
+from boss.pipeline import launching, planning, splitting, templates
 from boss.pipeline.answers import Objection, Plan
 from boss.pipeline.authoring import until_answered
 from boss.pipeline.feature import Feature

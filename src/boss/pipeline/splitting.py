@@ -5,26 +5,26 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from boss.documents import frontmatter, stories
+from boss.documents import criteria, frontmatter, stories
 from boss.documents.spec_edits import shortened
 from boss.documents.stories import Story
 from boss.epic import schedule
 from boss.errors import SetupError
-from boss.pipeline import criteria, extensions, planning
+from boss.pipeline import extensions
 from boss.pipeline.answers import Objection, Tasks
 from boss.pipeline.authoring import Commission, author
-from boss.pipeline.feature import Feature
+from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.pipeline.task_lists import stories_from_tasks
 from boss.system.files import read_text, write_atomic
 
-PLAN = [*planning.ARTIFACTS, "tech-review.md"]
+PLAN = [*PLAN_DOCUMENTS, "tech-review.md"]
 CHANGE_ID = "change"
 REPAIR = "repair-"
 
 
 async def split(feature: Feature) -> None:
     async def read_criteria() -> dict[str, str]:
-        return feature.criteria()
+        return feature.new_criteria()
 
     wanted = await feature.run.step("criteria", dict[str, str], read_criteria)
     has_own_call = feature.process.planning == "separate" and "scrum-master" in feature.pack.roles
@@ -48,18 +48,18 @@ async def ensure_stories(feature: Feature) -> None:
         if feature.has("tasks.md"):
             planned = stories_from_tasks(read_text(feature.path("tasks.md")))
         else:
-            planned = _without_scrum_master(feature, feature.criteria())
+            planned = _without_scrum_master(feature, feature.new_criteria())
         write_atomic(feature.path(stories.FILE_NAME), stories.dump(planned))
     if not feature.path("SPEC.md").exists():
         _write_spec(feature)
     planned = listed(feature)
     if feature.process.planning == "shared" and any(story.criteria for story in planned):
-        fitted = criteria.assigned(feature.criteria(), without_repairs(feature))
+        fitted = criteria.assigned(feature.new_criteria(), without_repairs(feature))
         fitted += [story for story in planned if story.id.startswith(REPAIR)]
         if fitted != planned:
             write_atomic(feature.path(stories.FILE_NAME), stories.dump(fitted))
     elif any(story.criteria for story in planned) and (
-        faults := criteria.assignment_faults(feature.criteria(), planned)
+        faults := criteria.assignment_faults(feature.new_criteria(), planned)
     ):
         raise SetupError(
             f"prd.md and stories.yaml in {feature.folder} disagree: {' '.join(faults)}",
@@ -79,7 +79,9 @@ def without_repairs(feature: Feature) -> list[Story]:
 
 
 def whole(feature: Feature) -> Story:
-    return Story("1", _title(feature), feature.words["whole"], depends_on=[])
+    return Story(
+        "1", _title(feature), feature.words["change" if feature.request.is_change else "whole"], depends_on=[]
+    )
 
 
 async def write_change(feature: Feature, objections: Sequence[Objection]) -> None:
@@ -125,6 +127,8 @@ def _stories(answer: Tasks) -> list[Story]:
 
 def _without_scrum_master(feature: Feature, wanted: Mapping[str, str]) -> list[Story]:
     """The stories of a shared plan; or else the PRD's own, in order."""
+    if not wanted and feature.request.is_change:
+        return [whole(feature)]
     if not wanted:
         raise SetupError(
             f"{feature.folder} has no stories.yaml, no tasks.md and no PRD with acceptance criteria.",
@@ -159,7 +163,7 @@ def _write_spec(feature: Feature) -> None:
         title=_title(feature),
         summary=feature.summary("prd.md") if feature.has("prd.md") else "",
         requirement=feature.request.requirement,
-        criteria=feature.criteria(),
+        criteria=feature.new_criteria(),
         documents=feature.written(PLAN),
     )
     write_atomic(feature.path("SPEC.md"), frontmatter.join({"feature": feature.name}, body))

@@ -16,7 +16,7 @@ from boss.documents.spec_edits import shortened
 from boss.errors import SetupError
 from boss.gates import readiness, runner, waivers
 from boss.gates.subject import Subject
-from boss.pipeline import packs, templates, workspace
+from boss.pipeline import packs, product, templates, workspace
 from boss.pipeline.request import MAX_REQUIREMENT_BYTES, FeatureRequest
 from boss.runs import lifecycle
 from boss.state.adoption import adopt
@@ -42,14 +42,18 @@ def read_requirement(argument: str, root: Path) -> tuple[str, list[str]]:
         argument = read_text(path)
     elif len(argument.split()) == 1 and argument.lower().endswith(_DOCUMENT_SUFFIXES):
         raise SetupError(f"There is no file {argument}.", "Check the path, or give the requirement as text.")
-    text = argument.encode(errors="replace").decode().strip()
+    return _checked(argument), inputs
+
+
+def _checked(requirement: str) -> str:
+    text = requirement.encode(errors="replace").decode().strip()
     if len(text.encode()) > MAX_REQUIREMENT_BYTES:
         raise SetupError("The requirement is longer than the limit of 100 kB.", "Split it into features.")
     if not any(character.isalnum() for character in text):
         raise SetupError(
             "The requirement is empty.", 'Say what to build: boss run "a bookmarks API with tags"'
         )
-    return text, inputs
+    return text
 
 
 def title_of(requirement: str) -> str:
@@ -73,10 +77,20 @@ def unclaimed_place(root: Path, requirement: str) -> Place:
     )
 
 
+def is_change(place: Place, requirement: str) -> bool:
+    """The same words again are no change, and are refused as a repeat."""
+    return product.is_delivered(place) and requirement != earlier_requirement(place)
+
+
+def last_request(place: Place) -> FeatureRequest | None:
+    record = lifecycle.read_record(place)
+    return msgspec.convert(record.request, FeatureRequest) if record else None
+
+
 def earlier_requirement(place: Place) -> str:
     """What a feature that is being continued was started with; failing that, its PRD's summary."""
-    if record := lifecycle.read_record(place):
-        return msgspec.convert(record.request, FeatureRequest).requirement
+    if request := last_request(place):
+        return request.requirement
     prd = place.folder / "prd.md"
     if not is_written(prd):
         return place.name
@@ -106,10 +120,23 @@ def begin(
     lifecycle.begin(place, request, title=title, target=place.name, agent=name, record_to=record_to)
 
 
+def begin_change(place: Place, requirement: str) -> None:
+    """A change with the agent and the options of the feature's last run."""
+    record, last, text = lifecycle.read_record(place), last_request(place), _checked(requirement)
+    if not (record and last and is_change(place, text)):
+        raise SetupError("That is no change to a delivered product.", "Say what should be different.")
+    request = msgspec.structs.replace(
+        last, requirement=text, roles="auto", continue_from=1, is_unnamed=False, is_change=True
+    )
+    begin(place, request, agent=None if record.agent.startswith("replay") else record.agent)
+
+
 def _check_folder(place: Place, request: FeatureRequest, continuing: bool) -> None:
     folder = f".boss/{place.name}"
     if pid := place.running_process():
         raise SetupError(f"{place.name} is already running (process {pid}).", "Follow it with `boss status`.")
+    if request.is_change:
+        return
     written = [name for name in (*templates.ARTIFACTS, "stories.yaml") if is_written(place.folder / name)]
     if written and not continuing:
         raise SetupError(

@@ -11,7 +11,7 @@ from boss.pipeline import bench, browser, extensions, quality, scope, splitting
 from boss.pipeline.answers import Bug, CodeReview, DeployPlan, QaReport, Retest
 from boss.pipeline.authoring import Commission, author, until_answered
 from boss.pipeline.feature import Feature
-from boss.pipeline.quality import REVIEW_PREFIX, Findings
+from boss.pipeline.quality import Findings
 from boss.state import handover
 
 
@@ -105,13 +105,10 @@ async def _review(feature: Feature, found: Findings) -> list[Bug]:
     review = await until_answered(
         feature, "code-review", CodeReview, ask, "The reviewer could not read the code"
     )
-    first = 1 + max(
-        (int(n) for bug in found.bugs if (n := bug.id.removeprefix(REVIEW_PREFIX)).isdecimal()), default=0
-    )
-    return [
-        Bug(f"{REVIEW_PREFIX}{number}", each.title, each.severity, "open", each.evidence)
-        for number, each in enumerate(review.findings, first)
-    ]
+    bugs = list(found.bugs)
+    for each in review.findings:
+        bugs.append(Bug(quality.next_review_id(bugs), each.title, each.severity, "open", each.evidence))
+    return bugs[len(found.bugs) :]
 
 
 def _merged(earlier: Sequence[Bug], later: Sequence[Bug]) -> list[Bug]:

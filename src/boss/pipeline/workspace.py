@@ -6,6 +6,7 @@ from pathlib import Path
 
 from boss.errors import SetupError
 from boss.pipeline import rejudging
+from boss.pipeline.request import FeatureRequest
 from boss.runs import policy
 from boss.runs.policy import POLICY_PATHS
 from boss.runs.run import Run
@@ -74,12 +75,14 @@ async def commit_accepted_policy(run: Run) -> None:
         await run.workspace.take_edits(f"chore({run.place.name}): change the policy", edited)
 
 
-async def base_revision(run: Run, continue_from: int) -> str | None:
+async def base_revision(run: Run, request: FeatureRequest) -> str | None:
     """The commit before the feature's code, kept across attempts. None if there was no earlier code."""
-    if not run.journal.has(_BASE):
+    if request.is_change:
+        run.journal.put(_BASE, await run.step("base", str, run.git.head))
+    elif not run.journal.has(_BASE):
         code = [name for name in await run.git.files() if Path(name).parts[0] not in _SET_UP_FILES]
         existing = any(Path(name).suffix not in ("", ".md", ".txt") for name in code)
-        run.journal.put(_BASE, await run.git.head() if existing and continue_from < 4 else "")
+        run.journal.put(_BASE, await run.git.head() if existing and request.continue_from < 4 else "")
     return run.journal.get(_BASE, str) or None
 
 

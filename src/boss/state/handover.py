@@ -17,6 +17,7 @@ class Handover(msgspec.Struct, frozen=True):
     assumptions: list[str] = []
     left_out: list[str] = []
     open_bugs: list[str] = []
+    changed: list[str] = []
 
 
 def save(journal: Journal, handover: Handover) -> None:

@@ -1,6 +1,7 @@
 """The journal's records that views read, and the keys that they are stored under."""
 
 import shlex
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -112,3 +113,9 @@ class CriterionRecord(msgspec.Struct, frozen=True):
     passed: bool = False
     requirement: str = ""
     """The heading that it stands under in the PRD."""
+
+
+def lapsed_tests(before: Sequence[CriterionRecord], now: Mapping[str, str]) -> list[str]:
+    """The tests that proved only criteria which have since been reworded or retired."""
+    needed = {test for row in before if now.get(row.id) == row.text for test in row.tests}
+    return list(dict.fromkeys(test for row in before for test in row.tests if test not in needed))

@@ -35,6 +35,7 @@ def is_due(run: Overview) -> bool:
 def sections(run: Overview) -> list[Section]:
     told = run.handover
     every = [
+        Section("What changed", "Changed", told.changed),
         Section("First steps", "To start", told.first_steps, is_numbered=True),
         Section("Assumptions", "Assumed", told.assumptions),
         Section("Left out", "Left out", told.left_out),

@@ -137,7 +137,7 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
     with contextlib.closing(place.journal()) as journal:
         state = execution.read(journal) if place.kind == "feature" else None
         stages = list(state.stages.values()) if state else []
-        delivery = journal.get("delivery", Delivered)
+        delivery, since = journal.get("delivery", Delivered), _since(record)
         overview = Overview(
             kind=place.kind,
             name=place.name,
@@ -155,7 +155,7 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
                 delivery and delivery.target == "local" and not lookup.serving(place).running
             ),
             excused=journal.get(EXCUSED, list[str]) or [],
-            warnings=list(dict.fromkeys(event.text for event in journal.events(kind="warning"))),
+            warnings=list(dict.fromkeys(e.text for e in journal.events(kind="warning") if e.at >= since)),
         )
         if record and outcome:
             return _with_run(overview, place, journal, record, outcome)
@@ -165,6 +165,11 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
 def read_all(root: Path) -> list[Overview]:
     """Every run in the project, the latest first."""
     return [read(place) for place in locate.latest_first(root)]
+
+
+def _since(record: RunRecord | None) -> float:
+    """What came before a change belongs to an earlier delivery."""
+    return record.started_at if record and record.request.get("is_change") else 0
 
 
 def _without_run(overview: Overview, stages: list[Stage], *, moved_by_hand: bool) -> Overview:
@@ -188,7 +193,8 @@ def _with_run(
 ) -> Overview:
     running = outcome.status == "running"
     now = time.time() if running else record.ended_at or _last_sign_of_life(journal, record)
-    calls = [_settled(call, running) for call in journal.under(CALLS, CallRecord)]
+    since = _since(record)
+    calls = [_settled(call, running) for call in journal.under(CALLS, CallRecord) if call.started_at >= since]
     reached = checkpoints.every(journal, record.scope)
     waiting = [point for point in reached if not point.decision]
     stories = [_current(place, story, waiting) for story in overview.stories]

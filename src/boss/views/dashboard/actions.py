@@ -9,6 +9,7 @@ import msgspec
 from boss.build import retry
 from boss.epic import answers
 from boss.errors import SetupError
+from boss.pipeline import start
 from boss.runs import background, lifecycle, policy, resuming
 from boss.state import checkpoints
 from boss.state.checkpoints import Decision
@@ -40,6 +41,12 @@ async def answer(place: Place, story_id: str, form: Form) -> str:
     await answers.answer(place.root, overview.read(place).folder, story_id, form.text)
     await _carry_on(place)
     return f"Story {story_id} has your answer."
+
+
+async def change(place: Place, _: str, form: Form) -> str:
+    await asyncio.to_thread(start.begin_change, place, form.text)
+    await _carry_on(place)
+    return "The change has started."
 
 
 async def stop(place: Place, _: str, __: Form) -> str:
@@ -87,7 +94,7 @@ async def accept(place: Place, seen: str, form: Form) -> str:
 
 
 BY_NAME: dict[str, Callable[[Place, str, Form], Awaitable[str]]] = {
-    action.__name__: action for action in (decide, answer, reply, stop, resume, accept)
+    action.__name__: action for action in (decide, answer, change, reply, stop, resume, accept)
 }
 
 

@@ -10,18 +10,21 @@ from msgspec.structs import replace
 from boss.documents.sections import Section, sections
 from boss.documents.stories import Story
 
-_ITEM = re.compile(
-    r"(?:\[[ xX]\]\s*)?([*_`]*)(AC-[A-Za-z]*\d+(?:[.-]\d+)*[a-z]?)[:：]?\1[\s:：.]*(.+)", re.DOTALL
-)
+_ID = r"AC-[A-Za-z]*\d+(?:[.-]\d+)*[a-z]?"
+_ITEM = re.compile(rf"(?:\[[ xX]\]\s*)?([*_`]*)({_ID})[:：]?\1[\s:：.]*(.+)", re.DOTALL)
 
 
-def _items(prd: str) -> list[tuple[str, str, int]]:
-    """Each criterion's id, text and line."""
+def is_id(text: str) -> bool:
+    return bool(re.fullmatch(rf"{_ID}(#\d+)?", text))
+
+
+def _items(prd: str) -> list[tuple[str, str, slice]]:
+    """Each criterion's id, text and lines."""
     tokens = MarkdownIt().parse(prd)
     return [
-        (item[2], " ".join(item[3].split()), token.map[0])
+        (item[2], " ".join(item[3].split()), slice(*first.map))
         for token, first in zip(tokens, tokens[2:], strict=False)
-        if token.type == "list_item_open" and token.map and (item := _ITEM.fullmatch(first.content))
+        if token.type == "list_item_open" and first.map and (item := _ITEM.fullmatch(first.content))
     ]
 
 
@@ -34,11 +37,21 @@ def read(prd: str) -> dict[str, str]:
     return found
 
 
+def put(prd: str, criterion: str, text: str) -> str:
+    """Reword a criterion, add it after the others of its user story, or with no text take it out."""
+    known = dict(zip(read(prd), (span for _, _, span in _items(prd)), strict=True))
+    lines, new = prd.split("\n"), f"- {criterion.partition('#')[0]}: {' '.join(text.split())}"
+    group = [span for name, span in known.items() if name.rpartition(".")[0] == criterion.rpartition(".")[0]]
+    end = max((span.stop for span in group or known.values()), default=len(lines))
+    lines[known.get(criterion, slice(end, end))] = [new] if text.strip() else []
+    return "\n".join(lines)
+
+
 def requirements(prd: str) -> dict[str, str]:
     """Id to the heading that it stands under: the nearest with a number, or else the widest below `##`."""
     parts, found = [part for part in sections(prd) if part.level > 2], {}
-    for criterion, (_, _, line) in zip(read(prd), _items(prd), strict=True):
-        titles = [part.title for part in parts if part.start <= line < part.end]
+    for criterion, (_, _, lines) in zip(read(prd), _items(prd), strict=True):
+        titles = [part.title for part in parts if part.start <= lines.start < part.end]
         numbered = [title for title in titles if re.search(r"\d", title)]
         found[criterion] = (numbered[-1:] or titles or [""])[0]
     return found

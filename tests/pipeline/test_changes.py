@@ -1,0 +1,133 @@
+"""Changing a delivered product, with a scripted agent."""
+
+import httpx
+import pytest
+
+from boss.documents import criteria
+from tests.pipeline.test_auto import SHOUT, SHOUTS, bug, run
+from tests.support.build_rules import work_answer
+from tests.support.pipeline_rules import FOLDER, GREETING, PLAN, REQUIREMENT, SERVER, auto_rules, rule
+
+WELCOME = {
+    "greeting.py": GREETING["greeting.py"].replace("Hello", "Welcome"),
+    "tests/test_greeting.py": (
+        'from greeting import greet\n\n\ndef test_greets_the_world():\n'
+        '    assert greet("") == "Welcome, world!"\n'
+    ),
+    "tests/e2e/test_server.py": SERVER["tests/e2e/test_server.py"].replace("Hello", "Welcome"),
+}
+WELCOMES = ["tests/test_greeting.py::test_greets_the_world"]
+NO_FINDINGS = {"id": "*/review/quick", "answer": {"findings": []}}
+
+
+def changes(files, proofs, edits=(), **texts):
+    reworded = [{"id": name.replace("_", "-", 1).replace("_", "."), "text": t} for name, t in texts.items()]
+    answer = work_answer(files, proofs, revision={"criteria": reworded, "edits": list(edits)})
+    return {"id": "*story-change/*implement", "write": files, "answer": answer}
+
+
+def change(project, script, text, *rules, flags=("--quick",)):
+    return project.boss("run", text, "--json", "--agent", script.agent(*rules, NO_FINDINGS), *flags)
+
+
+def criteria_of(project):
+    return criteria.read(project.read(f"{FOLDER}/prd.md"))
+
+
+def deliver(folder, script, *flags):
+    found = rule("release-1/qa-report", "qa-report", bugs=[bug(1, "low"), bug(2, "low")])
+    result = run(folder, script, found, flags=["--quick", *flags])
+    assert result.code == 0, result.output
+    return result
+
+
+@pytest.mark.slow
+def test_changes_amend_the_product_and_end_at_its_address(folder, script):
+    url = deliver(folder, script).json["url"]
+    edit = {"document": "architecture.md", "replaces": "The gist of architecture.md.", "text": "It shouts."}
+    first = change(
+        folder, script, "shout", changes(SHOUT, {"AC-2.2": SHOUTS, "BUG-1": SHOUTS}, [edit], AC_2_2="Loud.")
+    )
+
+    assert first.code == 0, first.output
+    assert script.ids[5:] == ["attempt-2/story-change/implement", "attempt-2/story-change/review/quick"]
+    assert f"{FOLDER}/prd.md" in script.calls[5]["prompt"]
+    assert "BUG-2 (low): Fault 2" in script.calls[5]["prompt"]
+    assert "It shouts." in folder.read(f"{FOLDER}/architecture.md")
+    assert first.json["handover"]["changed"] == ["Loud."]
+    assert first.json["handover"]["open_bugs"] == ["Fault 2 (low)"]
+
+    retired = criteria_of(folder)["AC-1.1"]
+    reverses = changes(WELCOME, {"AC-1.2": WELCOMES}, AC_1_1="", AC_1_2="It welcomes.")
+    second = change(folder, script, "welcome them", reverses, flags=["--quick", "--feature", FOLDER[6:]])
+
+    assert second.code == 0, second.output
+    assert second.json["handover"]["changed"] == ["It welcomes.", f"No longer: {retired}"]
+    assert set(criteria_of(folder)) == {"AC-1.2", "AC-2.1", "AC-2.2"}
+    assert first.json["url"] == second.json["url"] == url
+    assert httpx.get(f"{url.rstrip('/')}/Ada", trust_env=False).text == "Welcome, Ada!"
+    assert (folder.root / FOLDER / "earlier/2/stories.yaml").exists()
+    assert folder.is_clean()
+    assert folder.boss("verify").code == 0
+    assert "already has" in folder.boss("run", "welcome them", "--agent", "host").stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rule_", "named"),
+    [
+        (changes(WELCOME, {}), "test_greets_by_name was deleted"),
+        (changes(SHOUT, {}, AC_2_2="Loud."), "AC-2.2"),
+    ],
+    ids=["a standing criterion loses its test", "a new criterion has none"],
+)
+def test_a_change_that_leaves_a_criterion_unproved_does_not_land(folder, script, rule_, named):
+    deliver(folder, script, "--skip-deploy")
+    before = criteria_of(folder)
+    idle = {"id": "*/fix-*", "answer": work_answer({})}
+    result = change(folder, script, "change it", rule_, idle, flags=["--quick", "--skip-deploy"])
+
+    assert result.code == 3, result.output
+    assert named in result.json["reason"]
+    assert criteria_of(folder) == before
+
+
+@pytest.mark.slow
+def test_a_large_change_is_planned_from_the_documents_and_owes_only_its_own_criteria(folder, script):
+    deliver(folder, script, "--skip-deploy")
+    plan = {"id": "*plan-1/plan", "answer": PLAN | {"prd": criteria.put(PLAN["prd"], "AC-2.2", "Loud.")}}
+    given_up = {"id": "*plan-1/plan", "answer": PLAN | {"prd": criteria.put(PLAN["prd"], "AC-3.1", "Sing.")}}
+    assert change(folder, script, "sing " * 200, given_up, *auto_rules(), flags=["--skip-deploy"]).code == 4
+    assert "AC-3.1" in criteria_of(folder)
+
+    builds = {"id": "*story-1/*implement", "write": SHOUT, "answer": work_answer(SHOUT, {"AC-2.2": SHOUTS})}
+    seen = {"run": f"cp {FOLDER}/prd.md {script.folder}/seen.md"}
+    retested = rule("*/qa-report", "qa-report", bugs=[bug(1, "low"), bug(2, "low", "fixed")])
+    rules = [plan | seen, builds, retested, *auto_rules()]
+    result = change(folder, script, "shout " * 200, *rules, flags=["--quick", "--skip-deploy"])
+
+    assert result.code == 0, result.output
+    assert "AC-3.1" not in (script.folder / "seen.md").read_text()
+    built = next(call["prompt"] for call in reversed(script.calls) if call["id"].endswith("implement"))
+    assert "- AC-2.2: Loud." in built
+    assert "- AC-1.1" not in built
+    assert f"requirement: {REQUIREMENT}" in folder.read(f"{FOLDER}/prd.md")
+    assert result.json["handover"]["changed"] == ["Loud."]
+
+
+PRD = "## One\n\n- AC-1.1: Runs\n  on.\n- **AC-1.2** Two.\n\n## Two\n\n- AC-2.1: Three.\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("AC-1.1", "新的\n说法", {"AC-1.1": "新的 说法", "AC-1.2": "Two.", "AC-2.1": "Three."}),
+        ("AC-1.1", "", {"AC-1.2": "Two.", "AC-2.1": "Three."}),
+        ("AC-1.3", "New.", {"AC-1.1": "Runs on.", "AC-1.2": "Two.", "AC-1.3": "New.", "AC-2.1": "Three."}),
+        ("AC-9.1", "New.", {"AC-1.1": "Runs on.", "AC-1.2": "Two.", "AC-2.1": "Three.", "AC-9.1": "New."}),
+    ],
+)
+def test_a_criterion_is_reworded_retired_or_added_in_its_place(name, text, expected):
+    once = criteria.put(PRD, name, text)
+    assert list(criteria.read(once).items()) == list(expected.items())
+    assert criteria.put(once, name, text) == once
