@@ -11,7 +11,7 @@ from tests.support.pipeline_rules import FOLDER, GREETING, PLAN, REQUIREMENT, SE
 WELCOME = {
     "greeting.py": GREETING["greeting.py"].replace("Hello", "Welcome"),
     "tests/test_greeting.py": (
-        'from greeting import greet\n\n\ndef test_greets_the_world():\n'
+        "from greeting import greet\n\n\ndef test_greets_the_world():\n"
         '    assert greet("") == "Welcome, world!"\n'
     ),
     "tests/e2e/test_server.py": SERVER["tests/e2e/test_server.py"].replace("Hello", "Welcome"),

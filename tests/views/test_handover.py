@@ -22,6 +22,7 @@ TOLD = {
     "assumptions": ["Prices are in <b>euros</b>"],
     "left_out": ["# Payments"],
     "open_bugs": ["Long names overflow (low)"],
+    "changed": [],
 }
 QUESTIONS = [
     Question("Who may <sign up>?", "Anyone", ["Anyone", '"Invited"']),
