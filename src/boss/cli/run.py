@@ -88,7 +88,7 @@ def command(
     if options["app"] and not SAFE_NAME.fullmatch(options["app"]):
         raise SetupError(f"{options['app']!r} cannot be an app's name.", "Use lower-case letters and digits.")
     options["roles"] = options["roles"] or ("auto" if options["pack"] is None else "full")
-    delivered = None if feature or continue_from else product.of_project(root)
+    delivered = None if feature or continue_from else product.of_app(root, options["app"])
     feature = delivered.name if delivered else feature
     options["is_unnamed"] = is_unnamed = feature is None and options["roles"] == "auto" and not continue_from
     if requirement is None and continue_from:
@@ -98,9 +98,9 @@ def command(
         text, inputs = start.read_requirement(requirement or "", root)
         place = start.unclaimed_place(root, text) if is_unnamed else start.place_of(root, feature, text)
     options["is_change"] = not continue_from and start.is_change(place, text)
-    if options["pack"] is None:
-        last = start.last_request(place) if options["is_change"] else None
-        options["pack"] = last.pack if last else "default"
+    last = (options["is_change"] and start.last_request(place)) or FeatureRequest(text)
+    options["pack"] = last.pack if options["pack"] is None else options["pack"]
+    options["app"] = options["app"] or last.app
     has_jobs = options["jobs"] or options["temporal"]
     jobs, cluster = clustering.chosen(root, options, record_to)
     jobs = jobs if has_jobs else 0

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from boss.config.load import load_config
 from boss.documents import specs, stories
 from boss.epic import deferred
 from boss.epic.standing import read_standing
@@ -25,12 +26,15 @@ def is_delivered(place: Place) -> bool:
     return (place.folder / receipt.FILE_NAME).exists()
 
 
-def of_project(root: Path) -> Place | None:
-    """The feature that describes the whole product: it was built from nothing, or has been changed since."""
+def of_app(root: Path, app: str) -> Place | None:
+    """The feature that describes the whole app: it was built from nothing, or has been changed since."""
+    app = app or load_config(root).deploy.app
     products = [
         place
         for place in (feature_place(root, name) for name in feature_names(root))
-        if (delivered := receipt.read(place)) and (not delivered.base or (place.folder / _EARLIER).exists())
+        if (delivered := receipt.read(place))
+        and delivered.policy.deploy.app == app
+        and (not delivered.base or (place.folder / _EARLIER).exists())
     ]
     if len(products) > 1:
         names = ", ".join(place.name for place in products)
