@@ -43,7 +43,7 @@ def test_a_dirty_tree_is_left_alone_and_a_retry_is_not_blocked_by_the_halt(build
     assert builds.script.calls == []
     (builds.project.root / "notes.txt").unlink()
     builds.done(INTENT, *QUICKLY)
-    assert builds.project.git("ls-files", ARTIFACTS) == SPEC
+    assert builds.project.git("ls-files", f"{ARTIFACTS}/*.md") == SPEC
     assert builds.project.is_clean()
 
 

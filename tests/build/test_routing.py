@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.build_rules import plan_answer, work_answer
-from tests.support.builds import ARTIFACTS, EPIC, GREET, INTENT, SPEC, spec_text
+from tests.support.builds import ARTIFACTS, BMAD_ARTIFACTS, EPIC, GREET, INTENT, SPEC, spec_text
 
 QUICKLY = ("--review", "none")
 LENSES = ["blind-hunter", "edge-case-hunter", "verification-gap", "intent-alignment"]
@@ -126,14 +126,19 @@ def test_an_intent_file_names_the_spec_and_a_clash_gets_a_number(builds):
 def test_a_numbered_story_gets_the_cached_epic_context_and_the_previous_story(builds):
     previous = spec_text("done", body="\n## Design Notes\n\nNames are trimmed.\n")
     builds.project.commit(
-        {"_bmad-output/planning-artifacts/epics.md": "# Epics", f"{ARTIFACTS}/spec-3-1-first.md": previous}
+        {
+            "_bmad-output/planning-artifacts/epics.md": "# Epics",
+            f"{BMAD_ARTIFACTS}/spec-3-1-first.md": previous,
+        }
     )
     rules = [{"id": "epic-context", "answer": {"title": "Greetings", "goal": "Be polite."}}]
     for story in ("Story 3.2", "3-3-later"):
         assert builds.run(story, "--halt-after-planning", rules=rules).code == 0
         assert all(text in builds.prompt("plan") for text in ("Be polite.", "Names are trimmed."))
     assert builds.script.ids == ["epic-context", "plan", "plan"]
-    assert builds.project.read(f"{ARTIFACTS}/epic-3-context.md").startswith("# Epic 3 Context: Greetings\n")
+    assert builds.project.read(f"{BMAD_ARTIFACTS}/epic-3-context.md").startswith(
+        "# Epic 3 Context: Greetings\n"
+    )
     builds.project.commit({"_bmad-output/planning-artifacts/epics.md": "# Newer epics"})
     builds.run("3.4", "--halt-after-planning", rules=rules)
     assert builds.script.ids.count("epic-context") == 2

@@ -8,7 +8,7 @@ from boss.build.workflow import load_workflow
 from boss.config.bmad import merge
 from boss.config.build import BuildConfig
 from boss.errors import SetupError
-from tests.support.builds import INTENT, SPEC
+from tests.support.builds import BMAD_SPEC, INTENT
 
 TEAM, USER = "_bmad/custom/bmad-build-auto.toml", "_bmad/custom/bmad-build-auto.user.toml"
 
@@ -51,7 +51,8 @@ def test_later_layers_win(folder):
 @pytest.mark.parametrize(
     ("files", "planning", "implementation"),
     [
-        ({}, "_bmad-output/planning-artifacts", "_bmad-output/implementation-artifacts"),
+        ({}, "_bmad-output/planning-artifacts", ".boss/_builds"),
+        ({"config.toml": ""}, "_bmad-output/planning-artifacts", "_bmad-output/implementation-artifacts"),
         (
             {
                 "config.toml": '[modules.bmm]\nplanning_artifacts = "{project-root}/{output_folder}/plans"',
@@ -144,7 +145,7 @@ def test_a_projects_customs_reach_the_agents(builds):
     assert builds.script.ids[:4] == ["activation-prepend", "activation-append", "plan", "implement"]
     for task in ("plan", "implement"):
         assert all(fact in builds.prompt(task) for fact in ("Tabs, not", "No globals", "A guest is"))
-    assert f"Work test-first from {SPEC}" in builds.prompt("implement")
+    assert f"Work test-first from {BMAD_SPEC}" in builds.prompt("implement")
     audit = next(call["prompt"] for call in builds.script.calls if "Audit" in call["prompt"])
     assert all(text in audit for text in ("change.diff for {these} things", "the change handles input"))
     assert builds.project.git("show", "HEAD:board.txt") == "done"

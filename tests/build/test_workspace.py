@@ -72,11 +72,15 @@ def test_a_project_inside_a_repository_keeps_to_its_own_folder(builds, monkeypat
         "out/implementation-artifacts/spec-greet-people-by-name.md",
     )
     changed = builds.project.git("show", "--name-only", "--format=").split()
-    assert changed == ["app/hello.txt", f"app/{result.json['spec_file']}"]
+    assert changed == [
+        "app/hello.txt",
+        spec := f"app/{result.json['spec_file']}",
+        f"{spec[:-3]}.receipt.json",
+    ]
 
 
 def test_a_spec_folder_that_git_ignores(builds):
-    builds.project.commit({".gitignore": "_bmad-output/\n"})
+    builds.project.commit({".gitignore": ".boss/_builds/\n"})
     assert builds.run(INTENT, "--halt-after-planning").code == 0
     builds.done(SPEC, "--review", "none")
     assert builds.project.git("show", "--name-only", "--format=") == "greet.py"

@@ -103,7 +103,7 @@ def test_a_commit_made_during_the_merge_check_is_kept(epics, tmp_path):
 
 def test_a_hook_that_refuses_the_merge_blocks_the_story_with_its_words(epics):
     epics.prepare(story("1"))
-    epics.hook("commit-msg", 'if grep -q ^Merge "$1"; then echo No merges here; exit 1; fi')
+    epics.hook("pre-commit", "if git rev-parse -q --verify MERGE_HEAD; then echo No merges here; exit 1; fi")
     result = epics.epic()
     assert (result.code, epics.record("1").blocking_condition) == (3, "merge commit refused")
     assert "No merges here" in result.json["reason"]

@@ -10,7 +10,7 @@ from boss.runs import lifecycle
 from boss.state.places import all_places
 from boss.state.records import COURSE, RUN, RunRecord
 from tests.support.build_rules import story_rules
-from tests.support.builds import GREET, INTENT, SPEC, finds, judges
+from tests.support.builds import BMAD_SPEC, GREET, INTENT, finds, judges
 from tests.support.epics import QUICK, builds_part, epic_files, story
 from tests.support.pipeline_rules import CONFIG, FOLDER, GREETING, REQUIREMENT, pipeline_rules, rule
 from tests.support.release import Release
@@ -183,7 +183,11 @@ def kill_build(release, project, script, during, leaving=None, rules=()):
 def test_a_build_killed_while_implementing_goes_on_from_its_dirty_tree(release, project, script):
     rules = kill_build(release, project, script, "implement", HALF_DONE)
     assert goes_on(project, script, rules) == ["implement", "review/quick"]
-    assert project.git("ls-files", "half.txt", "greet.py", SPEC).split() == [SPEC, "greet.py", "half.txt"]
+    assert project.git("ls-files", "half.txt", "greet.py", BMAD_SPEC).split() == [
+        BMAD_SPEC,
+        "greet.py",
+        "half.txt",
+    ]
     assert project.is_clean()
 
 
@@ -198,9 +202,9 @@ def test_a_build_killed_in_review_keeps_its_findings_and_takes_no_later_file(rel
 
 def test_a_build_whose_spec_was_edited_since_goes_on_from_the_edit(release, project, script):
     rules = kill_build(release, project, script, "implement", HALF_DONE)
-    project.write({SPEC: project.read(SPEC).replace("Add a greeting.", "Add a warm greeting.")})
+    project.write({BMAD_SPEC: project.read(BMAD_SPEC).replace("Add a greeting.", "Add a warm greeting.")})
     assert goes_on(project, script, rules) == ["attempt-2/implement", "attempt-2/review/quick"]
-    assert "warm" in project.git("show", f"HEAD:{SPEC}")
+    assert "warm" in project.git("show", f"HEAD:{BMAD_SPEC}")
     assert project.git("ls-files", "half.txt")
 
 
@@ -208,7 +212,7 @@ def test_a_build_without_version_control_goes_on(release, folder, script):
     rules = kill_build(release, folder, script, "review/quick")
     assert goes_on(folder, script, rules) == ["review/quick"]
     assert folder.read("greet.py") == GREET["greet.py"]
-    assert "status: done" in folder.read(SPEC).replace("'", "")
+    assert "status: done" in folder.read(BMAD_SPEC).replace("'", "")
 
 
 def test_a_run_of_a_newer_boss_is_refused_and_left_as_it_is(project, script):

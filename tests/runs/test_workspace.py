@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.build_rules import story_rules
-from tests.support.builds import GREET, INTENT, SPEC, Builds, spec_text
+from tests.support.builds import GREET, INTENT, RECEIPT, SPEC, Builds, spec_text
 from tests.support.epics import Epics, story
 from tests.support.projects import BOSS, Project
 from tests.support.tested_projects import TINY_TOOLCHAIN
@@ -149,9 +149,13 @@ def test_no_commit_takes_ignored_files_settings_or_a_database(builds, tmp_path):
     }
     run = f"cp {tmp_path}/made store; mkdir fixtures; cp store fixtures/sample.db; git add --force old.log"
     builds.done(INTENT, *QUICKLY, files=files, run=run)
-    assert set(project.git("ls-files").split()) - {SPEC, "README.md", ".gitignore", "web/.gitignore"} == {
-        *("greet.py", "web/.env.example", "empty/app.env", "fixtures/sample.db")
-    }
+    assert set(project.git("ls-files").split()) - {
+        SPEC,
+        RECEIPT,
+        "README.md",
+        ".gitignore",
+        "web/.gitignore",
+    } == {*("greet.py", "web/.env.example", "empty/app.env", "fixtures/sample.db")}
     assert (project.is_clean(), project.read(".env")) == (True, "MODE=live\n")
 
 

@@ -11,9 +11,12 @@ from boss.state.places import all_places
 from tests.support.build_rules import story_rules
 from tests.support.projects import Project, Result, Script
 
-ARTIFACTS = "_bmad-output/implementation-artifacts"
+ARTIFACTS = ".boss/_builds"
+BMAD_ARTIFACTS = "_bmad-output/implementation-artifacts"
 INTENT = "greet people by name"
 SPEC = f"{ARTIFACTS}/spec-greet-people-by-name.md"
+RECEIPT = SPEC.replace(".md", ".receipt.json")
+BMAD_SPEC = SPEC.replace(ARTIFACTS, BMAD_ARTIFACTS)
 GREET = {"greet.py": "def greet(name):\n    return f'Hello, {name}'\n"}
 TESTED_GREET = GREET | {
     "test_greet.py": "from greet import greet\n\ndef test_greets():\n    assert greet('Al') == 'Hello, Al'\n"

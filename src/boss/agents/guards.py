@@ -24,6 +24,8 @@ from boss.system.lists import listed
 ALWAYS_PROTECTED = (".boss/*", "harness/plugins/*")
 EVERYTHING = ("*",)
 """As `protected`, for a task that may try things out and keeps none of it."""
+BRANCHED = "branched/"
+"""With a task's id, the journal's key for the branch that a project's activation step switched to."""
 Guard = contextlib.AbstractAsyncContextManager[str]
 
 
@@ -34,6 +36,7 @@ class Baseline(msgspec.Struct, frozen=True):
     protected: tuple[str, ...]
     """Patterns of the paths whose changes are discarded."""
     is_trying: bool = False
+    may_branch: bool = False
 
 
 @dataclass
@@ -65,6 +68,7 @@ class Guards:
                 before = replace(before, task=task.id, is_trying=True)
             elif task.access == "write":
                 before = replace(before, task=task.id, protected=(*ALWAYS_PROTECTED, *protected))
+                before = replace(before, may_branch=task.kind == "instruction" and "activation-" in task.id)
             self._journal.put(_key(git), before)
             folder.tasks += 1
         try:
@@ -99,6 +103,9 @@ class Guards:
             await git.raw("symbolic-ref", "HEAD", head.branch)
         target = ["HEAD", head.commit] if head.commit else ["-d", "HEAD"]
         await git.raw("update-ref", *([] if head.branch else ["--no-deref"]), *target)
+        if before.may_branch and now.branch not in ("", head.branch):
+            self._journal.put(BRANCHED + before.task, now.short_branch)
+            return
         moved_to = (now.commit or now.branch)[:12]
         self._warn(before, f"Moving HEAD to {moved_to} was undone: Boss makes the commits.")
 

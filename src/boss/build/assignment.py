@@ -84,3 +84,8 @@ class BuildResult(msgspec.Struct, frozen=True):
     commits: list[str] = []
     discovery: str = ""
     """What the implementers found that bears on later stories."""
+    title: str = ""
+    evidence: list[str] = []
+    risks: list[str] = []
+    replies: dict[str, str] = {}
+    """What became of each of the assignment's findings."""

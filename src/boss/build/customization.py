@@ -1,10 +1,14 @@
 """A project's own additions to a build: persistent facts, activation steps and the closing instruction."""
 
+from boss.agents.guards import BRANCHED
 from boss.build import context
 from boss.build.answers import Notes
 from boss.build.assignment import BuildResult
 from boss.build.halts import Condition, Halt
 from boss.build.job import Job
+from boss.runs import branching
+from boss.state import branches
+from boss.state.records import RUN
 from boss.system.git import GitError
 
 
@@ -36,7 +40,8 @@ async def on_complete(job: Job, result: BuildResult, landed_on: str = "") -> Non
                 job.prompt("on-complete", instruction=instruction, result=result, landed_on=landed_on),
             )
             if paths := sorted(set(await git.uncommitted()) - set(before)):
-                await git.commit("chore: carry out the build's closing instruction", paths)
+                message = "chore: carry out the build's closing instruction"
+                await job.run.workspace.conventions.commit(git, message, paths)
         except Halt as halt:
             job.run.log("warning", f"on_complete was not carried out: {halt.detail}")
         except GitError as error:
@@ -50,7 +55,19 @@ async def _steps(job: Job, name: str, steps: list[str]) -> list[str]:
     if not steps:
         return []
     notes = await _perform(job, name, job.prompt("activation", steps=steps))
+    await _honour_branch(job, job.run.journal.get(BRANCHED + job.run.scope + name, str))
     return [notes] if notes.strip() else []
+
+
+async def _honour_branch(job: Job, name: str | None) -> None:
+    """An epic has one branch, so its first story decides. A cluster's worker lands nothing."""
+    run = job.run
+    if name and run.journal.has(RUN) and not run.project.store:
+        async with run.workspace.turn():
+            own = branches.load(run.journal)
+            is_settled = own and (own.pushed or run.place.kind != "build")
+            if not is_settled and name != run.workspace.checkout.branch:
+                await branching.step_aside(run, name, "An activation step made a branch")
 
 
 async def _perform(job: Job, name: str, prompt: str) -> str:

@@ -5,6 +5,7 @@ import re
 import msgspec
 
 from boss.build import drafting, verifying
+from boss.build.answers import Mend
 from boss.build.assignment import BuildResult
 from boss.build.halts import NOT_STARTED, Condition, Halt
 from boss.build.job import Job
@@ -17,9 +18,14 @@ from boss.system.files import read_exact
 from boss.system.git import GitError
 from boss.system.lists import capped
 from boss.system.secrets import mask
+from boss.system.terminal import printable
 
 _MOST_FILES = 40
 _COMMIT_TYPES = {"feature": "feat", "bugfix": "fix", "refactor": "refactor"}
+
+
+class HookRefused(Halt):
+    """A hook's complaint about the change, which its implementer may be able to mend."""
 
 
 async def done(job: Job, review: Review) -> BuildResult:
@@ -45,10 +51,14 @@ async def done(job: Job, review: Review) -> BuildResult:
     )
     parent = await job.run.step("parent", str, job.run.git.head)
     commit, refusal = await job.run.step("commit", tuple[str, str], lambda: _commit_all(job))
-    if halt := Halt(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job):
+    stop = Halt if commit else HookRefused
+    if halt := stop(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job):
         await job.run.once("uncommit", lambda: job.run.git.raw("reset", "--quiet", parent))
+        await job.run.once("drop-receipt", lambda: _drop_receipt(job, parent))
         await job.record.edit(job.run, "reopen", lambda _: unfinished)
         raise halt
+    if job.receipt and job.run.has_done("verify-commit"):
+        commit = await job.run.step("recommit", str, lambda: _renew_receipt(job))
     return BuildResult(
         "done",
         detail=_summary(job),
@@ -59,7 +69,33 @@ async def done(job: Job, review: Review) -> BuildResult:
         removals=verifying.removals(job),
         commits=[commit],
         discovery="\n".join(dict.fromkeys(filter(None, (work.discovery.strip() for work in progress.work)))),
+        title=job.record.spec.title,
+        evidence=[
+            *progress.evidence,
+            f"review: {review.tally if job.record.spec.front.get('lenses_ran') else 'none was run'}",
+        ],
+        risks=[risk for work in progress.work for risk in work.risks],
+        replies={
+            each.id: f"{each.outcome}: {each.reason}"
+            for work in progress.work
+            for each in (work.resolutions if isinstance(work, Mend) else [])
+            if each.id in job.assignment.findings
+        },
     )
+
+
+async def _drop_receipt(job: Job, parent: str) -> None:
+    if job.receipt:
+        await snapshots.put_back(job.run.git, parent, await snapshots.take(job.run.git), {job.receipt})
+
+
+async def _renew_receipt(job: Job) -> str:
+    """For the files as a hook has rewritten them."""
+    git = job.run.git
+    await verifying.write_receipt(job)
+    if await git.has_changes([job.receipt]):
+        await git.raw("commit", "--quiet", "--amend", "--no-edit", "--all")
+    return await git.head()
 
 
 async def _broken_by_hook(job: Job) -> Halt | None:
@@ -67,6 +103,7 @@ async def _broken_by_hook(job: Job) -> Halt | None:
     if not await job.run.step("rewritten", bool, lambda: verifying.is_stale(job)):
         return None
     outcome = await verifying.check(job, "verify-commit")
+    job.progress.checks = outcome.checks
     why = f"A git hook changed files, and the commit then fails:\n\n{outcome.report}"
     return Halt(Condition.VERIFICATION, why) if outcome.faults else None
 
@@ -157,11 +194,14 @@ async def _commit_all(job: Job) -> tuple[str, str]:
     if job.progress.is_followup:
         kind = "fix" if work else "docs"
     fallback = f"{kind}: {'review ' if job.progress.is_followup else ''}{_title(job.record)}"
-    message = f"{subject or fallback}\n\nSpec: {job.target.spec_file}\n"
+    await verifying.write_receipt(job)
+    message = f"{fallback}\n\nSpec: {job.target.spec_file}\n"
     try:
-        commit = await git.commit(message, whole_index=True)
+        commit = await job.run.workspace.conventions.commit(
+            git, message, ["."], whole_index=True, proposed=subject
+        )
     except GitError as error:
-        return "", f"The commit was refused:\n\n{mask(error.result.tail())}"
+        return "", f"The commit was refused:\n\n{printable(mask(error.result.tail()))}"
     dirty = await git.uncommitted()
     return commit, f"These are still uncommitted:\n{drafting.bullets(dirty[:_MOST_FILES])}" if dirty else ""
 
@@ -171,7 +211,7 @@ async def _commit_records(job: Job, subject: str) -> list[str]:
         git = job.run.git
         paths = [path for path in await git.uncommitted() if job.is_record(path)]
         try:
-            return [await git.commit(subject, paths)] if paths else []
+            return [await job.run.workspace.conventions.commit(git, subject, paths)] if paths else []
         except GitError as error:
             job.run.log("warning", f"The record could not be committed: {mask(error.result.tail(500))}")
             return []

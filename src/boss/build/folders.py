@@ -8,6 +8,8 @@ import msgspec
 from boss.config import bmad
 from boss.errors import SetupError
 
+BUILDS = ".boss/_builds"
+"""For the specs of a project that never used BMAD. No feature can have this name."""
 _FOLDERS = {
     "output_folder": "_bmad-output",
     "planning_artifacts": "{output_folder}/planning-artifacts",
@@ -34,7 +36,11 @@ def load_folders(policy_root: Path, root: Path) -> Folders:
             )
         return project_path(root, value.replace("{project-root}/{project-root}", "{project-root}"))
 
-    return Folders(folder("planning_artifacts"), folder("implementation_artifacts"))
+    uses_bmad = any((root / name).exists() for name in ("_bmad", "_bmad-output"))
+    uses_bmad = (
+        uses_bmad or (policy_root / "_bmad").exists() or bool(bmad.installed_customization(policy_root))
+    )
+    return Folders(folder("planning_artifacts"), folder("implementation_artifacts") if uses_bmad else BUILDS)
 
 
 def project_path(root: Path, written: str | Path) -> str:

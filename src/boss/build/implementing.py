@@ -1,6 +1,7 @@
 """Having the change made, and repaired until Boss's own checks pass."""
 
 import asyncio
+import dataclasses
 import itertools
 import re
 from collections.abc import Mapping
@@ -28,6 +29,7 @@ from boss.documents import spec_edits
 from boss.documents.spec_edits import code_span, one_line
 
 _CANNOT_FAIL = re.compile(r"^(true|:|exit( 0)?|echo\b[^|&;]*)?$|(\|\||;)\s*(true|:|exit 0|echo\b[^|&;]*)$")
+_HOOK_FILES = ("*.husky/*", "*.githooks/*", "*.pre-commit-config.yaml", "*lefthook*.y*ml", "*lintstagedrc*")
 _OCCASIONS = {
     "implement": "implementing",
     "fix": "fixing a check",
@@ -137,7 +139,7 @@ async def verify(job: Job, failure: Condition) -> None:
     for number in itertools.count(1):
         outcome = await verifying.check(job, f"verify-{number}")
         if not outcome.faults:
-            job.progress.evidence, job.progress.verified_tree = outcome.evidence, outcome.tree
+            job.progress.checks, job.progress.verified_tree = outcome.checks, outcome.tree
             return
         if outcome.could_not_run and spare:  # a fault of the set-up is not charged to the code
             spare -= 1
@@ -148,6 +150,18 @@ async def verify(job: Job, failure: Condition) -> None:
             raise Halt(particular or failure, outcome.report)
         role = job.implementers[-1]
         await _work(job, f"fix-{number}", "fix", role, job.prompt("fix", role=role, outcome=outcome), failure)
+
+
+async def satisfy_hook(job: Job, refusal: Halt) -> None:
+    role, job = job.implementers[-1], dataclasses.replace(job, off_limits=_HOOK_FILES)
+    prompt = job.prompt("hook", role=role, complaint=refusal.detail)
+    try:
+        await _work(job, "fix-commit", "fix", role, prompt, refusal.condition)
+    except Halt as halt:
+        raise Halt(halt.condition, f"{refusal.detail}\n\n{halt.detail}") from halt
+    if not await job.run.step("changed", bool, lambda: verifying.is_stale(job)):
+        raise refusal
+    await verify(job, Condition.VERIFICATION)
 
 
 async def _work(

@@ -16,6 +16,7 @@ from boss.build.workflow import Workflow
 from boss.documents import specs, stories
 from boss.documents.spec_edits import one_line
 from boss.documents.templates import render
+from boss.gates.results import Check
 from boss.runs.run import Run
 from boss.system import snapshots
 
@@ -43,11 +44,16 @@ class Progress:
     """Who gave each item of `work`, and for which task."""
     last_task: str = ""
     corrections: list[str] = field(default_factory=list)
-    evidence: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    """Those that `verified_tree` passed."""
     verified_tree: str = ""
     patch_was_empty: bool = False
     nested: list[str] = field(default_factory=list)
     """Submodules that had changes before the build."""
+
+    @property
+    def evidence(self) -> list[str]:
+        return [one_line(f"{check.name} {check.status}: {check.detail}") for check in self.checks]
 
     @property
     def accounts(self) -> list[tuple[str, Work]]:
@@ -68,6 +74,10 @@ class Job:
     folders: Folders
     record: Record
     progress: Progress = field(default_factory=Progress)
+    receipt: str = ""
+    """Where its receipt goes, if it leaves one."""
+    off_limits: tuple[str, ...] = ()
+    """Patterns of further paths that its tasks may not change."""
 
     @property
     def root(self) -> Path:
@@ -96,6 +106,8 @@ class Job:
     def is_record(self, path: str) -> bool:
         """Whether a path is the build's own paperwork rather than part of the change."""
         file, spec = PurePosixPath(path), PurePosixPath(self.target.spec_file)
+        if path == self.receipt:
+            return True
         if file.parent not in (spec.parent, PurePosixPath(self.folders.implementation)):
             return False
         patterns = [f"{RESULT_PREFIX}*.md", "epic-*-context.md", "*.intent-gap-*.patch"]
@@ -164,7 +176,7 @@ class Job:
                 role=role,
                 prompt=prompt,
                 access=access,
-                protected=self.protected,
+                protected=[*self.protected, *self.off_limits],
                 faults=faults,
                 continues=continues,
             )

@@ -11,6 +11,7 @@ import msgspec
 
 from boss.build.assignment import RoleBrief
 from boss.build.halts import Condition, Halt
+from boss.build.job import Job
 from boss.documents import spec_commands, specs
 from boss.documents.templates import render
 from boss.errors import Blocked, Paused, SetupError
@@ -47,6 +48,21 @@ class Work(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"story {self.story_id}" if self.story_id else "the change"
+
+
+async def work_of(job: Job) -> Work:
+    """What a build has committed in the run's own worktree."""
+    worktree = job.run.workspace.worktree
+    assert worktree
+    return Work(
+        name=Path(worktree.top).name,
+        title=job.target.title,
+        spec_file=job.target.spec_file,
+        spec_text=job.record.text,
+        base=worktree.landed,
+        commit=await job.run.git.head(),
+        role=job.implementers[0],
+    )
 
 
 async def land(run: Run, work: Work, removals: Sequence[str]) -> str:
@@ -180,7 +196,7 @@ class _Merge:
 
     async def _commit(self, message: str) -> str:
         try:
-            return await self.run.git.commit(message, paths=())
+            return await self.run.workspace.conventions.commit(self.run.git, message, paths=())
         except GitError as error:
             raise Halt(Condition.MERGE_REFUSED, error.result.tail()) from error
 

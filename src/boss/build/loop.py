@@ -16,36 +16,62 @@ from boss.build.landing import Work
 from boss.build.request import BuildRequest
 from boss.build.targets import RESULT_PREFIX, Target
 from boss.build.workflow import load_workflow, warn_of_unused_settings
-from boss.config.load import load_config
+from boss.config.load import Config, load_config
+from boss.documents import specs
 from boss.errors import Blocked
-from boss.runs import budgets, lifecycle
+from boss.gates import receipt
+from boss.runs import branching, budgets, lifecycle
 from boss.runs.checkout import Checkout
 from boss.runs.run import Run
 from boss.state.places import Place, place_for
 from boss.state.records import Outcome
 from boss.system import snapshots
-from boss.system.files import read_exact
 from boss.system.git import Git
 
 
-async def start(root: Path, request: BuildRequest, agent: str | None, record_to: Path | None) -> Place:
+async def start(
+    root: Path, request: BuildRequest, agent: str | None, record_to: Path | None, wish: branching.Wish
+) -> Place:
     """The place to drive: that of a stopped build of the same thing, or else a newly begun one."""
     config = load_config(root)
     load_workflow(root, config.build, request.assignment)
     settled = rerun.settle(root, request, agent)
     if isinstance(settled, Place):
-        return settled
+        return await _continue(settled, config, wish)
     request = settled
     target = request.target(rerun.folder_with_spec(root, request), load_folders(root, root).implementation)
-    if await preflight.has_repository(root):
+    if has_repository := await preflight.has_repository(root):
         await Git(root).require_identity()
     try:
         agent = choice.choose(agent, config.agent)
     except choice.NoAgent as error:
         agent, request = "", msgspec.structs.replace(request, no_agent=f"{error.message} {error.fix}")
     place = place_for(root, "build", target.spec_file)
+    if await rerun.awaits_merge(place, request):
+        return await _continue(place, config, wish)
+    if has_repository:
+        is_under_way = specs.parse_spec(root / target.spec_file, target.text or "").status.startswith("in-")
+        await branching.choose(
+            place,
+            config,
+            wish,
+            title=target.title,
+            agent=agent,
+            inputs=["." if is_under_way else request.folder or target.spec_file],
+            is_continued=bool(preflight.worktree_with_work(place)),
+        )
     lifecycle.begin(
         place, request, title=target.title, target=target.spec_file, agent=agent, record_to=record_to
+    )
+    return place
+
+
+async def _continue(place: Place, config: Config, wish: branching.Wish) -> Place:
+    """`--pr` may be new to it."""
+    record = lifecycle.read_record(place)
+    assert record is not None
+    await branching.choose(
+        place, config, wish, title=record.title, agent=record.agent, inputs=[record.target], is_continued=True
     )
     return place
 
@@ -66,7 +92,9 @@ async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
     kept = preflight.worktree_with_work(run.place)
 
     async def find() -> Target:
-        return request.target(kept or run.root, load_folders(run.policy_root, run.root).implementation)
+        return request.target(
+            kept or run.project.root, load_folders(run.policy_root, run.root).implementation
+        )
 
     async def check(job: Job) -> None:
         await warn_of_unused_settings(run)
@@ -82,6 +110,7 @@ async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
         return await finishing.blocked(worker.new_job(run, target, request.assignment), stop)
     async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:
         job = worker.new_job(inside, target, request.assignment)
+        job = job if run.project.store else replace(job, receipt=receipt.beside(target.spec_file))
         await run.once("take-records", lambda: preflight.take_records(job))
         built = await run.step("built", BuildResult, lambda: worker.build(job, check))
         result = await run.step("landed", BuildResult, lambda: _land(job, built))
@@ -95,7 +124,8 @@ async def _land(job: Job, result: BuildResult) -> BuildResult:
     """Code lands once it passes together with the person's commits. A record alone lands as it is."""
     run, workspace = job.run, job.run.workspace
     if result.status == "done" and (run.has_done("work") or not await workspace.has_landed_all()):
-        work = await run.step("work", Work, lambda: _work(job, result))
+        await branching.ask_hooks_again(run)
+        work = await run.step("work", Work, lambda: landing.work_of(job))
         try:
             await landing.land(run, work, result.removals)
         except Halt as halt:
@@ -117,20 +147,6 @@ async def _land(job: Job, result: BuildResult) -> BuildResult:
     if result.status != "done" and result.commits:
         return msgspec.structs.replace(result, commits=[await workspace.land()])
     return result
-
-
-async def _work(job: Job, result: BuildResult) -> Work:
-    worktree = job.run.workspace.worktree
-    assert worktree
-    return Work(
-        name=Path(worktree.top).name,
-        title=job.target.title,
-        spec_file=result.spec_file,
-        spec_text=read_exact(job.record.path),
-        base=worktree.landed,
-        commit=await job.run.git.head(),
-        role=job.implementers[0],
-    )
 
 
 def _outcome(result: BuildResult) -> Outcome:

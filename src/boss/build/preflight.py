@@ -7,6 +7,7 @@ from pathlib import Path
 from boss.build import drafting
 from boss.build.halts import NOT_STARTED, Condition, Halt
 from boss.build.job import Job
+from boss.config.load import CONFIG_FILE
 from boss.documents import specs
 from boss.runs.checkout import Checkout
 from boss.runs.workspace import worktree_of
@@ -75,7 +76,7 @@ def worktree_with_work(place: Place) -> Path | None:
         lent = Checkout(Git(place.root), journal).lent
     if not (worktree and record):
         return None
-    theirs, own = (fingerprint(Path(folder, record.target)) for folder in (place.root, worktree.root))
+    theirs, own = (fingerprint(Path(folder, record.target)) for folder in (place.checkout, worktree.root))
     return Path(worktree.root) if own != theirs == lent.get(record.target, "") else None
 
 
@@ -92,7 +93,7 @@ async def take_work(job: Job) -> None:
     git, project, checkout = job.run.git, job.run.project, job.run.workspace.checkout
     if fault := await _half_done(project):
         raise Halt(Condition.DIRTY_TREE, fault)
-    dirty = [path for path in await project.uncommitted() if not job.is_record(path)]
+    dirty = [path for path in await project.uncommitted() if not (job.is_record(path) or path == CONFIG_FILE)]
     if dirty and job.record.spec.status not in ("in-progress", "in-review"):
         listed = drafting.bullets(capped(dirty, _MOST_NAMED))
         raise Halt(Condition.DIRTY_TREE, f"Commit or stash these, then build again:\n{listed}")

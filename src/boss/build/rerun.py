@@ -13,10 +13,13 @@ from boss.build.request import BuildRequest
 from boss.config.load import load_config
 from boss.errors import Paused
 from boss.runs import lifecycle, resuming
+from boss.runs.branching import is_unmerged
 from boss.runs.run import Run, step_key
+from boss.state import branches
 from boss.state.places import Place, all_places, place_for
 from boss.state.records import RunRecord
 from boss.system.files import fingerprint
+from boss.system.git import Git
 
 _STOPPED = (*lifecycle.UNFINISHED, "failed")
 
@@ -35,6 +38,17 @@ def settle(root: Path, request: BuildRequest, agent: str | None) -> Place | Buil
         _prepare(place, record, agent)
         return place
     return replace(request, spec_file=record.target) if has_work and not request.story_id else request
+
+
+async def awaits_merge(place: Place, request: BuildRequest) -> bool:
+    """Whether this very build is done already, on a branch of its own."""
+    record = lifecycle.read_record(place)
+    if not record or record.outcome.details.get("status") != "done":
+        return False
+    with lifecycle.locked(place) as journal:
+        own = branches.load(journal)
+    is_same = msgspec.convert(record.request, BuildRequest).subject == request.subject
+    return bool(own and is_same and await is_unmerged(Git(place.root), own))
 
 
 def folder_with_spec(root: Path, request: BuildRequest) -> Path:

@@ -23,7 +23,7 @@ def begin_with_answer(place: Place, answer: str) -> None:
     said = f"An earlier try stopped: {record.outcome.reason}\n\nThe user answers: {answer}"
     context = f"{request.assignment.context}\n\n{said}".strip()
     request = replace(request, assignment=replace(request.assignment, context=context))
-    if (spec := place.root / record.target).is_file():
+    if (spec := place.checkout / record.target).is_file():
         write_atomic(spec, frontmatter.update(read_exact(spec), {"status": "draft"}, record.target))
         request = request if request.story_id else replace(request, spec_file=record.target)
     record_to = Path(record.record_to) if record.record_to else None

@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from boss.build import amending
 from boss.build.halts import Condition
 from boss.build.job import Job
 from boss.documents.spec_edits import one_line
+from boss.gates import receipt
 from boss.gates.checks.outcomes import gaps
 from boss.gates.results import Check, Gate, GateReport, Problem, TestCase
 from boss.gates.runner import check_story
 from boss.gates.subject import Subject
-from boss.state.records import lapsed_tests
+from boss.state.records import CriterionRecord, lapsed_tests
 from boss.system import snapshots
 
 _CONDITIONS = {"matrix": Condition.MATRIX_AUDIT, "nested-repositories": Condition.LEFT_DIRTY}
@@ -39,10 +41,6 @@ class Verification(msgspec.Struct, frozen=True):
     @property
     def report(self) -> str:
         return GateReport([Gate("story", self.checks)]).evidence()
-
-    @property
-    def evidence(self) -> list[str]:
-        return [one_line(f"{check.name} {check.status}: {check.detail}") for check in self.checks]
 
 
 async def check(job: Job, name: str) -> Verification:
@@ -96,9 +94,25 @@ def audit_matrix(rows: Mapping[str, str], proofs: Mapping[str, list[str]], ran: 
     return Check("matrix", "passed", f"each of the {len(rows)} rows has a test that ran and passed")
 
 
-async def _checks(job: Job) -> list[Check]:
+async def write_receipt(job: Job) -> None:
+    """The matrix is checked again as criteria are. A build that checked nothing writes none."""
+    progress = job.progress
+    if job.receipt and progress.checks:
+        rows = [
+            CriterionRecord(id, text, [], progress.proofs.get(id, []), True)
+            for id, text in job.record.spec.matrix.items()
+        ]
+        checks = [
+            replace(check, name="criteria") if check.name == "matrix" else check for check in progress.checks
+        ]
+        tree = await snapshots.take(job.run.git)
+        paths = await changed_files(job, progress.base, tree)
+        await receipt.write_for_build(job.root / job.receipt, _subject(job), checks, rows, tree, paths)
+
+
+def _subject(job: Job) -> Subject:
     run, spec, progress = job.run, job.record.spec, job.progress
-    subject = Subject(
+    return Subject(
         run.git,
         run.config,
         run.policy_root,
@@ -111,6 +125,10 @@ async def _checks(job: Job) -> list[Check]:
         project=run.place.root,
         commands=spec.commands,
     )
+
+
+async def _checks(job: Job) -> list[Check]:
+    run, spec, progress, subject = job.run, job.record.spec, job.progress, _subject(job)
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
     prove = job.assignment.prove and adds_behaviour
     report = await check_story(subject, prove=prove, require_tests=job.assignment.require_tests)

@@ -104,7 +104,14 @@ async def _carry_on(job: Job, status: str) -> BuildResult:
     # Someone may have edited the worktree while the build was stopped.
     if await job.run.step("edited-since", bool, lambda: verifying.is_stale(job)):
         await implementing.verify(job.within("final"), Condition.VERIFICATION)
-    return await finishing.done(job, review)
+    attempt = job
+    for number in range(1, job.run.config.build.fix_attempts + 1):
+        try:
+            return await finishing.done(attempt, review)
+        except finishing.HookRefused as refusal:
+            attempt = job.within(f"hook-{number}")
+            await implementing.satisfy_hook(attempt, refusal)
+    return await finishing.done(attempt, review)
 
 
 def _entry_status(job: Job) -> str:

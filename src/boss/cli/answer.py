@@ -23,11 +23,8 @@ def command(target: str, story_id: str, text: str) -> None:
       boss resume specs/search
     """
     from boss.epic import answers, folders
-    from boss.state.places import all_places, place_for
 
-    root = find_root()
-    folder = folders.find(root, target)
+    root, folder, runs = folders.find_with_runs(find_root(), target)
     for kept in asyncio.run(answers.answer(root, folder, story_id, text)):
         say(f"The old record is now {kept.relative_to(root)}.")
-    runs = [p for p in all_places(root) if p == place_for(root, "epic", folder) or p.folder == root / folder]
     say(f"`boss {'resume' if runs else 'epic'} {shlex.quote(target)}` tries story {story_id} again.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from boss.cli.driving import agent_option, drive, record_option
+from boss.cli.driving import agent_option, drive, pr_option, record_option
 from boss.cli.output import json_option
 from boss.system.project import find_root
 
@@ -22,6 +22,7 @@ from boss.system.project import find_root
 @click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Replace a key of [workflow]. Repeats."
 )
+@pr_option
 @agent_option
 @record_option
 @json_option
@@ -33,23 +34,27 @@ def command(
     review: str | None,
     halt_after_planning: bool,
     overrides: tuple[str, ...],
+    pr: bool | None,
     agent: str | None,
     record_to: Path | None,
     as_json: bool,
 ) -> None:
     """Plan, implement, review and commit one change.
 
-    INTENT is free text, a ticket or story id, a file that holds the intent, or a spec to carry on with.
+    INTENT is free text, a GitHub issue, a ticket or story id, a file that holds the intent, or a spec to
+    carry on with.
 
     \b
     Examples:
       boss build "add a --verbose flag"
       boss build ticket.md --route full --halt-after-planning
-      boss build _bmad-output/implementation-artifacts/spec-ticket.md
+      boss build .boss/_builds/spec-ticket.md
+      boss build "#12" --pr
       boss build --spec-folder specs/search --story 3 --json
     """
     from boss.build import loop, request
     from boss.build.assignment import Assignment
+    from boss.forge import requests
 
     root = find_root()
     assignment = Assignment(
@@ -58,5 +63,10 @@ def command(
         review=review or "",
         overrides=list(overrides),
     )
-    asked = request.parse(root, " ".join(intent), spec_folder, story, assignment)
-    drive(asyncio.run(loop.start(root, asked, agent, record_to)), as_json=as_json)
+    text = " ".join(intent)
+    wish, issue = asyncio.run(requests.read(root, "" if spec_folder else text, pr))
+    if issue:  # never parsed, since nothing in it may name a file or an option
+        asked = request.BuildRequest(intent=issue, name=issue.partition("\n")[0], assignment=assignment)
+    else:
+        asked = request.parse(root, text, spec_folder, story, assignment)
+    drive(asyncio.run(loop.start(root, asked, agent, record_to, wish)), as_json=as_json)

@@ -26,8 +26,7 @@ def command(target: str, promote: str | None, as_json: bool) -> None:
 
     from boss.epic import deferred, folders
 
-    root = find_root()
-    folder = folders.find(root, target)
+    root, folder, _ = folders.find_with_runs(find_root(), target)
     story_id = None if promote is None else asyncio.run(deferred.promote(root, folder, promote))
     entries = deferred.ledger(root / folder, folders.load_stories(root / folder))
     if as_json:

@@ -1,6 +1,7 @@
 """What `run`, `epic`, `build` and `resume` share: carry a run out, show its progress, report its end."""
 
 import asyncio
+import functools
 import signal
 from pathlib import Path
 from typing import NoReturn
@@ -22,6 +23,11 @@ agent_option = click.option(
     metavar="NAME",
     help="The agent: claude, codex, opencode, gemini, host, acp:COMMAND, api:PROVIDER:MODEL, "
     "command:COMMAND or replay:DIR.",
+)
+pr_option = click.option(
+    "--pr/--no-pr",
+    default=None,
+    help="Push the work on a branch of its own, and open a pull request. Default: `git.pr`, else no.",
 )
 record_option = click.option(
     "--record",
@@ -56,6 +62,8 @@ def report(place: Place, outcome: Outcome, *, as_json: bool) -> NoReturn:
     if as_json:
         _print_json(place, outcome)
     else:
+        if (proposed := outcome.details.get("pull_request")) and not proposed["number"]:
+            say(f"\n# {proposed['title']}\n\n{proposed['text']}")
         summary.print_summary(place, outcome)
     raise click.exceptions.Exit(outcome.exit_code)
 
@@ -72,7 +80,9 @@ def _print_json(place: Place, outcome: Outcome) -> None:
 
 
 async def _follow(place: Place) -> Outcome:
-    loop = _loop_of(place.kind)
+    from boss.forge import loop as forge
+
+    loop = functools.partial(forge.execute, _loop_of(place.kind))
     async with progress.following(place) as approver:
         work = asyncio.create_task(lifecycle.carry_out(place, loop, approver))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -109,7 +119,7 @@ async def _feature(run: Run) -> Outcome:
         await run.once(
             "reporters",
             lambda: hooks.report(
-                root=place.root,
+                root=place.checkout,
                 policy_root=run.policy_root,
                 feature=place.name,
                 data=data,

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from boss.cli import clustering
-from boss.cli.driving import agent_option, drive, record_option
+from boss.cli.driving import agent_option, drive, pr_option, record_option
 from boss.cli.output import json_option, print_json, say
 from boss.system.project import find_root
 
@@ -18,6 +18,7 @@ from boss.system.project import find_root
 @click.option("--story", "only", metavar="ID", help="Build this story alone, whatever it depends on.")
 @clustering.options
 @click.option("--dry-run", is_flag=True, help="Print the plan, and change nothing.")
+@pr_option
 @agent_option
 @record_option
 @json_option
@@ -25,6 +26,7 @@ def command(
     folder: str,
     only: str | None,
     dry_run: bool,
+    pr: bool | None,
     agent: str | None,
     record_to: Path | None,
     as_json: bool,
@@ -51,10 +53,12 @@ def command(
         return
     from boss.epic import starting
     from boss.epic.requests import EpicRequest
+    from boss.forge import requests
 
     jobs, cluster = clustering.chosen(root, options, record_to)
     request = EpicRequest(folder, jobs, only, cluster, tracker)
-    place = asyncio.run(starting.start_epic(root, request, agent, record_to))
+    wish, _ = asyncio.run(requests.read(root, "", pr))
+    place = asyncio.run(starting.start_epic(root, request, agent, record_to, wish))
     drive(place, as_json=as_json)
 
 

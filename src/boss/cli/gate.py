@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from boss.cli.gate_output import gates_json, print_report
+from boss.cli.gate_output import gates_json, print_annotations, print_report
 from boss.cli.output import json_option, print_json, say
 from boss.errors import SetupError
 
@@ -24,9 +24,15 @@ if TYPE_CHECKING:
     metavar="TEST",
     help="A test that was meant to be removed or loosened. Repeats.",
 )
+@click.option("--annotate", is_flag=True, help="Also print each problem as an annotation for GitHub Actions.")
 @json_option
 def command(
-    names: tuple[str, ...], feature: str | None, base: str | None, removed: tuple[str, ...], as_json: bool
+    names: tuple[str, ...],
+    feature: str | None,
+    base: str | None,
+    removed: tuple[str, ...],
+    annotate: bool,
+    as_json: bool,
 ) -> None:
     """Run quality gates on a copy of the working tree. No agent is needed.
 
@@ -46,6 +52,8 @@ def command(
         print_json({"passed": report.passed, "gates": gates_json(report)})
     else:
         print_report(report)
+    if annotate:
+        print_annotations(report, err=as_json)
     raise SystemExit(0 if report.passed else 1)
 
 

@@ -13,7 +13,7 @@ from boss.system import disk
 from boss.system.project import enter
 
 COMMANDS = (
-    *("run", "resume", "stop", "demo", "build", "epic", "retro", "answer", "deferred", "worker"),
+    *("run", "resume", "stop", "demo", "build", "epic", "retro", "answer", "event", "deferred", "worker"),
     *("gate", "verify", "status", "report", "ui", "app", "doctor"),
     *("init", "template", "stage", "plugin", "next", "submit", "install", "uninstall"),
 )

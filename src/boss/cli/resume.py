@@ -1,5 +1,6 @@
 """`boss resume`."""
 
+import asyncio
 import sys
 from typing import cast
 
@@ -52,7 +53,8 @@ def command(
 ) -> None:
     """Continue a run that paused, failed or was killed. No finished agent call is paid for again.
 
-    At a checkpoint, resuming approves. Without a name it continues the latest run.
+    At a checkpoint, resuming approves. After a pull request or `boss event`, it answers what has come
+    back. Without a name it continues the latest run.
 
     \b
     Examples:
@@ -62,6 +64,7 @@ def command(
     """
     from boss.agents import choice
     from boss.config.load import load_config
+    from boss.forge import resuming as forge
     from boss.runs import lifecycle, locate, resuming
 
     root = find_project()
@@ -76,7 +79,8 @@ def command(
             f"Boss has no run of {place.name} to resume.",
             f"Continue its documents with `boss run --feature {place.name} --continue-from STAGE`.",
         )
-    if record.outcome.status == "completed" and not send_back and not answers:
+    has_feedback = asyncio.run(forge.has_feedback(place, record))
+    if record.outcome.status == "completed" and not (send_back or answers or has_feedback):
         report(place, record.outcome, as_json=as_json)
     if accept_policy is None and (changes := resuming.policy_changes(place)):
         if not (sys.stdin.isatty() and sys.stderr.isatty()):

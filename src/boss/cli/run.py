@@ -1,12 +1,13 @@
 """`boss run`."""
 
+import asyncio
 from pathlib import Path
 from typing import Any
 
 import click
 
 from boss.cli import clustering
-from boss.cli.driving import agent_option, drive, record_option
+from boss.cli.driving import agent_option, drive, pr_option, record_option
 from boss.cli.output import json_option
 from boss.errors import Paused, SetupError
 from boss.pipeline.request import FeatureRequest, language_of
@@ -15,7 +16,7 @@ from boss.system.project import find_root
 
 
 @click.command("run")
-@click.argument("requirement", metavar="REQUIREMENT|FILE", required=False)
+@click.argument("requirement", metavar="REQUIREMENT|FILE|ISSUE", required=False)
 @click.option("--feature", metavar="SLUG", help="The feature's name. Default: from the plan or requirement.")
 @click.option(
     "--app", metavar="NAME", default="", help="Which app it releases, if the repository has several."
@@ -50,6 +51,7 @@ from boss.system.project import find_root
     "--template", is_flag=True, help="Copy the templates to .boss/templates/ for editing, and pause."
 )
 @clustering.options
+@pr_option
 @agent_option
 @record_option
 @json_option
@@ -58,6 +60,7 @@ def command(
     feature: str | None,
     continue_from: int | None,
     template: bool,
+    pr: bool | None,
     agent: str | None,
     record_to: Path | None,
     as_json: bool,
@@ -76,6 +79,7 @@ def command(
       boss run requirements.md --quick --jobs 4
       boss run --feature bookmarks --continue-from 3
     """
+    from boss.forge import requests
     from boss.pipeline import product, start, templates
 
     root = find_root() if any(Path.cwd().iterdir()) else Path.cwd().resolve()
@@ -87,6 +91,10 @@ def command(
         )
     if options["app"] and not SAFE_NAME.fullmatch(options["app"]):
         raise SetupError(f"{options['app']!r} cannot be an app's name.", "Use lower-case letters and digits.")
+    wish, issue = asyncio.run(requests.read(root, requirement or "", pr))
+    if not issue and requests.names_an_issue(requirement or ""):
+        raise SetupError(f"{requirement} is not an issue on GitHub.", "Give its text, or set `git.github`.")
+    requirement = issue or requirement
     options["roles"] = options["roles"] or ("auto" if options["pack"] is None else "full")
     delivered = None if feature or continue_from else product.of_app(root, options["app"])
     feature = delivered.name if delivered else feature
@@ -106,7 +114,13 @@ def command(
     jobs = jobs if has_jobs else 0
     request = FeatureRequest(text, continue_from=continue_from or 1, jobs=jobs, cluster=cluster, **options)
     start.begin(
-        place, request, agent=agent, record_to=record_to, inputs=inputs, continuing=bool(continue_from)
+        place,
+        request,
+        agent=agent,
+        record_to=record_to,
+        inputs=inputs,
+        continuing=bool(continue_from),
+        wish=wish,
     )
     drive(place, as_json=as_json)
 

@@ -12,6 +12,7 @@ from boss.config.cluster import ClusterConfig
 from boss.config.deploy import DeployConfig
 from boss.config.epic import EpicConfig
 from boss.config.gates import GatesConfig
+from boss.config.git import GitConfig
 from boss.config.notify import NotifyConfig
 from boss.config.pipeline import PipelineConfig
 from boss.config.table import Table
@@ -29,6 +30,7 @@ class Config(Table, frozen=True):
     deploy: DeployConfig = msgspec.field(default_factory=DeployConfig)
     epic: EpicConfig = msgspec.field(default_factory=EpicConfig)
     gates: GatesConfig = msgspec.field(default_factory=GatesConfig)
+    git: GitConfig = msgspec.field(default_factory=GitConfig)
     notify: NotifyConfig = msgspec.field(default_factory=NotifyConfig)
     pipeline: PipelineConfig = msgspec.field(default_factory=PipelineConfig)
 

@@ -26,7 +26,7 @@ async def answer(root: Path, folder: str, story_id: str, text: str) -> list[Path
         if (status := read_standing(root, folder, story_id).status) != "blocked":
             raise SetupError(f"Story {story_id} is {status}, not blocked.", "`boss status` shows what waits.")
         kept = set_aside(root / folder, story_id, text)
-        await git.commit_changed(f"docs: answer story {story_id} of {folder}", folders.inputs(folder))
+        await folders.commit(git, f"docs: answer story {story_id} of {folder}", folders.inputs(folder))
     return kept
 
 

@@ -69,7 +69,7 @@ async def promote(root: Path, folder: str, finding_id: str) -> str:
             entry.story = story_id_for(entry.id)
             write_atomic(root / folder / FILE_NAME, _document(entries))
             paths = [Path(folder, name).as_posix() for name in (FILE_NAME, stories.FILE_NAME)]
-            await git.commit_changed(f"docs: make a story of finding {entry.id}", paths)
+            await folders.commit(git, f"docs: make a story of finding {entry.id}", paths)
     return entry.story
 
 

@@ -40,6 +40,8 @@ async def build_reviewed(run: Run, order: Order) -> BuildResult:
         again = await build_story(run.within(f"followup-{number}"), order.folder, order.story.id, followup)
         result = replace(
             again,
+            detail=result.detail if again.status == "done" else again.detail,
+            risks=result.risks + again.risks,
             criteria=result.criteria | again.criteria,
             discovery=f"{result.discovery}\n{again.discovery}".strip(),
             removals=list(dict.fromkeys(result.removals + again.removals)),

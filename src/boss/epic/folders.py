@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+from boss.config.load import CONFIG_FILE, load_config
 from boss.documents import frontmatter, specs, stories, trackers
 from boss.documents.stories import Story
 from boss.epic import schedule
 from boss.errors import SetupError
+from boss.runs.conventions import Conventions, ticket_in
 from boss.runs.run import Run
+from boss.state.places import Place, all_places, place_for
 from boss.system.files import read_text
 from boss.system.git import Git
 
@@ -38,6 +41,17 @@ def find(root: Path, name: str) -> str:
         f"Name the folder that holds {SPEC_NAME} and {stories.FILE_NAME}, "
         "or a sprint-status.yaml or tickets.toml.",
     )
+
+
+def find_with_runs(root: Path, name: str) -> tuple[Path, str, list[Place]]:
+    """As `find`, between the checkout in which the folder's run lands and the folder's runs."""
+    places = all_places(root)
+    feature = next(
+        (place for place in places if place.folder == root / ".boss" / name.removeprefix(".boss/")), None
+    )
+    folder = find(feature.checkout if feature else root, name)
+    runs = [p for p in places if p == place_for(root, "epic", folder) or p.folder == root / folder]
+    return runs[0].checkout if runs else root, folder, runs
 
 
 def inputs(folder: str) -> list[str]:
@@ -81,9 +95,15 @@ async def require_repository(git: Git) -> None:
     await git.require_identity()
 
 
+async def commit(git: Git, message: str, paths: list[str]) -> None:
+    """For a command that changes the folder while no run need be going on."""
+    conventions = Conventions(load_config(git.root).git, ticket_in((await git.position()).branch, ""))
+    await conventions.commit_documents(git, message, paths)
+
+
 async def require_clean(git: Git, folder: str) -> None:
     """Stories start from the last commit, so they would not see anything that is not in it."""
-    spared = [f":(exclude,literal){path}" for path in inputs(folder)]
+    spared = [f":(exclude,literal){path}" for path in (*inputs(folder), CONFIG_FILE)]
     entries = await git.names("status", "--porcelain", "-z", "--no-renames", "-unormal", "--", ".", *spared)
     if entries:
         raise SetupError(

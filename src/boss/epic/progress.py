@@ -5,6 +5,7 @@ import time
 import msgspec
 from msgspec.structs import replace
 
+from boss.build.assignment import BuildResult
 from boss.documents.stories import Story
 from boss.state.journal import Journal
 from boss.state.records import STORIES, StoryRecord
@@ -24,6 +25,7 @@ class Round(msgspec.Struct, frozen=True):
     removals: list[str] = []
     kept: str = ""
     """A worktree with work that did not land."""
+    result: BuildResult | None = None
 
 
 def last_round(journal: Journal, story_id: str) -> Round | None:

@@ -131,7 +131,7 @@ async def _round(epic: Epic, run: Run, current: Round) -> tuple[Round, Standing 
     if result.status == "done" and (epic.on_landed or result.discovery):
         await run.once("epic/followed-up", partial(_follow_up, epic, run, order, result))
     kept = await run.step("epic/left", str, partial(_leave, run, order, built))
-    ended = replace(current, criteria=result.criteria, removals=result.removals, kept=kept)
+    ended = replace(current, criteria=result.criteria, removals=result.removals, kept=kept, result=result)
     if result.status == "blocked":
         needs = "\n".join(filter(None, [result.blocking_condition, result.detail.strip()]))
         return ended, Standing("blocked", result.spec_file, needs)

@@ -15,7 +15,7 @@ from boss.epic import answers, folders, progress, schedule
 from boss.epic.standing import read_standing
 from boss.errors import SetupError
 from boss.runs.run import Run
-from boss.state.places import place_for
+from boss.state.places import Place
 from boss.system.files import write_atomic
 from boss.system.lists import capped
 
@@ -82,14 +82,13 @@ def _story(root: Path, tracker: str, entry: Entry, left: set[str]) -> Story:
     )
 
 
-def write_folder(root: Path, tracker: str, folder: str, only: str | None) -> None:
+def write_folder(place: Place, tracker: str, folder: str, only: str | None) -> None:
     """The run commits it, as it does a person's edits to any spec folder."""
+    root = place.checkout
     wanted, path = require_stories(root, tracker, only), root / folder
     ids = {story.id for story in wanted}
     for story_id in ids:
-        if read_standing(root, folder, story_id).status == "done" and not _is_under_way(
-            root, folder, story_id
-        ):
+        if read_standing(root, folder, story_id).status == "done" and not _is_under_way(place, story_id):
             answers.set_aside(
                 path, story_id, f"This story was built before, and {tracker} has it open again."
             )
@@ -104,9 +103,8 @@ def write_folder(root: Path, tracker: str, folder: str, only: str | None) -> Non
         write_atomic(path / folders.SPEC_NAME, text)
 
 
-def _is_under_way(root: Path, folder: str, story_id: str) -> bool:
+def _is_under_way(place: Place, story_id: str) -> bool:
     """A run that stopped after a story landed has yet to write its status back."""
-    place = place_for(root, "epic", folder)
     if not place.exists():
         return False
     with contextlib.closing(place.journal()) as journal:

@@ -10,6 +10,7 @@ from boss.epic.order import Order
 from boss.runs.run import Run
 from boss.runs.workspace import Worktree
 from boss.state.journal import Journal
+from boss.state.records import RUN
 from boss.system import ports, worktrees
 from boss.system.git import Git
 
@@ -42,11 +43,17 @@ def root_of(journal: Journal, story_id: str) -> Path | None:
 
 
 async def _worktree(run: Run, order: Order) -> Worktree:
-    return await run.step(_STEP, Worktree, lambda: run.workspace.add_worktree(order.name, order.base))
+    # A hook that checks the branch's name needs one. On a cluster's worker nobody would remove it.
+    branch = run.workspace.conventions.branch(order.name, "") if run.journal.has(RUN) else ""
+    return await run.step(_STEP, Worktree, lambda: run.workspace.add_worktree(order.name, order.base, branch))
 
 
 async def leave(run: Run, order: Order, papers: Iterable[str]) -> str:
     """Remove the worktree, or return its path if it holds work that has not landed."""
     worktree = await _worktree(run, order)
     copied = [Path(worktree.root, name).relative_to(worktree.top).as_posix() for name in papers]
-    return "" if await worktrees.remove_if_merged(run.project, Path(worktree.top), copied) else worktree.top
+    if not await worktrees.remove_if_merged(run.project, Path(worktree.top), copied):
+        return worktree.top
+    if worktree.branch:
+        await run.project.raw("update-ref", "-d", f"refs/heads/{worktree.branch}")
+    return ""

@@ -6,21 +6,24 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from boss.config.deploy import DeployConfig
 from boss.config.gates import GatesConfig
 from boss.config.load import Config
 from boss.deploy.launch import Launch
 from boss.errors import SetupError
-from boss.gates.results import Gate, GateReport
-from boss.gates.runner import run_gates
+from boss.gates.results import Check, Gate, GateReport
+from boss.gates.runner import check_story, run_gates
 from boss.gates.subject import Subject
 from boss.state.places import Place
 from boss.state.records import CriterionRecord
+from boss.system import snapshots, worktrees
 from boss.system.files import read_text, write_atomic
 from boss.system.git import Git
 
 FILE_NAME = "receipt.json"
+_STORY = "story"
 
 
 class Policy(msgspec.Struct, frozen=True):
@@ -31,6 +34,7 @@ class Policy(msgspec.Struct, frozen=True):
 class Receipt(msgspec.Struct, frozen=True):
     version: Literal[1]
     commit: str
+    """Empty in a build's, which is part of its commit."""
     base: str | None
     policy: Policy
     launch: Launch | None
@@ -39,6 +43,13 @@ class Receipt(msgspec.Struct, frozen=True):
     criteria: list[CriterionRecord]
     results: list[Gate]
     """Each check lists the commands that it ran."""
+    commands: list[str] = []
+    files: list[str] | None = None
+    """What the change left of each file, as the start of git's id for its content, and its path."""
+
+    @property
+    def paths(self) -> set[str]:
+        return {entry.partition(" ")[2] for entry in self.files or []}
 
     @property
     def proofs(self) -> dict[str, list[str]]:
@@ -46,13 +57,45 @@ class Receipt(msgspec.Struct, frozen=True):
         return {row.id: row.tests for row in self.criteria if row.tests and checked}
 
 
+def beside(spec_file: str) -> str:
+    """Where a build has its receipt."""
+    return f"{spec_file.removesuffix('.md')}.{FILE_NAME}"
+
+
 async def write(subject: Subject, report: GateReport, criteria: Sequence[CriterionRecord]) -> None:
-    """For HEAD. The caller commits it."""
+    """A feature's, for HEAD. The caller commits it."""
     assert subject.documents is not None
-    config, checks = subject.config, [check for gate in report.gates for check in gate.checks]
-    receipt = Receipt(
+    git, head = subject.git, await subject.git.head()
+    paths = await snapshots.changed_paths(git, subject.base or await git.text("mktree"), head)
+    files = await _contents(git, head, {path for path in paths if not path.startswith(".boss/")})
+    _save(subject.documents / FILE_NAME, _receipt(subject, head, report.gates, criteria, files))
+
+
+async def write_for_build(
+    path: Path,
+    subject: Subject,
+    checks: list[Check],
+    criteria: Sequence[CriterionRecord],
+    tree: str,
+    changed: Sequence[str],
+) -> None:
+    """It goes into the very commit that it is for. One that is there already is extended."""
+    earlier = read(path)
+    files = await _contents(subject.git, tree, {*changed, *(earlier.paths if earlier else ())})
+    receipt = _receipt(subject, "", [Gate(_STORY, checks)], criteria, files)
+    if earlier:
+        removals = list(dict.fromkeys(earlier.removals + receipt.removals))
+        receipt = replace(receipt, base=earlier.base, removals=removals)
+    _save(path, receipt)
+
+
+def _receipt(
+    subject: Subject, commit: str, results: list[Gate], criteria: Sequence[CriterionRecord], files: list[str]
+) -> Receipt:
+    config, checks = subject.config, [check for gate in results for check in gate.checks]
+    return Receipt(
         version=1,
-        commit=await subject.git.head(),
+        commit=commit,
         base=subject.base,
         policy=Policy(config.gates, config.deploy),
         launch=subject.launch,
@@ -61,13 +104,25 @@ async def write(subject: Subject, report: GateReport, criteria: Sequence[Criteri
         },
         removals=list(subject.removals),
         criteria=list(criteria),
-        results=report.gates,
+        results=results,
+        commands=list(subject.commands),
+        files=files,
     )
-    write_atomic(subject.documents / FILE_NAME, msgspec.json.format(msgspec.json.encode(receipt)) + b"\n")
 
 
-def read(place: Place) -> Receipt | None:
-    path = place.folder / FILE_NAME
+def _save(path: Path, receipt: Receipt) -> None:
+    write_atomic(path, msgspec.json.format(msgspec.json.encode(receipt)) + b"\n")
+
+
+async def _contents(git: Git, tree: str, paths: set[str]) -> list[str]:
+    entries = (entry.split("\t", 1) for entry in await git.names("ls-tree", "-r", "-z", tree))
+    blobs = {path: details.split()[2][:12] for details, path in entries}
+    # JSON cannot hold a name that is not UTF-8.
+    return [f"{blobs.get(path, 'deleted')} {path}" for path in sorted(paths) if path.isprintable()]
+
+
+def read(source: Place | Path) -> Receipt | None:
+    path = source.folder / FILE_NAME if isinstance(source, Place) else source
     try:
         return msgspec.json.decode(read_text(path), type=Receipt) if path.exists() else None
     except msgspec.DecodeError as error:
@@ -76,41 +131,86 @@ def read(place: Place) -> Receipt | None:
         ) from error
 
 
-async def repeat(place: Place, receipt: Receipt) -> GateReport:
-    """Run the receipt's gates, by its policy, on a clean checkout of its commit."""
-    git = Git(place.root)
-    commit = await git.resolve(receipt.commit)
-    if commit is None or (receipt.base and await git.resolve(receipt.base) is None):
+async def locate(git: Git, path: Path, receipt: Receipt) -> tuple[str, list[str]]:
+    """The commit to check, and the receipt's files that differ there.
+
+    A build's, and one that a squash or rebase has replaced, is the commit that brought the receipt.
+    """
+    own = await git.resolve(receipt.commit) if receipt.commit else None
+    if receipt.files is not None and not (own and await git.contains("HEAD", own)):
+        log = await git.attempt("log", "-1", "--no-show-signature", "--format=%H", "--", f":(literal){path}")
+        if commit := log.text.strip():
+            differing = set(receipt.files) - set(await _contents(git, commit, receipt.paths))
+            return commit, sorted(entry.partition(" ")[2] for entry in differing)
+    if own is None:
         raise SetupError(
-            f"This repository lacks the commit {receipt.commit[:12]} that the receipt is for, or its base.",
-            "Fetch the full history. A rebase or squash since the delivery loses that commit.",
+            f"This repository lacks the commit that {path.name} is for.",
+            "Fetch the full history, or commit the receipt with its code.",
         )
-    top, prefix = await git.text("rev-parse", "--show-toplevel"), await git.text("rev-parse", "--show-prefix")
+    return own, []
+
+
+async def repeat(project: Path, path: Path, receipt: Receipt, commit: str) -> GateReport:
+    """Run the receipt's checks, by its policy, on a clean checkout of the commit."""
     with tempfile.TemporaryDirectory(prefix="boss-verify-", ignore_cleanup_errors=True) as folder:
-        clone = Path(folder).resolve() / "checkout"
-        await git.raw("clone", "--quiet", "--shared", "--no-checkout", top, str(clone))
-        await Git(clone).raw("checkout", "--quiet", "--detach", commit)
-        root = clone / prefix
+        git = await _clone(Git(project), Path(folder).resolve() / "checkout", commit)
+        is_build = [gate.name for gate in receipt.results] == [_STORY]
         subject = Subject(
-            Git(root),
+            git,
             Config(gates=receipt.policy.gates, deploy=receipt.policy.deploy),
-            root,
-            base=receipt.base,
-            feature=Place(root, "feature", place.name),
+            git.root,
+            base=await _base(git, path.relative_to(project).as_posix(), receipt, commit),
+            feature=None if is_build else Place(git.root, "feature", path.parent.name),
             removals=receipt.removals,
             criteria=receipt.proofs,
             launch=receipt.launch,
-            project=place.root,
+            project=project,
+            commands=receipt.commands,
         )
+        if is_build:
+            return await check_story(
+                subject, prove=(_STORY, "proof") in _passed(receipt.results), require_tests=False
+            )
         return await run_gates([gate.name for gate in receipt.results], subject)
+
+
+async def _clone(git: Git, clone: Path, commit: str) -> Git:
+    top, prefix = await git.text("rev-parse", "--show-toplevel"), await git.text("rev-parse", "--show-prefix")
+    filters = (await git.attempt("config", "--local", "--get-regexp", r"^filter\.")).text.splitlines()
+    settings = [f"--config={line.replace(' ', '=', 1)}" for line in filters]
+    await git.raw("clone", "--quiet", "--shared", "--no-checkout", *settings, top, str(clone))
+    await worktrees.share_keys(git, Git(clone))
+    await Git(clone).raw("checkout", "--quiet", "--detach", commit)
+    return Git(clone / prefix)
+
+
+async def _base(git: Git, path: str, receipt: Receipt, commit: str) -> str | None:
+    """The commit without the receipt's change, so that nobody else's is judged."""
+    if not receipt.base:
+        return None
+    base = await git.resolve(receipt.base)
+    if not base and commit != receipt.commit:  # it was squashed with the rest
+        added = await git.text("log", "-1", "--diff-filter=A", "--format=%H", "--", f":(literal){path}")
+        base = await git.resolve(f"{added}^")
+    if not base:
+        raise SetupError(
+            f"This repository lacks the receipt's base, {receipt.base[:12]}.", "Fetch the full history."
+        )
+    if commit == receipt.commit:
+        return base
+    await git.unstage(sorted(receipt.paths), to=base)
+    tree = await git.text("write-tree")
+    await git.raw("reset", "--quiet")
+    return await snapshots.commit_of(git, tree, "The base of a receipt", None)
 
 
 def lapsed(receipt: Receipt, now: GateReport) -> list[str]:
     """The checks that block now, and those that passed then and no longer do."""
-    statuses = {(gate.name, check.name): check for gate in now.gates for check in gate.checks}
-    passed_then = {
-        (g.name, check.name) for g in receipt.results for check in g.checks if check.status == "passed"
-    }
-    keys = {key for key, check in statuses.items() if check.blocks}
-    keys |= {key for key in passed_then if key not in statuses or statuses[key].status != "passed"}
-    return [f"{gate} {check}" for gate, check in sorted(keys)]
+    keys = {(gate.name, check.name) for gate in now.gates for check in gate.checks if check.blocks}
+    return [
+        f"{gate} {check}" for gate, check in sorted(keys | (_passed(receipt.results) - _passed(now.gates)))
+    ]
+
+
+def _passed(gates: list[Gate]) -> set[tuple[str, str]]:
+    return {(gate.name, check.name) for gate in gates for check in gate.checks if check.status == "passed"}

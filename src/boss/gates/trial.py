@@ -11,6 +11,7 @@ import msgspec
 from boss.gates import paths
 from boss.gates.change import Change, read_trees
 from boss.gates.checkout import Checkouts, site_of
+from boss.gates.crowding import undisturbed
 from boss.gates.results import Problem
 from boss.gates.subject import Subject
 from boss.gates.toolchains.base import Results, Toolchain
@@ -126,6 +127,11 @@ class Trial:
     async def test_with(self, toolchain: Toolchain, site: Site, only: Sequence[str] = ()) -> Results:
         if not toolchain.config.test and not toolchain.test_files(site):
             return Results()
+        return await undisturbed(
+            site.store, lambda: self._test_once(toolchain, site, only), lambda ran: ran.failures or ran.faults
+        )
+
+    async def _test_once(self, toolchain: Toolchain, site: Site, only: Sequence[str]) -> Results:
         try:
             own = await self.ready(toolchain, site)
             with self.subject.doing("running tests"):

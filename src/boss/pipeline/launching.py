@@ -17,6 +17,7 @@ from boss.pipeline.answers import DeployPlan
 from boss.pipeline.authoring import Commission, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
+from boss.state import branches, feedback
 
 _WORKING_PLAN = "deploy-plan"
 
@@ -51,7 +52,13 @@ async def plan(feature: Feature, report: GateReport) -> tuple[DeployPlan | None,
     if reused and launch.is_complete(config.deploy):
         return reused[0], await _try(feature, reused[0], configured=True)
     first = feature.within("launch-1")
-    proposal = reused[0] if reused else await _ask(first, [])
+
+    async def take() -> list[str]:
+        told = feedback.take(first.run.journal, first.run.scope, [4])
+        return [f"A deployment that followed your last plan went wrong:\n{each.text}" for each in told]
+
+    events = await first.run.step("feedback", list[str], take)
+    proposal = reused[0] if reused and not events else await _ask(first, events)
     check = await _try(first, proposal, configured=False)
     for number in range(2, config.pipeline.launch_rounds + 2):
         if not check.blocks or check.problems:
@@ -65,13 +72,13 @@ async def plan(feature: Feature, report: GateReport) -> tuple[DeployPlan | None,
     return proposal, check
 
 
-async def _ask(feature: Feature, feedback: list[str]) -> DeployPlan:
+async def _ask(feature: Feature, faults: list[str]) -> DeployPlan:
     role = "devops" if "devops" in feature.pack.roles else feature.pack.developers[0]
     order = Commission(
         role,
         "deploy-report.md",
         ["architecture.md", "tech-review.md", *extensions.artifacts(feature, 3)],
-        feedback=feedback,
+        feedback=faults,
         role_prompt=feature.role_prompt("devops"),
         tries_things=True,
     )
@@ -123,7 +130,10 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
     """Deliver the product, unless deployment is skipped, and commit the receipt."""
     run, subject = feature.run, quality.subject(feature, findings)
     delivery = None
-    if proposal:
+    if proposal and branches.load(run.journal):  # the live app runs only what has been merged
+        subject = replace(subject, launch=_effective(feature, proposal))
+        feature.save("deploy-report.md", 4, proposal.document, {"status": "rehearsed"})
+    elif proposal:
         chosen = _effective(feature, proposal)
         subject = replace(subject, launch=chosen)
         launch.save(run.place, chosen)

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from boss.build import followup
+from boss.deploy import launch
 from boss.gates.results import Gate, GateReport
 from boss.pipeline import tracking, workspace
 from boss.pipeline.answers import Bug
 from boss.pipeline.development import Repair
 from boss.pipeline.feature import Feature
+from boss.runs import budgets
+from boss.state import feedback
 
 
 def needed(
@@ -37,9 +41,30 @@ async def before_release(feature: Feature, judged_code: str) -> Repair | None:
             return Repair(
                 "The user sent the release back.", f"The user asks for this: {comment}", by_person=True
             )
+    if repair := await _for_feedback(feature):
+        return repair
     if await workspace.has_changed(feature.run, judged_code):
         return Repair("The code changed after it was judged, so it is judged again.", "")
     return None
+
+
+async def _for_feedback(feature: Feature) -> Repair | None:
+    """Events from outside. Those for DevOps, if it plans the start, wait for the next round's stage 4."""
+    run, config = feature.run, feature.pack.config
+    has_devops = not (config.skip_deploy or launch.is_complete(run.config.deploy))
+
+    async def take() -> list[feedback.Feedback]:
+        budgets.allow(run, run.caller.allowance.used().calls + budgets.CALLS_A_STORY)
+        return feedback.take(run.journal, run.scope, [3] if has_devops else [3, 4])
+
+    is_due = 3 in config.stages and feedback.waiting(run.journal) and not run.has_done("changed")
+    if not (is_due or run.has_done("feedback")):
+        return None
+    told = await run.step("feedback", list[feedback.Feedback], take)
+    bugs = [Bug(each.id, each.title, "low", "open", each.text) for each in told]
+    return Repair(
+        "An event came from outside.", followup.instructions(told) if told else "", by_person=True, bugs=bugs
+    )
 
 
 async def after_giving_up(feature: Feature, repair: Repair) -> Repair | None:

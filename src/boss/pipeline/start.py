@@ -1,6 +1,7 @@
 """Starting a feature's run. All that can be refused is refused before anything is written or paid for."""
 
 import asyncio
+import functools
 import itertools
 import os
 from pathlib import Path
@@ -18,7 +19,8 @@ from boss.gates import readiness, runner, waivers
 from boss.gates.subject import Subject
 from boss.pipeline import packs, product, templates, workspace
 from boss.pipeline.request import MAX_REQUIREMENT_BYTES, FeatureRequest
-from boss.runs import lifecycle
+from boss.runs import branching, lifecycle
+from boss.runs.branching import Wish
 from boss.state.adoption import adopt
 from boss.state.places import RESERVED_NAMES, Place, feature_place
 from boss.system.files import read_text
@@ -106,6 +108,7 @@ def begin(
     record_to: Path | None = None,
     inputs: list[str] | None = None,
     continuing: bool = False,
+    wish: Wish | None = None,
 ) -> None:
     config = load_config(place.root).for_app(request.app)
     name = choice.choose(agent, config.agent)
@@ -115,12 +118,13 @@ def begin(
     if record_to and record_to.resolve().is_relative_to(place.root):
         raise SetupError("--record names a folder inside the project.", "Record to a folder outside it.")
     adopt(place)
-    asyncio.run(workspace.prepare(git, place, inputs or []))
     title = title_of(request.requirement)
+    choose = functools.partial(branching.choose, place, config, wish or Wish(), title=title, agent=name)
+    asyncio.run(workspace.prepare(git, place, inputs or [], choose))
     lifecycle.begin(place, request, title=title, target=place.name, agent=name, record_to=record_to)
 
 
-def begin_change(place: Place, requirement: str) -> None:
+def begin_change(place: Place, requirement: str, wish: Wish) -> None:
     """A change with the agent and the options of the feature's last run."""
     record, last, text = lifecycle.read_record(place), last_request(place), _checked(requirement)
     if not (record and last and is_change(place, text)):
@@ -128,7 +132,7 @@ def begin_change(place: Place, requirement: str) -> None:
     request = msgspec.structs.replace(
         last, requirement=text, roles="auto", continue_from=1, is_unnamed=False, is_change=True
     )
-    begin(place, request, agent=None if record.agent.startswith("replay") else record.agent)
+    begin(place, request, agent=None if record.agent.startswith("replay") else record.agent, wish=wish)
 
 
 def _check_folder(place: Place, request: FeatureRequest, continuing: bool) -> None:

@@ -1,13 +1,14 @@
 """The repository that a feature is built in: what must be true of it, and what Boss commits first."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from boss.errors import SetupError
 from boss.pipeline import rejudging
 from boss.pipeline.request import FeatureRequest
 from boss.runs import policy
+from boss.runs.conventions import Conventions
 from boss.runs.policy import POLICY_PATHS
 from boss.runs.run import Run
 from boss.state.places import Place
@@ -52,20 +53,24 @@ async def require_clean(git: Git, apart_from: Sequence[str] = ()) -> None:
         )
 
 
-async def prepare(git: Git, place: Place, inputs: Sequence[str]) -> None:
+async def prepare(
+    git: Git, place: Place, inputs: Sequence[str], choose_branch: Callable[..., Awaitable[Conventions]]
+) -> None:
     """Make the repository if there is none, and commit the run's inputs so that they cannot be lost."""
     paths = [path for path in _own_paths(place, inputs) if (git.root / path).exists()]
     if await _is_new(git):
         paths = new_project_paths(git.root, inputs)
         await git.raw("init", "--quiet")
-    meta = f".boss/{place.name}/.meta"
+    conventions = await choose_branch(inputs=paths)
+    git, meta = Git(place.checkout), f".boss/{place.name}/.meta"
     if await git.names("ls-files", "-z", "--", meta):
         await git.raw("rm", "-r", "--cached", "--force", "--quiet", "--", meta)
-        await git.raw("commit", "--quiet", "-m", f"chore({place.name}): stop tracking the run's state")
+        await conventions.commit(git, f"chore({place.name}): stop tracking the run's state", ())
     if paths := await git.names("ls-files", "-z", "-co", "--exclude-standard", "--", *paths) if paths else []:
-        await git.commit(f"chore({place.name}): add the run's inputs", paths)
+        await conventions.commit(git, f"chore({place.name}): add the run's inputs", paths)
     if await git.resolve("HEAD") is None:
-        await git.raw("commit", "--quiet", "--allow-empty", "-m", f"chore({place.name}): start the project")
+        subjects = await conventions.subjects(git, f"chore({place.name}): start the project")
+        await git.raw("commit", "--quiet", "--allow-empty", "-m", subjects[0])
 
 
 async def commit_accepted_policy(run: Run) -> None:

@@ -1,4 +1,4 @@
-"""The person's own folder and branch. A run changes them only by landing, and never over their work."""
+"""The folder and branch that a run lands on. It changes them only by landing, never over a person's work."""
 
 import asyncio
 import os
@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boss.errors import Paused
+from boss.state import branches
 from boss.state.journal import Journal
+from boss.state.places import checkout_of
 from boss.state.records import RUN, RunRecord
 from boss.system import private_files, snapshots, worktrees
 from boss.system.files import fingerprint, mirror
@@ -20,8 +22,13 @@ _LOCK_TRIES = 5
 
 @dataclass(frozen=True)
 class Checkout:
-    git: Git
+    person: Git
     journal: Journal
+
+    @property
+    def git(self) -> Git:
+        """The person's folder, unless the run has a branch of its own."""
+        return Git(own) if (own := checkout_of(self.journal.folder)) else self.person
 
     @property
     def root(self) -> Path:
@@ -29,8 +36,9 @@ class Checkout:
 
     @property
     def branch(self) -> str:
-        """The one that was checked out when the run began, or `HEAD` if none was."""
-        return self.journal.get(self._branch_key, str) or "HEAD"
+        """Its own; else the one that was checked out when it began, or `HEAD` if none was."""
+        own = branches.load(self.journal)
+        return own.name if own else self.journal.get(self._branch_key, str) or "HEAD"
 
     @property
     def resume(self) -> str:

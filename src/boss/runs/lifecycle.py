@@ -137,8 +137,7 @@ def _open(place: Place, record: RunRecord, journal: Journal, pinned: Path, appro
     config = load_config(pinned)
     caller = Caller(record.agent, config, journal, Path(record.record_to) if record.record_to else None)
     git = Git(place.root)
-    home = worktrees.inner_home(place.root) if record.agent == "host" else worktrees.home(place.root)
-    workspace = Workspace(Checkout(git, journal), home, config)
+    workspace = Workspace(Checkout(git, journal), worktrees.home_for(place.root, record.agent), config)
     return Run(place, record, journal, config, pinned, caller, git, workspace, approver, record.scope)
 
 
@@ -157,7 +156,7 @@ async def in_workspace(run: Run, *, keep_if_stopped: bool = False) -> AsyncItera
     """
     workspace, checkout = run.workspace, run.workspace.checkout
     await workspace.open(run.place.name)
-    await run.caller.guards.settle(workspace.git, run.project)
+    await run.caller.guards.settle(workspace.git, checkout.person)
     edits = await checkout.edits()
     try:
         yield dataclasses.replace(run, git=workspace.git)

@@ -59,7 +59,7 @@ class Run:
 
     @property
     def project(self) -> Git:
-        """The person's checkout."""
+        """The checkout that the run lands in: the person's, unless the run has a branch of its own."""
         return self.workspace.checkout.git
 
     def request(self, shape: type[T]) -> T:
@@ -127,7 +127,7 @@ class Run:
             task,
             shape,
             git=self.git,
-            project=self.project,
+            project=self.workspace.checkout.person,
             protected=protected,
             faults=faults,
             continues=continues,

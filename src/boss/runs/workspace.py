@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from boss.config.load import Config
 from boss.errors import Paused
 from boss.runs.checkout import Checkout
+from boss.runs.conventions import Conventions
 from boss.state.journal import Journal
 from boss.system import ignored, snapshots, worktrees
 from boss.system.files import fingerprint, mirror_all, write_atomic
@@ -20,6 +21,7 @@ from boss.system.git import Git, GitError
 from boss.system.lists import listed
 
 MOST_LANDINGS = 10
+TICKET = "ticket"
 _KEY = "workspace"
 
 
@@ -29,10 +31,23 @@ class Worktree(msgspec.Struct, frozen=True):
     """The project's folder, which is below the top when the project is part of a larger repository."""
     landed: str = ""
     """The last commit that it shared with the person's branch. They may have rewritten it since."""
+    branch: str = ""
 
-    @property
-    def branch(self) -> str:
-        return f"boss-run/{Path(self.top).name}"
+
+async def make_worktree(
+    project: Git, home: Path, name: str, commit: str, branch: str, config: Config
+) -> tuple[Worktree, list[str]]:
+    """A checkout of `commit` with the ignored files that it needs, and those that were too large."""
+    top = home / name
+    worktrees.make_home(home, project.root)
+    root = await worktrees.add(project, top, commit, branch)
+    folder = root.relative_to(top)
+    repository = Git(project.root.resolve().parents[len(folder.parts) - 1]) if folder.parts else project
+    left_out = await ignored.copy(repository, top, config.epic.copy, config.gates.pass_env, folder)
+    # A copy would be committed if the rule that ignores it is newer than `commit`.
+    await Git(top).raw("clean", "-ffdq")
+    root.mkdir(parents=True, exist_ok=True)  # nothing in it may be committed yet
+    return Worktree(str(top), str(root), branch=branch), left_out
 
 
 def worktree_of(journal: Journal, project: Path) -> Worktree | None:
@@ -56,7 +71,11 @@ class Workspace:
 
     @property
     def worktree(self) -> Worktree | None:
-        return worktree_of(self._journal, self.checkout.root)
+        return worktree_of(self._journal, self.checkout.person.root)
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.config.git, self._journal.get(TICKET, str) or "")
 
     @property
     def git(self) -> Git:
@@ -81,34 +100,27 @@ class Workspace:
                 await self.git.raw("rebase", "--abort")
             return
         known = self._journal.get(_KEY, Worktree) or Worktree(f"{name}-{uuid.uuid4().hex[:6]}", "")
-        known = Worktree(str(self.home / Path(known.top).name), "", known.landed)
+        name = Path(known.top).name
+        branch = known.branch or self.conventions.branch(name, "boss-run/{name}")
+        known = Worktree(str(self.home / name), "", known.landed, branch)
         self._journal.put(_KEY, known)
         self.checkout.forget_lent()
         kept = await self.checkout.git.resolve(f"refs/heads/{known.branch}") if known.landed else None
         start = kept or await self.checkout.tip()
-        made = await self.add_worktree(Path(known.top).name, start, known.branch)
+        made = await self.add_worktree(name, start, branch)
         self._journal.put(_KEY, replace(made, landed=known.landed if kept else start))
 
     async def add_worktree(self, name: str, commit: str, branch: str = "") -> Worktree:
-        """A checkout of `commit`, with copies of the ignored files that the project needs."""
-        project, top = self.checkout.git, self.home / name
-        worktrees.make_home(self.home, project.root)
-        root = await worktrees.add(project, top, commit, branch)
-        folder = root.relative_to(top)
-        repository = Git(project.root.resolve().parents[len(folder.parts) - 1]) if folder.parts else project
-        left_out = await ignored.copy(
-            repository, top, self.config.epic.copy, self.config.gates.pass_env, folder
+        made, left_out = await make_worktree(
+            self.checkout.person, self.home, name, commit, branch, self.config
         )
-        # A copy would be committed if the rule that ignores it is newer than `commit`.
-        await Git(top).raw("clean", "-ffdq")
-        root.mkdir(parents=True, exist_ok=True)  # nothing in it may be committed yet
         if left_out:
             self._journal.log(
                 "warning",
                 "",
                 f"Left out of the worktree for their size, unless `epic.copy` lists them: {listed(left_out)}",
             )
-        return Worktree(str(top), str(root))
+        return made
 
     async def close(self) -> None:
         """Remove the worktree and the branch, after saving what they alone hold."""
@@ -154,7 +166,7 @@ class Workspace:
             self.checkout.allow_replacing(copies | self.checkout.lent)
             for path, content in (files or {}).items():
                 write_atomic(self.git.root / path, content)
-            await self.git.commit_changed(message, paths, whole_index=True)
+            await self.conventions.commit_documents(self.git, message, paths, whole_index=True)
             await self._land()
             await self.checkout.receive(uncommittable, self.git.root)
 
@@ -165,7 +177,7 @@ class Workspace:
             async with self.turn():
                 await self._land()
                 if is_edited:
-                    await self.checkout.git.commit_changed(message, paths)
+                    await self.conventions.commit_documents(self.checkout.git, message, paths)
                     await self._land()
 
     async def take_ignored(self, paths: Sequence[str]) -> None:

@@ -11,11 +11,13 @@ from typing import Literal
 from boss.errors import SetupError
 from boss.state.journal import FILE_NAME, Journal
 from boss.system import lock
+from boss.system.files import write_atomic
 from boss.system.names import SAFE_NAME, digest, slugify
 
 Kind = Literal["feature", "epic", "build"]
 RESERVED_NAMES = ("templates", "plugins", "packs")
 FORMER_NAME = "former-name"
+_CHECKOUT = "checkout"
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,11 @@ class Place:
         return self.root / ".boss" / ".meta" / self.kind / self.name
 
     @property
+    def checkout(self) -> Path:
+        """The folder in which the run's work lands."""
+        return checkout_of(self.meta) or self.root
+
+    @property
     def lock_file(self) -> Path:
         return self.meta / "run.lock"
 
@@ -68,6 +75,21 @@ class Place:
             is_starting = lock.holder(self.starting_lock_file) is not None
             pid = lock.holder(self.lock_file)
             return 0 if is_starting and pid in (None, lock.holder(self.starting_lock_file)) else pid
+
+
+def checkout_of(meta: Path) -> Path | None:
+    """The checkout of the run's own branch, while it has one."""
+    with contextlib.suppress(OSError):
+        if (folder := Path(os.fsdecode((meta / _CHECKOUT).read_bytes()))).is_dir():
+            return folder
+    return None
+
+
+def set_checkout(meta: Path, folder: Path | None) -> None:
+    if folder:
+        write_atomic(meta / _CHECKOUT, os.fsencode(folder))
+    else:
+        (meta / _CHECKOUT).unlink(missing_ok=True)
 
 
 def former_name(meta: Path) -> str | None:

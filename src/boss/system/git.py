@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -18,6 +19,9 @@ from boss.system.secrets import without_provider_keys
 _OLDEST = (2, 29)  # for `fetch --no-write-fetch-head`; landing needs 2.27
 _INSTALL = "Install it from https://git-scm.com."
 _TIMEOUT_S = 900  # commit hooks may run a test suite
+_FATAL = 128  # a hook's refusal is 1, whatever the hook's own exit code
+# As a shell, husky and pre-commit say it.
+_MISSING_TOOL = re.compile(r"(\d: \S+:|: command|`) not found\b|\(code 127\)")
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
@@ -25,6 +29,14 @@ class GitError(BossError):
     def __init__(self, result: Completed) -> None:
         super().__init__(f"`{result.command}` failed with exit {result.code}:\n{result.tail()}")
         self.result = result
+
+
+class Refused(GitError):
+    """A commit that git or one of its hooks did not make."""
+
+    def __init__(self, result: Completed, cause: Literal["content", "message", "set-up"]) -> None:
+        super().__init__(result)
+        self.cause = cause
 
 
 class Position(msgspec.Struct, frozen=True):
@@ -217,25 +229,43 @@ class Git:
         """Commit what changed under `paths`, with the repository's hooks, and return HEAD.
 
         A hook that fails after rewriting files, as formatters do, gets one more try. `whole_index` is for
-        Boss's own worktrees: given paths, git shows hooks a temporary index, and loses what they stage.
+        Boss's own worktrees: given paths, git shows hooks a temporary index, which the real one must follow.
         """
         literal = [f":(literal){path}" for path in paths]
         await self.raw("add", "--all", "--", *literal)
         if (await self.attempt("diff", "--cached", "--quiet", "--", *literal)).ok:
             return await self.head()
-        arguments = ("commit", "--quiet", "--file=-", "--", *([] if whole_index else literal))
-        result = await self.attempt(*arguments, stdin=message.encode())
-        if not result.ok:
-            if (await self.attempt("diff", "--quiet", "--", *literal)).ok:
-                raise GitError(result)
+        only = ("--", *([] if whole_index else literal))
+        refusal = await self._commit(message, *only)
+        if refusal and not (await self.attempt("diff", "--quiet", "--", *literal)).ok:
             await self.raw("add", "--all", "--", *literal)
-            await self.raw(*arguments, stdin=message.encode())
+            refusal = await self._commit(message, *only)
+        if refusal:
+            raise refusal
+        if not whole_index:
+            await self.unstage(paths)
         return await self.head()
 
-    async def commit_changed(self, message: str, paths: Sequence[str], *, whole_index: bool = False) -> None:
-        """Like `commit`, for paths that may not exist or that git may ignore."""
-        if changed := [path for path in paths if await self.has_changes([path])]:
-            await self.commit(message, changed, whole_index=whole_index)
+    async def try_commit(self, message: str) -> Refused | None:
+        """Run the hooks that come before a commit. It is never made, since its signing fails."""
+        settings = ("-c", "gpg.format=openpgp", "-c", "gpg.program=false")
+        refusal = await self._commit(message, "--allow-empty", "--gpg-sign", settings=settings)
+        return None if refusal and refusal.result.code == _FATAL else refusal
+
+    async def _commit(self, message: str, *options: str, settings: Sequence[str] = ()) -> Refused | None:
+        draft = await self.own_folder() / "COMMIT_EDITMSG"  # git writes it once pre-commit has passed
+        draft.unlink(missing_ok=True)
+        result = await self.attempt(
+            *settings, "commit", "--quiet", "--file=-", *options, stdin=message.encode()
+        )
+        if result.ok:
+            return None
+        if result.code != 1 or _MISSING_TOOL.search(result.tail()):
+            return Refused(result, "set-up")
+        return Refused(result, "message" if draft.exists() else "content")
+
+    async def hooks_folder(self) -> Path:
+        return Path(os.path.normpath(self.root / await self.text("rev-parse", "--git-path", "hooks")))
 
 
 def joined(paths: Sequence[str]) -> bytes:

@@ -9,6 +9,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 
 from boss.system import private_files, variables
@@ -28,7 +29,12 @@ async def copy(
 
     `project` is its folder in the repository, which `wanted` is relative to.
     """
-    paths = [path for path in await listing(repository) if _serves(path, project)]
+    served = [project]
+    if project.parts and (hooks := await repository.hooks_folder()).is_relative_to(repository.root):
+        # A monorepo may keep husky, and the packages that its hooks call, in another project's folder.
+        parts = hooks.relative_to(repository.root).parts
+        served += [Path(*owner)] if (owner := [*takewhile(lambda part: part[0] != ".", parts)]) else []
+    paths = [path for path in await listing(repository) if any(_serves(path, each) for each in served)]
     patterns = [(project / each.strip("/")).as_posix() for each in wanted]
     return await asyncio.to_thread(copy_listed, repository.root, top, paths, patterns, pass_env)
 

@@ -52,12 +52,17 @@ def _sign(file: IO[str]) -> None:
 
 
 @contextlib.asynccontextmanager
-async def in_turn(path: Path) -> AsyncIterator[None]:
-    """Wait until no other task or process is in a block with the same path."""
+async def in_turn(path: Path, *, shared: bool = False) -> AsyncIterator[None]:
+    """Wait until no other task or process is in a block with the same path, unless both are `shared`."""
     with path.open("a") as file:
-        while not _try_lock(file.fileno(), fcntl.LOCK_EX):
+        while not _try_lock(file.fileno(), fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
             await asyncio.sleep(0.02)
         yield
+
+
+def is_held(path: Path) -> bool:
+    with path.open("a") as file:
+        return not _try_lock(file.fileno(), fcntl.LOCK_EX)
 
 
 def holder(path: Path) -> int | None:

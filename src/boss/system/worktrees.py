@@ -33,6 +33,10 @@ def inner_home(project: Path) -> Path:
     return project / ".boss" / ".meta" / "worktrees"
 
 
+def home_for(project: Path, agent: str) -> Path:
+    return inner_home(project) if agent == "host" else home(project)
+
+
 def homes(project: Path) -> tuple[Path, Path]:
     return home(project), inner_home(project)
 
@@ -79,13 +83,25 @@ async def _check_out(source: Git, top: Path, commit: str) -> None:
         await source.raw("worktree", "add", "-f", "-f", "--detach", "--no-checkout", str(top), commit)
     # It inherits a sparse checkout's patterns, and git would refuse to add a file outside them.
     (await Git(top).own_folder() / "info" / "sparse-checkout").unlink(missing_ok=True)
-    await Git(top).raw("reset", "--hard", "--quiet", "--no-recurse-submodules")
+    await share_keys(source, Git(top))
+    if not (result := await Git(top).attempt("reset", "--hard", "--quiet", "--no-recurse-submodules")).ok:
+        await delete(source, top)
+        raise SetupError(
+            f"git cannot check the project out in a worktree:\n{result.tail(1000)}",
+            "Make `git worktree add` work here. A filter, such as Git LFS, may lack its program or its key.",
+        )
     await asyncio.to_thread(_backdate, top)
     await Git(top).raw("update-index", "-q", "--refresh")
     if (top / ".gitmodules").exists():
         for path, pinned in (await _submodules(Git(top))).items():
             if (source.root / path / ".git").exists():
                 await _check_out(Git(source.root / path), top / path, pinned)
+
+
+async def share_keys(source: Git, copy: Git) -> None:
+    """git-crypt looks for them in each working tree's own git folder."""
+    if (keys := await source.own_folder() / "git-crypt").is_dir():
+        (await copy.own_folder() / keys.name).symlink_to(keys.resolve())
 
 
 def _backdate(top: Path) -> None:

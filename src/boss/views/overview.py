@@ -247,7 +247,9 @@ def _claims(stages: list[Stage]) -> list[str]:
 
 def _current(place: Place, story: StoryRecord, waiting: list[Checkpoint]) -> StoryRecord:
     """A story's record learns of an answer or a decision only when the run takes the story up again."""
-    answered = story.status == "blocked" and story.spec_file and not (place.root / story.spec_file).exists()
+    answered = (
+        story.status == "blocked" and story.spec_file and not (place.checkout / story.spec_file).exists()
+    )
     title, at_checkpoint, _ = story.needs.partition(AWAITS_APPROVAL)
     decided = story.status == "paused" and at_checkpoint and all(point.title != title for point in waiting)
     return replace(story, status="pending", needs="") if answered or decided else story

@@ -25,7 +25,9 @@ class Report:
 
 
 def read(source: Place | Report, outcome: Outcome | None = None) -> Report:
-    return source if isinstance(source, Report) else of_overview(overview.read(source, outcome), source.root)
+    return (
+        source if isinstance(source, Report) else of_overview(overview.read(source, outcome), source.checkout)
+    )
 
 
 def of_overview(run: Overview, root: Path) -> Report:

@@ -4,6 +4,7 @@ import textwrap
 
 from boss.documents.spec_edits import code_span, one_line
 from boss.gates.checks.outcomes import lacks_something
+from boss.gates.crowding import undisturbed
 from boss.gates.results import Check, Problem
 from boss.gates.toolchains.base import Results
 from boss.gates.toolchains.site import NotReady, Site
@@ -49,7 +50,8 @@ async def _fails_on_base(trial: Trial, command: str, check: Check) -> bool:
 
 async def _run(trial: Trial, site: Site, command: str) -> Check:
     try:
-        result = await site.run(command, "", await trial.variables(site))
+        env = await trial.variables(site)
+        result = await undisturbed(site.store, lambda: site.run(command, "", env), lambda ran: not ran.ok)
     except NotReady as fault:
         detail = f"{_shown(command)} could not be started"
         return Check("command", "unavailable", detail, [Problem(_indented(fault.detail))])

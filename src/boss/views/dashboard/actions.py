@@ -9,6 +9,7 @@ import msgspec
 from boss.build import retry
 from boss.epic import answers
 from boss.errors import SetupError
+from boss.forge import requests
 from boss.pipeline import start
 from boss.runs import background, lifecycle, policy, resuming
 from boss.state import checkpoints
@@ -38,13 +39,14 @@ async def decide(place: Place, checkpoint_id: str, form: Form) -> str:
 
 
 async def answer(place: Place, story_id: str, form: Form) -> str:
-    await answers.answer(place.root, overview.read(place).folder, story_id, form.text)
+    await answers.answer(place.checkout, overview.read(place).folder, story_id, form.text)
     await _carry_on(place)
     return f"Story {story_id} has your answer."
 
 
 async def change(place: Place, _: str, form: Form) -> str:
-    await asyncio.to_thread(start.begin_change, place, form.text)
+    wish, _issue = await requests.read(place.root, "", None)
+    await asyncio.to_thread(start.begin_change, place, form.text, wish)
     await _carry_on(place)
     return "The change has started."
 

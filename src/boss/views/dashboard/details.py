@@ -58,9 +58,11 @@ def documents(place: Place, run: Overview) -> list[str]:
     if place.kind == "build":
         spec_file = run.spec_file or run.target
         return [spec_file] if _is_own(_root_of_documents(place), spec_file) else []
-    names = [os.path.relpath(path, place.root) for path in sorted((place.root / run.folder).glob("*.md"))]
-    own = [name for name in names if _is_own(place.root, name)]
-    return sorted(own, key=lambda name: (place.root / name).stat().st_mtime)
+    names = [
+        os.path.relpath(path, place.checkout) for path in sorted((place.checkout / run.folder).glob("*.md"))
+    ]
+    own = [name for name in names if _is_own(place.checkout, name)]
+    return sorted(own, key=lambda name: (place.checkout / name).stat().st_mtime)
 
 
 async def document(place: Place, run: Overview, name: str) -> Detail:
@@ -71,7 +73,7 @@ async def document(place: Place, run: Overview, name: str) -> Detail:
     detail = Detail(Path(name).name)
     _add_file(detail, root / name)
     if name == run.spec_file:
-        await _add_diff(detail, place.root, run.commits)
+        await _add_diff(detail, place.checkout, run.commits)
     return detail
 
 
@@ -86,11 +88,11 @@ async def story(place: Place, run: Overview, story_id: str) -> Detail:
     drafts = specs.story_files(worktree / run.folder, story_id) if worktree else []
     if worktree and drafts and _is_own(worktree, str(drafts[0])):
         _add_file(detail, drafts[0])
-    elif _is_own(place.root, record.spec_file):
-        _add_file(detail, place.root / record.spec_file)
-    given = answers.given(place.root / run.folder, story_id).values()
-    detail.answers = [mask(read_text(path)).strip() for path in given if _is_own(place.root, str(path))]
-    await _add_diff(detail, place.root, record.commits)
+    elif _is_own(place.checkout, record.spec_file):
+        _add_file(detail, place.checkout / record.spec_file)
+    given = answers.given(place.checkout / run.folder, story_id).values()
+    detail.answers = [mask(read_text(path)).strip() for path in given if _is_own(place.checkout, str(path))]
+    await _add_diff(detail, place.checkout, record.commits)
     return detail
 
 
@@ -113,7 +115,7 @@ def _root_of_documents(place: Place) -> Path:
     """An unfinished build has its spec in its worktree. Other runs land each document as it is written."""
     with contextlib.closing(place.journal()) as journal:
         worktree = workspace.worktree_of(journal, place.root) if place.kind == "build" else None
-    return Path(worktree.root) if worktree else place.root
+    return Path(worktree.root) if worktree else place.checkout
 
 
 def _is_own(folder: Path, name: str) -> bool:

@@ -1,0 +1,1 @@
+"""Remotes and forges: issues, pull requests, and what comes back from them."""

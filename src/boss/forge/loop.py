@@ -1,0 +1,130 @@
+"""Around every loop: take in the remote -> the loop -> answer feedback -> push -> open the pull request."""
+
+from msgspec.structs import replace
+
+from boss.build import followup
+from boss.build.assignment import BuildResult
+from boss.errors import Blocked, BossError, Paused, SetupError
+from boss.forge import description, github, reviews
+from boss.forge.remote import Remote
+from boss.gates import receipt
+from boss.runs import branching, budgets
+from boss.runs.lifecycle import Loop
+from boss.runs.run import Run
+from boss.state import branches, feedback
+from boss.state.branches import OwnBranch
+from boss.state.feedback import Feedback
+from boss.state.records import Outcome
+from boss.system.names import digest
+
+
+async def execute(loop: Loop, run: Run) -> Outcome:
+    try:
+        await branching.reopen(run.place, run.journal, run.config, run.record.agent)
+        if (own := branches.load(run.journal)) and own.pushed:
+            await Remote(run.project, run.config.git.remote).pull(own.name, own.pushed)
+        outcome = await _with_feedback(loop, run)
+        if (own := branches.load(run.journal)) and outcome.status == "completed":
+            outcome = await _propose(run, own, outcome) if own.pr else _left_on(own, outcome)
+            await branching.close(run)
+    except BossError as stop:
+        stop.fix = f"{stop.fix} {_where(run)}".strip()
+        raise
+    details = outcome.details | ({"branch": own.name} if own else {})
+    return replace(outcome, fix=f"{outcome.fix} {_where(run)}".strip(), details=details)
+
+
+def _where(run: Run) -> str:
+    if run.project.root == run.place.root:
+        return ""
+    return f"The run's files are in {run.project.root}, on the branch {run.workspace.checkout.branch}."
+
+
+def _left_on(own: OwnBranch, outcome: Outcome) -> Outcome:
+    said = f"{own.why or 'It began with --pr'}, so the work is on {own.name}, and not on {own.base}."
+    fix = f"`git switch {own.name}` shows it. Nothing was pushed."
+    return replace(outcome, reason=f"{outcome.reason}\n{said}".strip(), fix=fix)
+
+
+async def _with_feedback(loop: Loop, run: Run) -> Outcome:
+    """A feature's stages take their own. One more build answers the rest, while the loop rests."""
+    journal, key = run.journal, f"{run.scope}before-follow-up"
+    if not (outcome := journal.get(key, Outcome)):
+        was_waiting = set(feedback.waiting(journal))
+        outcome = await loop(run)
+        left = set(feedback.waiting(journal))
+        if outcome.status != "completed" or not left:
+            return outcome
+        if run.place.kind == "feature" and left.isdisjoint(was_waiting):  # it came during the release
+            return replace(outcome, fix=f"An event waits. `{run.record.resume_command}` answers it.")
+        journal.put(key, outcome)
+    number = len(journal.keys(run.scope + description.FOLLOW_UPS)) + 1
+    inside = run.within(f"follow-up-{number}")
+
+    async def take() -> list[Feedback]:
+        budgets.allow(inside, run.caller.allowance.used().calls + budgets.CALLS_A_STORY)
+        return feedback.take(journal, inside.scope)
+
+    told = await inside.step("feedback", list[Feedback], take)
+    renewed = receipt.beside(run.record.target) if run.place.kind == "build" else ""
+    result = await inside.step("result", BuildResult, lambda: followup.answer(inside, told, renewed))
+    with journal.transaction():
+        journal.put(f"{run.scope}{description.FOLLOW_UPS}{number}", result)
+        journal.delete(key)
+        feedback.put_back(journal, [] if result.status == "done" else told)
+    if result.status != "done":
+        reason = f"{', '.join(each.id for each in told)} could not be answered: {result.blocking_condition}"
+        fix = f'`{run.record.resume_command}` tries again. Add your advice with `boss event review "TEXT"`.'
+        return Outcome(
+            "blocked", Blocked.exit_code, f"{reason}\n{result.detail}", fix, details=outcome.details
+        )
+    replies = [f"{name} {reply}" for name, reply in result.replies.items()]
+    return replace(outcome, reason="\n".join([outcome.reason, *replies]).strip())
+
+
+async def _propose(run: Run, own: OwnBranch, outcome: Outcome) -> Outcome:
+    """Each part is safe to repeat, so a resumed run opens no second pull request."""
+    remote, head = Remote(run.project, run.config.git.remote), await run.project.head()
+    if head == own.fork:
+        return replace(outcome, reason=f"{outcome.reason}\nThere is no change to propose.".strip())
+    link = await remote.push(own.name)
+    own = branches.save(run.journal, replace(own, pushed=head))
+    built = description.results(run)
+    news = [result for key, result in built.items() if not run.journal.has(f"described/{key}")]
+    title = await description.title(run, own)
+    text = description.text(run, news or list(built.values()), is_first=not (own.number and news))
+    if hub := await github.of_remote(run.place.root, run.config.git):
+        try:
+            own = await _on_github(hub, own, title, text, has_news=bool(news))
+        except SetupError as error:
+            raise Paused(
+                f"{own.name} is pushed, but its pull request is not up to date. {error.message}",
+                f"Put that right, then run `{run.record.resume_command}`.",
+            ) from error
+        with run.journal.transaction():
+            for key in built:
+                run.journal.put(f"described/{key}", None)
+            branches.save(run.journal, own)
+        said, fix = (
+            f"Pull request: {own.url}",
+            f"`{run.record.resume_command}` takes up failed checks and reviews.",
+        )
+    else:
+        own = branches.save(run.journal, replace(own, url=link or own.url))
+        said = f"Pushed {own.name} to {remote.name}."
+        fix = f"Open its pull request into {own.base} with the text above. {own.url}"
+    proposed = {"url": own.url or None, "number": own.number or None, "title": title, "text": text}
+    details = outcome.details | {"pull_request": proposed}
+    return replace(outcome, reason=f"{outcome.reason}\n{said}".strip(), fix=fix, details=details)
+
+
+async def _on_github(
+    hub: github.GitHub, own: OwnBranch, title: str, text: str, *, has_news: bool
+) -> OwnBranch:
+    if not own.number:
+        pull = await hub.open_pull(own.name, own.base, title, text)
+        return replace(own, number=pull.number, url=pull.html_url)
+    path, mark = f"/issues/{own.number}/comments", f"<!-- boss {digest(own.pushed + text)} -->"
+    if has_news and not any(mark in (each.body or "") for each in await hub.pages(path, reviews.Comment)):
+        await hub.post(path, reviews.Comment, body=f"{text}\n{mark}")
+    return own

@@ -1,0 +1,69 @@
+"""What the command line asks of the forge before a run: an issue's text, and room for a pull request."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from boss.config.load import load_config
+from boss.documents.spec_edits import one_line
+from boss.documents.templates import render
+from boss.errors import SetupError
+from boss.forge import github
+from boss.forge.remote import Remote
+from boss.runs.branching import Wish
+from boss.system.git import Git
+from boss.system.terminal import printable
+
+_ISSUE = re.compile(
+    r"(?:#|https?://(?P<host>[^/\s]+)/(?P<repository>[\w.-]+/[\w.-]+)/issues/)(?P<number>\d+)(?:[/?#]\S*)?"
+)
+
+
+class Issue(msgspec.Struct):
+    title: str
+    body: str | None = None
+    pull_request: Any = None
+
+
+def names_an_issue(text: str) -> bool:
+    return bool(_ISSUE.fullmatch(text.strip()))
+
+
+async def read(root: Path, argument: str, pr: bool | None) -> tuple[Wish, str]:
+    """And the requirement, if `argument` is an issue on GitHub. A `pr` of None leaves it to `git.pr`."""
+    config = load_config(root).git
+    is_proposed, named = config.pr if pr is None else pr, _ISSUE.fullmatch(argument.strip())
+    own = await github.of_remote(root, config) if is_proposed or named else None
+    proposal = await Remote(Git(root), config.remote).propose() if is_proposed else None
+    # An app's token has no `permissions` here, or all false, whatever it may do.
+    if proposal and own:
+        rights = (await own.get("", dict[str, Any])).get("permissions") or {}
+        if rights.get("pull") and not rights.get("push"):
+            raise SetupError(f"Your GitHub login may not push to {own.repository}.", "Ask for write access.")
+    source = own if named else None
+    if named and named["host"]:
+        host = named["host"].lower()
+        source = github.GitHub(root, host, named["repository"]) if github.is_github(host, config) else None
+    if not (named and source):
+        return Wish(proposal), ""
+    is_own = own and (own.host, own.repository.lower()) == (source.host, source.repository.lower())
+    reference = f"{'' if is_own else source.repository}#{named['number']}"
+    return Wish(proposal, reference), await _requirement(source, named["number"], reference)
+
+
+async def _requirement(source: github.GitHub, number: str, reference: str) -> str:
+    try:
+        issue = await source.get(f"/issues/{number}", Issue)
+    except github.GitHubError as error:
+        if error.status not in (404, 410):
+            raise
+        raise SetupError(f"{source.repository} has no issue {number} that you can see.", error.fix) from error
+    if issue.pull_request:
+        raise SetupError(f"{reference} is a pull request, not an issue.", "Name the issue that it is for.")
+    # What the page hides, the person who chose this issue has not read.
+    body = printable(re.sub(r"(?s)<!--.*?(-->|\Z)", "", issue.body or "").replace("\r\n", "\n"))
+    return render(
+        "boss.forge", "prompts/issue.md", title=one_line(issue.title), body=body, reference=reference
+    )

@@ -1,0 +1,52 @@
+"""What `boss resume` learns from the forge before it goes on."""
+
+from boss.config.load import load_config
+from boss.errors import SetupError
+from boss.forge import github, reviews
+from boss.forge.remote import Remote
+from boss.runs import branching, lifecycle
+from boss.state import branches, feedback
+from boss.state.branches import OwnBranch
+from boss.state.journal import Journal
+from boss.state.places import Place
+from boss.state.records import RunRecord
+from boss.system.git import Git
+
+
+async def has_feedback(place: Place, record: RunRecord) -> bool:
+    """Fetch what is new on the pull request. Once the run's branch is merged, an answer gets a new one."""
+    with lifecycle.locked(place) as journal:
+        if not (own := branches.load(journal)):
+            return bool(feedback.waiting(journal))
+        config, person = load_config(place.root), Git(place.root)
+        hub = await github.of_remote(place.root, config.git) if own.number else None
+        pull = await hub.get(f"/pulls/{own.number}", github.Pull) if hub else None
+        if hub and pull and pull.state == "open":
+            await _collect(hub, journal, own, await Remote(person, config.git.remote).fetch(own.name))
+            return bool(feedback.waiting(journal))
+        is_waiting = bool(feedback.waiting(journal))
+    if record.outcome.status == "completed" and not is_waiting:
+        return False
+    is_on_it = (await person.position()).short_branch == own.name
+    if is_on_it or await branching.is_unmerged(person, own):
+        if pull:
+            raise SetupError(
+                f"{pull.html_url} is {'merged' if pull.merged_at else 'closed'}, so it takes no more.",
+                f"Switch to {own.base} and pull, then resume."
+                if pull.merged_at
+                else "Reopen it, then resume.",
+            )
+    elif record.outcome.status == "completed":
+        wish = branching.Wish(await Remote(person, config.git.remote).propose() if own.pr else None)
+        await branching.choose(place, config, wish, title=f"{record.title} follow-up", agent=record.agent)
+    return is_waiting
+
+
+async def _collect(hub: github.GitHub, journal: Journal, own: OwnBranch, tip: str) -> None:
+    known = {each.source for each in feedback.every(journal)}
+    for found in (
+        reviews.failed_checks(hub, tip or own.pushed, known),
+        reviews.comments(hub, own.number, known),
+    ):
+        async for each in found:
+            feedback.add(journal, each)

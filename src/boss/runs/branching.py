@@ -1,0 +1,254 @@
+"""Where a run lands: on the person's branch, or on one of its own that has a checkout of its own."""
+
+import itertools
+import os
+import uuid
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from boss.config.load import Config
+from boss.errors import Paused, SetupError
+from boss.runs import hooks, lifecycle
+from boss.runs.conventions import Conventions, ticket_in
+from boss.runs.run import Run
+from boss.runs.workspace import TICKET, Worktree, make_worktree
+from boss.state import branches, places
+from boss.state.branches import OwnBranch
+from boss.state.journal import Journal
+from boss.state.places import Place
+from boss.system import snapshots, worktrees
+from boss.system.files import mirror
+from boss.system.git import Git
+from boss.system.names import slugify
+
+ISSUE = "issue"
+_VERDICT = "hooks"
+
+
+class Proposal(msgspec.Struct, frozen=True):
+    """What `--pr` has learnt of the remote."""
+
+    base: str
+    taken: set[str]
+    """The names of its branches."""
+    unpushed: int = 0
+    """How many of the person's commits the base lacks."""
+
+
+class Wish(msgspec.Struct, frozen=True):
+    """What the command line says about where the work goes."""
+
+    proposal: Proposal | None = None
+    issue: str = ""
+    """The one that the work closes, as `#12` or `owner/name#12`."""
+
+
+async def choose(
+    place: Place,
+    config: Config,
+    wish: Wish,
+    *,
+    title: str,
+    agent: str,
+    inputs: Sequence[str] = (),
+    is_continued: bool = False,
+) -> Conventions:
+    """Try the hooks, and settle where the run that is about to begin lands. A refusal changes nothing.
+
+    `inputs` are the paths whose uncommitted changes a branch of its own takes along. `is_continued`: it is
+    the place's last run that goes on.
+    """
+    person, home = Git(place.root), worktrees.home_for(place.root, agent)
+    theirs = await person.position()
+    conventions = Conventions(config.git, ticket_in(theirs.branch, title) or wish.issue)
+    if place.running_process() is not None:
+        return conventions
+    if await _keeps_branch(place, wish, is_continued):
+        with lifecycle.locked(place) as journal:
+            await reopen(place, journal, config, agent)
+        return conventions
+    own, verdict, made, proposal = None, "allowed", None, wish.proposal
+    if theirs.commit and (proposal or await hooks.installed(person)):
+        name = await _free_name(person, conventions, title, proposal.taken if proposal else ())
+        made, _ = await make_worktree(person, home, _folder_name(), theirs.commit, name, config)
+        try:
+            verdict = await hooks.verdict(
+                Git(Path(made.root)), person, conventions, may_mend=place.kind == "build", lands=not proposal
+            )
+            if proposal or verdict == "forbidden":
+                base = proposal.base if proposal else theirs.short_branch
+                why = "" if proposal else _forbidden(base)
+                own = OwnBranch(name=name, base=base, fork=theirs.commit, why=why, pr=bool(proposal))
+        finally:
+            if not own:
+                await worktrees.delete(person, Path(made.top))
+                await person.raw("update-ref", "-d", f"refs/heads/{name}")
+    with lifecycle.locked(place) as journal:
+        await _forget(place, journal)
+        journal.put(TICKET, conventions.ticket)
+        journal.put(ISSUE, wish.issue)
+        journal.put(_VERDICT, verdict)
+        if own and made:
+            await Git(Path(made.top)).raw("reset", "--hard", "--quiet")  # a hook may have rewritten files
+            dirty = [p for p in await person.uncommitted() if any(map(Path(p).is_relative_to, inputs))]
+            _move_in(place, journal, own, made, dirty)
+        if proposal and proposal.unpushed:
+            said = f"The pull request also holds your commits that {proposal.base} lacks: {proposal.unpushed}"
+            journal.log("warning", "", said)
+    return conventions
+
+
+async def _forget(place: Place, journal: Journal) -> None:
+    """An earlier run's branch stays, and is the person's to remove."""
+    await _remove_checkout(place, journal)
+    places.set_checkout(place.meta, None)
+    branches.forget(journal)
+
+
+async def _keeps_branch(place: Place, wish: Wish, is_continued: bool) -> bool:
+    """An epic or a feature keeps its branch until that is merged, so that no story is built twice."""
+    record, person = lifecycle.read_record(place), Git(place.root)
+    if not record:
+        return False
+    with lifecycle.locked(place) as journal:
+        if not (own := branches.load(journal)):
+            return is_continued and not wish.proposal
+        if not is_continued:
+            is_on_it = (await person.position()).short_branch == own.name
+            if place.kind == "build" or not (is_on_it or await is_unmerged(person, own)):
+                return False
+            if place.kind == "feature" and not is_on_it:
+                raise SetupError(
+                    f"{place.name} is on the branch {own.name}, which is not merged.",
+                    f"Use `{record.resume_command}`, or name a new feature with --feature.",
+                )
+        own = replace(own, base=wish.proposal.base) if wish.proposal and not own.pr else own
+        branches.save(journal, replace(own, pr=bool(wish.proposal) or (own.pr and is_continued)))
+    return True
+
+
+async def is_unmerged(person: Git, own: OwnBranch) -> bool:
+    """A squash leaves no trace in the history, but it brings the records that the run added."""
+    tip = await person.resolve(f"refs/heads/{own.name}")
+    added = set(await snapshots.changed_paths(person, own.fork, tip, only="A")) if tip else set()
+    return bool(
+        tip and added & set(await snapshots.changed_paths(person, await person.head(), tip, only="A"))
+    )
+
+
+async def step_aside(run: Run, name: str, why: str) -> None:
+    """From now on land on the branch `name`, which exists."""
+    checkout, earlier = run.workspace.checkout, branches.load(run.journal)
+    tip = await checkout.person.text("rev-parse", f"refs/heads/{name}")
+    own = (
+        replace(earlier, name=name)
+        if earlier
+        else OwnBranch(name=name, base=checkout.branch, fork=tip, why=why)
+    )
+    if earlier:
+        await checkout.git.raw("switch", "--quiet", name)
+        branches.save(run.journal, own)
+        if await checkout.person.resolve(f"refs/heads/{earlier.name}") == earlier.fork:
+            await checkout.person.raw("update-ref", "-d", f"refs/heads/{earlier.name}")
+    else:
+        made, _ = await make_worktree(
+            checkout.person, run.workspace.home, _folder_name(), tip, name, run.config
+        )
+        _move_in(run.place, run.journal, own, made, checkout.lent)
+
+
+async def ask_hooks_again(run: Run) -> None:
+    """They refused the code that the build began with. Its own may show that they also guard the branch."""
+    checkout, conventions = run.workspace.checkout, run.workspace.conventions
+    is_open = (
+        run.journal.get(_VERDICT, str) == "unknown"
+        and not branches.load(run.journal)
+        and checkout.branch != "HEAD"
+    )
+    if is_open and await hooks.refusal_on(run.git, checkout.branch, conventions):
+        name = await _free_name(checkout.person, conventions, run.record.title, ())
+        await checkout.person.raw("branch", name, await checkout.tip())
+        await step_aside(run, name, _forbidden(checkout.branch))
+
+
+async def reopen(place: Place, journal: Journal, config: Config, agent: str) -> None:
+    """Check the run's own branch out again. If the person has switched to it, their folder serves."""
+    person, own = Git(place.root), branches.load(journal)
+    if not own or _has_checkout(place):
+        return
+    places.set_checkout(place.meta, None)
+    if (await person.position()).short_branch == own.name:
+        return
+    if not (tip := await person.resolve(f"refs/heads/{own.name}")):
+        raise SetupError(f"The run's branch {own.name} is gone.", "Make it again, or start a new run.")
+    holder = await person.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{own.name}")
+    if holder and Path(holder).exists():
+        raise Paused(
+            f"The run's branch {own.name} is checked out in {holder}.",
+            "Switch to another branch there, then run `boss resume`.",
+        )
+    home = worktrees.home_for(place.root, agent)
+    made, _ = await make_worktree(person, home, _folder_name(), tip, own.name, config)
+    places.set_checkout(place.meta, Path(made.root))
+
+
+async def close(run: Run) -> None:
+    """Free the branch, so that the person can switch to it. They get the records that git ignores."""
+    for path in await run.project.ignored(list(run.workspace.checkout.lent)):
+        if not os.path.lexists(run.place.root / path):
+            mirror(run.project.root / path, run.place.root / path)
+    await _remove_checkout(run.place, run.journal)
+
+
+async def _remove_checkout(place: Place, journal: Journal) -> None:
+    if _has_checkout(place):
+        git = Git(place.checkout)
+        top = Path(await git.text("rev-parse", "--show-toplevel"))
+        if await git.uncommitted():
+            journal.log("warning", "", f"Kept the worktree {top}, which has uncommitted changes")
+        else:
+            await worktrees.delete(Git(place.root), top)
+            places.set_checkout(place.meta, None)
+
+
+def _has_checkout(place: Place) -> bool:
+    """A copy of the project does not share the original's."""
+    return any(map(place.checkout.is_relative_to, worktrees.homes(place.root)))
+
+
+def _move_in(place: Place, journal: Journal, own: OwnBranch, made: Worktree, paths: Collection[str]) -> None:
+    for path in paths:
+        mirror(place.root / path, Path(made.root, path))
+    places.set_checkout(place.meta, Path(made.root))
+    branches.save(journal, own)
+    if own.why:
+        journal.log("note", "", f"{own.why}, so the work goes to the branch {own.name}")
+
+
+async def _free_name(git: Git, conventions: Conventions, title: str, taken: Collection[str]) -> str:
+    first = conventions.branch(
+        slugify(title.removeprefix(conventions.ticket), fallback="change"), "boss/{name}"
+    )
+    if not (await git.attempt("check-ref-format", f"refs/heads/{first}")).ok:
+        raise SetupError(
+            f"{first!r} cannot be a branch's name.", "Correct `git.branch` in .boss/config.toml."
+        )
+    used = {*taken, *(await git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).split()}
+    if blocker := next((name for name in used if first.startswith(f"{name}/")), None):
+        raise SetupError(
+            f"git cannot have a branch {first} beside the branch {blocker}.",
+            'Set `git.branch` in .boss/config.toml, such as to "work/{name}".',
+        )
+    names = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in used)
+
+
+def _folder_name() -> str:
+    return f"branch-{uuid.uuid4().hex[:6]}"
+
+
+def _forbidden(branch: str) -> str:
+    return f"A git hook forbids commits on {branch}"

@@ -1,0 +1,36 @@
+"""The branch that a run lands on in place of the person's."""
+
+import msgspec
+
+from boss.state.journal import Journal
+
+_KEY = "own-branch"
+
+
+class OwnBranch(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    base: str
+    """The branch that it is meant to be merged into."""
+    fork: str
+    """The commit that it began at."""
+    why: str = ""
+    """Why the work is here, if the person did not ask for that."""
+    pr: bool = False
+    pushed: str = ""
+    """The last commit that Boss pushed."""
+    number: int = 0
+    """Its pull request on GitHub."""
+    url: str = ""
+
+
+def load(journal: Journal) -> OwnBranch | None:
+    return journal.get(_KEY, OwnBranch)
+
+
+def save(journal: Journal, branch: OwnBranch) -> OwnBranch:
+    journal.put(_KEY, branch)
+    return branch
+
+
+def forget(journal: Journal) -> None:
+    journal.delete(_KEY)
