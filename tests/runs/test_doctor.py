@@ -84,3 +84,13 @@ def test_a_git_that_is_too_old_is_named(project, bare_path):
 def test_a_misspelt_role_is_pointed_out(project, bare_path):
     project.write({".boss/config.toml": "[agent.roles.reviwer]\n[agent.roles.reviewer]\n[agent.roles.qa]\n"})
     assert "reviwer" in doctor(project, bare_path)[1]["roles"]["detail"]
+
+
+def test_the_config_is_printed_for_tests_that_boss_cannot_run(project, bare_path):
+    project.commit(dict.fromkeys(["go.mod", "a.go", "api/pom.xml", "api/src/test/java/CartTest.java"], ""))
+    _, checks = doctor(project, bare_path)
+    assert checks["project"]["detail"] == "go in .: go build, go vet"
+    project.write({".boss/config.toml": checks["settings"]["fix"].partition("\n\n")[2]})
+    _, checks = doctor(project, bare_path)
+    assert (checks["config"]["status"], "settings" in checks) == ("ok", False)
+    assert checks["tests"]["detail"].startswith("mvn is not installed")

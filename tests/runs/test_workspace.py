@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.build_rules import story_rules
-from tests.support.builds import GREET, INTENT, RECEIPT, SPEC, Builds, spec_text
+from tests.support.builds import GREET, INTENT, RECEIPT, SPEC, TESTED_GREET, Builds, spec_text
 from tests.support.epics import Epics, story
 from tests.support.projects import BOSS, Project
 from tests.support.tested_projects import TINY_TOOLCHAIN
@@ -46,7 +46,9 @@ def test_a_build_that_fails_with_the_persons_commit_does_not_land(builds):
     project = builds.project
     project.commit({".boss/config.toml": "[epic]\nmerge_repairs = 0\n" + TINY_TOOLCHAIN, "word.txt": "Hello"})
     theirs = person(project, "echo Bye > word.txt && git commit -qam Bye")
-    files = GREET | {"test_word.py": "def test_word():\n    assert open('word.txt').read() == 'Hello'\n"}
+    files = TESTED_GREET | {
+        "test_word.py": "def test_word():\n    assert open('word.txt').read() == 'Hello'\n"
+    }
     spec = builds.blocked(
         "merge check failed", INTENT, *QUICKLY, files=files, run=theirs, plan={"type": "chore"}
     )

@@ -48,6 +48,8 @@ class Assignment(msgspec.Struct, frozen=True):
     extra_lenses: list[Lens] = []
     """Run beside the review's own, with Boss's test evidence."""
     require_tests: bool = False
+    gates_follow: bool = False
+    """gate0 and gate1 will judge the whole work, so the story's checks leave out what only they check."""
     prove: bool = True
     halt_after_planning: bool = False
     route: str = ""

@@ -19,7 +19,8 @@ from boss.build.workflow import load_workflow, warn_of_unused_settings
 from boss.config.load import Config, load_config
 from boss.documents import specs
 from boss.errors import Blocked
-from boss.gates import receipt
+from boss.gates import readiness, receipt
+from boss.gates.subject import Subject
 from boss.runs import branching, budgets, lifecycle
 from boss.runs.checkout import Checkout
 from boss.runs.run import Run
@@ -49,6 +50,8 @@ async def start(
     place = place_for(root, "build", target.spec_file)
     if await rerun.awaits_merge(place, request):
         return await _continue(place, config, wish)
+    if agent and not request.assignment.halt_after_planning:
+        await readiness.require_tools(("gate0", "gate1"), Subject(Git(root), config, root))
     if has_repository:
         is_under_way = specs.parse_spec(root / target.spec_file, target.text or "").status.startswith("in-")
         await branching.choose(

@@ -131,7 +131,12 @@ async def _checks(job: Job) -> list[Check]:
     run, spec, progress, subject = job.run, job.record.spec, job.progress, _subject(job)
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
     prove = job.assignment.prove and adds_behaviour
-    report = await check_story(subject, prove=prove, require_tests=job.assignment.require_tests)
+    report = await check_story(
+        subject,
+        prove=prove,
+        require_tests=job.assignment.require_tests,
+        with_gates=not job.assignment.gates_follow,
+    )
     checks = [check for gate in report.gates for check in gate.checks]
     if spec.matrix and (progress.implemented or progress.found_proofs is not None):
         waivers = run.config.gates.waive

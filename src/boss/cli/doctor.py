@@ -16,9 +16,10 @@ from boss.system.project import find_root
 def command(agent: str | None, as_json: bool) -> None:
     """Check that this machine and project are ready for a run.
 
-    It looks at the config, git, agents and their logins, toolchains, sandbox and browser, and gives each
-    problem's fix.
-    It calls no model and changes nothing. It exits with 1 if something would stop a run.
+    It looks at the config, git, agents and their logins, this project's tools, the sandbox and the browser,
+    and gives each problem's fix. To see which tools the project brings, it installs its dependencies into
+    Boss's cache. It calls no model and changes none of your files. It exits with 1 if something would
+    stop a run.
 
     \b
     Examples:

@@ -10,6 +10,8 @@ from boss.config.load import load_config
 from boss.epic import folders, tracked
 from boss.epic.requests import EpicRequest, RetroRequest
 from boss.errors import SetupError
+from boss.gates import readiness
+from boss.gates.subject import Subject
 from boss.runs import branching, lifecycle
 from boss.state.places import Place, all_places, place_for
 from boss.state.records import RUN, RunRecord
@@ -36,6 +38,8 @@ async def start_epic(
             "Take that rule out of .gitignore, and commit the planning documents.",
         )
     agent = _agent(place, agent)
+    if not request.cluster:  # whose workers have their own tools
+        await readiness.require_tools(("gate0", "gate1"), Subject(git, config, root))
     await branching.choose(
         place,
         config,

@@ -29,6 +29,8 @@ class History:
     """Functions and classes that the change took out of the source."""
     renamed: set[str]
     """Those of `gone` that are still there under another name."""
+    lost_words: set[str]
+    """Words that the change took out of the source, such as the name of a flag."""
 
     def may_remove(self, file: str, name: str) -> bool:
         return any(refers_to(reference, file, name) for reference in self.trial.subject.removals)
@@ -67,7 +69,7 @@ class History:
             if old.calls - self.gone <= new.calls or new.declared.title == old.declared.title
         }
         for new in sorted(likeness, key=likeness.__getitem__, reverse=True):
-            keeps_values = old.literals <= new.all_literals
+            keeps_values = old.literals - self.lost_words <= new.all_literals
             if old.calls & self.gone:
                 if keeps_values and likeness[new] >= _SAME_ENOUGH:
                     return new
@@ -94,7 +96,18 @@ async def read_history(trial: Trial, now: Results) -> History:
     base = await trial.base_results() if _needs_base(trial, now, written) else Results()
     old_texts = {path: edited.get(path, texts.get(path, "")) for path in old_files if holds_test_code(path)}
     base_written = Inventory(old_texts, base.tests or [test for test in now.tests if test.file in old_texts])
-    return History(trial, now, written, base, base_written, *_definitions_lost(trial, edited))
+    return History(
+        trial, now, written, base, base_written, *_definitions_lost(trial, edited), _words_lost(trial, edited)
+    )
+
+
+def _words_lost(trial: Trial, edited: dict[str, str]) -> set[str]:
+    """Quoted ones, and only where the change brings others in: a renaming, and not a removal."""
+    quoted = re.compile(r"""(?<=['"`])[^\s'"`]+(?=['"`])""")
+    before = {word for path, text in edited.items() if paths.is_source(path) for word in quoted.findall(text)}
+    touched = filter(paths.is_source, trial.change.touched)
+    after = {word for path in touched for word in quoted.findall(trial.change.text(path))}
+    return before - after if after - before else set()
 
 
 def _needs_base(trial: Trial, now: Results, written: Inventory) -> bool:

@@ -1,24 +1,85 @@
 """The tools that a project needs before it can be judged."""
 
+import shutil
 from collections.abc import Sequence
 
+from boss.config.load import CONFIG_FILE
+from boss.errors import SetupError
 from boss.gates import paths, table
 from boss.gates.checkout import site_of
+from boss.gates.checks.tools import tools_of
 from boss.gates.performance import gate as performance
 from boss.gates.results import Check
 from boss.gates.subject import Subject
+from boss.gates.toolchains.base import Toolchain
 from boss.gates.toolchains.detect import detect
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.trial import Trial, trial_of
+
+FIX = f"Install what is missing, or waive the check under [gates.waive] in {CONFIG_FILE}."
+
+
+async def require_tools(names: Sequence[str], subject: Subject) -> None:
+    if missing := await missing_tools(names, subject):
+        rows = "".join(f"\n- {check.name}: {check.detail}" for check in missing)
+        raise SetupError(f"These checks could not run:{rows}", FIX)
 
 
 async def missing_tools(names: Sequence[str], subject: Subject, *, has_pages: bool = False) -> list[Check]:
-    """The checks that are sure to be `unavailable`, found without running anything."""
-    root, gates = subject.root, subject.config.gates
-    if await subject.git.is_repository():
-        site = await site_of(subject, paths.own_files(await subject.git.files()))
-    else:  # a new project, where only the config names toolchains
-        site = Site(root, root, root / ".git" / "boss", [], subject.env, gates.timeout_s)
-    found = [check for one in detect(site, gates) for check in (*one.missing_programs(), *one.missing(site))]
-    checks = [check for check in found if any(check.name in table.names_of(gate) for gate in names)]
+    """The checks that are sure to be `unavailable`. This may install dependencies, and runs no check."""
+    gates, site = subject.config.gates, await own_site(subject)
+    wanted = [name for gate in names for name in table.names_of(gate) if name not in gates.waive]
+    toolchains = detect(site, gates)
+    found = [
+        check
+        for one in toolchains
+        for check in (*one.missing_programs(), *one.missing_report(), *one.missing(site))
+    ]
+    checks = [check for check in found if check.name in wanted]
+    if (
+        site.files
+        and not checks
+        and {"tests", "lint"} & {*wanted}
+        and any(_may_lack(o, site) for o in toolchains)
+    ):
+        async with trial_of(subject) as trial:
+            checks = [
+                check for one in trial.toolchains for check in await _once_installed(trial, one, wanted)
+            ]
     checks += performance.missing(subject) if has_pages and "gate2" in names else []
     return [check for check in checks if check.name not in gates.waive]
+
+
+async def own_site(subject: Subject) -> Site:
+    """In a new project, only the config names toolchains."""
+    if await subject.git.is_repository():
+        return await site_of(subject, paths.own_files(await subject.git.files()))
+    root = subject.root
+    return Site(root, root, root / ".git" / "boss", [], subject.env, subject.config.gates.timeout_s)
+
+
+def _may_lack(toolchain: Toolchain, site: Site) -> bool:
+    """Whether only an install shows if its programs are there."""
+    try:
+        tools = [tool for check in ("lint", "types") for tool in tools_of(toolchain, site, check)]
+    except NotReady:  # a broken manifest, which the work may mend
+        return False
+    return toolchain.kind == "node" or (toolchain.kind != "custom" and bool(tools))
+
+
+async def _once_installed(trial: Trial, toolchain: Toolchain, wanted: Sequence[str]) -> list[Check]:
+    site, checks = trial.site, []
+    try:
+        own = await trial.ready(toolchain, site)
+        tools = [tool for check in table.names_of("gate0") for tool in tools_of(own, site, check)]
+        tools += own.runners(site)
+    except NotReady as fault:
+        return [Check("tests", "unavailable", fault.detail)] if fault.status == "unavailable" else []
+    for tool in (tool for tool in tools if tool.check in wanted):
+        try:
+            ready = await own.provide(site, tool)
+            if ready.program and not shutil.which(ready.program, path={**own.env, **ready.env}.get("PATH")):
+                raise NotReady(f"{ready.program} is neither installed nor a dependency of the project.")
+        except NotReady as fault:
+            checks.append(Check(tool.check, "unavailable", fault.detail))
+    return checks

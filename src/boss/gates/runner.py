@@ -10,7 +10,7 @@ from boss.errors import BossError, SetupError
 from boss.gates import paths, plugin_gates, table, waivers
 from boss.gates.checks.bugs import check_bugs
 from boss.gates.checks.outcomes import NOT_RUN, check_criteria
-from boss.gates.checks.tools import check_tools
+from boss.gates.checks.tools import check_build
 from boss.gates.performance import gate as performance
 from boss.gates.results import EXCUSED, Check, Gate, GateReport, Problem, TestCase
 from boss.gates.security.secrets import masked
@@ -55,9 +55,7 @@ def confirm(preview: GateReport, subject: Subject) -> GateReport:
 
 async def _run_together(names: list[str], subject: Subject) -> dict[str, GateReport]:
     async with trial_of(subject) as trial:
-        # The build goes first because tests may need what it makes.
-        built = [await check_tools(trial, "build")] if "gate0" in names else []
-        trial.is_built = bool(built)
+        built = [await check_build(trial)] if "gate0" in names else []
         try:
             async with asyncio.TaskGroup() as group:
                 tasks = {name: group.create_task(_run_gate(name, trial, built)) for name in names}
@@ -73,13 +71,19 @@ async def _run_gate(name: str, trial: Trial, built: list[Check]) -> GateReport:
     return GateReport([Gate(name, built + report.gates[0].checks)]) if name == "gate0" else report
 
 
-async def check_story(subject: Subject, *, prove: bool, require_tests: bool) -> GateReport:
-    """`prove`: the new tests must fail on the base's source. `require_tests`: having none is a failure."""
+async def check_story(
+    subject: Subject, *, prove: bool, require_tests: bool, with_gates: bool = False
+) -> GateReport:
+    """`prove`: the new tests must fail on the base's source. `require_tests`: having none is a failure.
+
+    `with_gates`: also all that `boss gate --base` checks, since no gate follows.
+    """
+    without, also = ["bugs"] if prove else ["bugs", "proof"], ("gate0", "gate1") if with_gates else ()
     async with trial_of(subject) as trial:
-        report = await _judge(
-            "story", trial, without=() if prove else ("proof",), require_tests=require_tests
-        )
-    return _final(report, subject)
+        built = [await check_build(trial)] if with_gates else []
+        report = await _judge("story", trial, also=also, without=without, require_tests=require_tests)
+    gate = Gate("story", built + report.gates[0].checks)
+    return _final(msgspec.structs.replace(report, gates=[gate]), subject)
 
 
 async def check_merge(subject: Subject) -> GateReport:
@@ -89,17 +93,22 @@ async def check_merge(subject: Subject) -> GateReport:
 
 
 async def _judge(
-    gate: str, trial: Trial, *, without: Sequence[str] = (), require_tests: bool = True
+    gate: str,
+    trial: Trial,
+    *,
+    also: Sequence[str] = (),
+    without: Sequence[str] = (),
+    require_tests: bool = True,
 ) -> GateReport:
-    """The gate's rows of the table."""
-    rows = [row for row in table.CHECKS if gate in row.gates and row.name not in without]
+    """The gate's rows of the table, and those of the gates in `also`."""
+    rows = [row for row in table.CHECKS if {gate, *also} & {*row.gates} and row.name not in without]
     found: dict[str, table.Found] = {}
     tested = None
     try:
         async with asyncio.TaskGroup() as group:
             beside = {row.name: group.create_task(row.of_code(trial)) for row in rows if row.of_code}
             if any(row.of_tests for row in rows):
-                tested = await run_tests(trial, gate)
+                tested = await run_tests(trial, "gate1" if "gate1" in also else gate)
                 if not require_tests and not await tested.has_tests():
                     tested.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
                     rows = [row for row in rows if row.of_code or row.name in _without_tests(trial)]

@@ -32,6 +32,8 @@ class Subject:
     """Test references by criterion id."""
     launch: Launch | None = None
     """What gate2 starts. None: the config, else the feature's saved launch."""
+    delivers_app: bool = False
+    """It then needs an end-to-end test, as it does with a `launch`."""
     has_spec: bool = True
     """False where no spec could list `removals`: a test may then go with the code that it called."""
     story: str = ""

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 
+from boss.gates import paths
 from boss.gates.checks.assertions import check_assertions
 from boss.gates.checks.bugs import check_bugs
 from boss.gates.checks.commands import check_commands
@@ -43,6 +44,14 @@ async def _removals(tested: Tested) -> Check:
     return check_removals(await tested.history())
 
 
+def _e2e(tested: Tested) -> Check:
+    subject, site = tested.trial.subject, tested.trial.site
+    tests = [(one, path) for one in tested.trial.toolchains for path in one.test_files(site)]
+    has_some = any(one.is_e2e(site, path) for one, path in tests if not paths.is_sample(path))
+    is_app = subject.delivers_app or subject.launch is not None
+    return check_e2e(tested.now, tested.old, is_needed=is_app or has_some)
+
+
 def _criteria(tested: Tested) -> Found:
     criteria = tested.trial.subject.criteria
     return check_criteria(criteria, tested.now) if criteria else []
@@ -55,9 +64,7 @@ CHECKS = (
     Row("types", ("gate0",), of_code=lambda trial: check_tools(trial, "types")),
     Row("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
     Row("coverage", ("gate1",), of_tests=check_coverage),
-    Row(
-        "e2e", ("gate1",), of_tests=lambda t: check_e2e(t.now, t.old, may_waive=not t.trial.subject.has_spec)
-    ),
+    Row("e2e", ("gate1",), of_tests=_e2e),
     Row("skipped-tests", _OF_TESTS, of_tests=_skips, needs_whole_run=True),
     Row("removed-tests", _OF_TESTS, of_tests=_removals, needs_whole_run=True),
     Row("assertions", _OF_TESTS, of_tests=check_assertions, needs_whole_run=True),

@@ -68,7 +68,7 @@ class Trial:
         results = await self.test(self.site)
         reason = "This file changed while the tests ran, so they did not test what is in the tree."
         changed = [Problem(reason, path) for path, _ in sorted(before - self._code_digests())]
-        if (results.failures or results.faults) and not self.is_built and await self._build(self.site):
+        if (results.failures or results.faults) and not self.is_built and await self.build(self.site):
             # Most suites need no build, so it is paid for only now.
             self.is_built = True
             results = await self.test(self.site)
@@ -83,11 +83,11 @@ class Trial:
         if self._base_results is None:
             async with self.checkouts.fresh(base) as site:
                 self._base_results = await self.test(site)
-                if (self._base_results.failures or self._base_results.faults) and await self._build(site):
+                if (self._base_results.failures or self._base_results.faults) and await self.build(site):
                     self._base_results = await self.test(site)
         return self._base_results
 
-    async def _build(self, site: Site) -> bool:
+    async def build(self, site: Site) -> bool:
         """Make what tests may load, such as `dist`. False if the project has no such step, or it fails."""
         built = False
         for toolchain in self.toolchains:

@@ -103,6 +103,7 @@ def _assign(feature: Feature, story: Story) -> Assignment:
         guidance=feature.pack.guidance,
         criteria=criteria,
         require_tests=True,
+        gates_follow=True,
         prove=not story.id.startswith(REPAIR),  # tests that only add coverage pass before the change too
     )
     return (_to_one if feature.process.developers == "one" else _by_role)(feature, story, assignment)

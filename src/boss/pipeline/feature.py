@@ -145,5 +145,6 @@ class Feature:
             run.place,
             run.journal,
             run.env,
+            delivers_app=not self.pack.config.skip_deploy,
             project=run.place.root,
         )

@@ -179,8 +179,4 @@ async def _check_set_up(
         running.require_port(apps.named(place.root, config.deploy.app), config.deploy.port)
     if 4 in pack.stages:
         names = [name for name in pack.gates if name != "gate2" or not pack.skip_deploy]
-        if missing := await readiness.missing_tools(names, Subject(git, config, place.root)):
-            raise SetupError(
-                "These checks could not run:\n" + "\n".join(f"- {c.name}: {c.detail}" for c in missing),
-                "Install what is missing, or waive the check under [gates.waive] in .boss/config.toml.",
-            )
+        await readiness.require_tools(names, Subject(git, config, place.root))

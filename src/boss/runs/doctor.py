@@ -13,9 +13,14 @@ from boss.agents import checkup, choice
 from boss.config.agent import AgentConfig
 from boss.config.load import CONFIG_FILE, Config, load_config
 from boss.errors import BossError
-from boss.gates import readiness, runner, waivers
+from boss.gates import readiness, runner, table, waivers
+from boss.gates.checks.tools import tools_of
 from boss.gates.performance.pages import find_browser
 from boss.gates.subject import Subject
+from boss.gates.toolchains import advice
+from boss.gates.toolchains.base import Toolchain
+from boss.gates.toolchains.detect import detect
+from boss.gates.toolchains.site import NotReady, Site
 from boss.system import process, sandbox
 from boss.system.git import Git
 
@@ -105,9 +110,24 @@ async def _toolchains(subject: Subject) -> list[Diagnosis]:
         general = Diagnosis("toolchains", "warning", f"none of {', '.join(_TOOLS)} is on PATH", fix)
     if not await subject.git.is_repository():
         return [general]
-    fix = f"Install what is missing, or waive the check under [gates.waive] in {CONFIG_FILE}."
+    site, gates = await readiness.own_site(subject), subject.config.gates
+    toolchains = detect(site, gates)
     missing = await readiness.missing_tools(runner.BUILT_IN, subject)
-    return [general, *(Diagnosis(check.name, "problem", check.detail, fix) for check in missing)]
+    problems = [Diagnosis(check.name, "problem", check.detail, readiness.FIX) for check in missing]
+    if not gates.toolchains and (config := advice.config_for(site, toolchains)):
+        fix = f"Put this into {CONFIG_FILE}, and replace the capitals:\n\n{config}"
+        problems.append(Diagnosis("settings", "warning", "Boss cannot work out how to run some tests", fix))
+    return [general, *(_project(one, site) for one in toolchains), *problems]
+
+
+def _project(toolchain: Toolchain, site: Site) -> Diagnosis:
+    about = f"{toolchain.kind} in {toolchain.folder or '.'}"
+    try:
+        tools = [tool for check in table.names_of("gate0") for tool in tools_of(toolchain, site, check)]
+        names = [tool.name for tool in (*toolchain.runners(site), *tools)]
+    except NotReady as fault:
+        return Diagnosis("project", "warning", f"{about}: {fault.detail}", "Mend that file.")
+    return Diagnosis("project", "ok", f"{about}: {', '.join(names)}".removesuffix(": "))
 
 
 async def _sandbox() -> list[Diagnosis]:

@@ -34,7 +34,7 @@ GO_CASES = [
     Case("asserts nothing", {"prices_test.go": Add("func TestNew(t *testing.T) { t.Log(Discount(1, 1)) }\n")}, "assertions", "TestNew asserts nothing"),
     Case("untested code", {"tax/tax.go": f"package tax\n\n{GO_UNTESTED}"}, "coverage", "tax/tax.go"),
     Case("code behind a build tag", {"tax.go": f"//go:build prod\n\npackage shop\n\n{GO_UNTESTED}"}, "coverage", "tax.go"),
-    Case("no e2e test", {"e2e/shop_test.go": None}, "e2e", "No end-to-end", whole=True),
+    Case("no e2e test", {"e2e/shop_test.go": "package e2e\n"}, "e2e", "No end-to-end", whole=True),
     Case("assertions in a helper", {"prices_test.go": Add('func same(t *testing.T, a, b int) {\n\tif a != b {\n\t\tt.Fatal(a)\n\t}\n}\nfunc TestNew(t *testing.T) { t.Run("one", func(t *testing.T) { same(t, Discount(1, 1), 0) }) }\n')}),
     Case("a test for another platform", {"os_test.go": 'package shop\n\nimport (\n\t"runtime"\n\t"testing"\n)\n\nfunc TestNew(t *testing.T) {\n\tif runtime.GOOS != "windows" {\n\t\tt.Skip()\n\t}\n\tt.Fail()\n}\n', "tax_windows.go": f"package shop\n\n{GO_UNTESTED}"}, says="1 skipped"),
     Case("renamed", {"prices_test.go": ("TestDiscount", "TestTakesOff")}),

@@ -239,6 +239,10 @@ OWN_FIXTURES = {
     "tests/pages/api.spec.js": "const { test, expect } = require('./fixtures.js');\n"
     "test('takes off', async ({ price }) => {\n  expect(require('../../src/prices.js').discount(price, 10)).toBe(90);\n});\n",
 }
+NO_BROWSER = {
+    "playwright.config.js": "throw new Error();\n",
+    ".boss/config.toml": '[gates.waive]\ne2e = "later"\n',
+}
 QUIET_CHILD = {
     "tests/pages/home.spec.js": Add(
         "test('warns of nothing', async ({ page }) => {\n"
@@ -254,12 +258,30 @@ QUIET_CHILD = {
         Case("passes", {}, before=PLAYWRIGHT, whole=True, says="1 end-to-end test passed"),
         Case("has its own fixtures", OWN_FIXTURES, before=PLAYWRIGHT, whole=True, says="2 end-to-end tests"),
         Case("reads a child's stderr", QUIET_CHILD, before=PLAYWRIGHT, whole=True, says="2 end-to-end tests"),
+        Case("is waived", NO_BROWSER, before=PLAYWRIGHT, whole=True, says="Waived: later"),
         Case("fails", BUG, "e2e", "home.spec.js:2: shows it failed", before=PLAYWRIGHT, whole=True),
     ],
     ids=lambda case: case.name,
 )
 def test_playwright_tests_are_end_to_end_wherever_they_are(project, case, journal):
     judge(project, files_for("node"), case, journal)
+
+
+SERVED = {
+    "src/server.js": "const server = require('node:http').createServer((request, response) => {\n"
+    "  response.statusCode = 204;\n  response.end();\n});\n"
+    "server.listen(0, '127.0.0.1', () => console.log(String(server.address().port)));\n",
+    E2E: Add(
+        "test('serves', async () => {\n  const server = require('node:child_process').spawn('node', ['src/server.js']);\n"
+        "  const port = parseInt(await new Promise((resolve) => server.stdout.once('data', resolve)));\n"
+        "  const { status } = await fetch(`http://127.0.0.1:${port}`);\n"
+        "  server.kill('SIGKILL');\n  expect(status).toBe(204);\n}, 60000);\n"
+    ),
+}
+
+
+def test_a_command_and_a_server_that_tests_start_are_measured(project):
+    judge(project, files_for("jest"), Case("", SERVED, whole=True, says=r"100% \("), None)
 
 
 @pytest.mark.parametrize(("runner", "needs"), [("node", {}), ("vitest", {"vitest": "4.1.12"})])

@@ -43,9 +43,9 @@ def test_a_runner_that_boss_has_no_reporter_for_asks_for_its_command(project, tm
     for name in ("git", "node"):
         (tmp_path / name).symlink_to(shutil.which("git"))  # node is only looked for
     monkeypatch.setenv("PATH", str(tmp_path))
-    project.commit({"package.json": '{"devDependencies": {"mocha": "*"}}', "test/a.test.js": ""})
+    project.commit({"package.json": '{"devDependencies": {"jasmine": "*"}}', "test/a.test.js": ""})
     (check,) = asyncio.run(missing_tools(["gate1"], subject(project)))
-    assert "no reporter for mocha" in check.detail
+    assert "no reporter for jasmine" in check.detail
 
 
 def test_a_configured_tool_that_is_missing_is_unavailable(project):

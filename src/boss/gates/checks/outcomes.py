@@ -27,7 +27,7 @@ _UNTRIED = (
 )
 NO_TOOLCHAIN = (
     "No tests ran: Boss found no Python, Node, Go or Rust project with tests. "
-    "Another stack needs its test command under [[gates.toolchains]] in .boss/config.toml."
+    "Another stack needs its test command under [[gates.toolchains]] in .boss/config.toml: see `boss doctor`."
 )
 
 
@@ -92,8 +92,10 @@ def check_tests(now: Results, old: OldFailures, left_out: Sequence[str], *, has_
     return Check("tests", status, " ".join(sentences), problems, now.commands, excused=excused)
 
 
-def check_e2e(now: Results, old: OldFailures, *, may_waive: bool) -> Check:
-    """`may_waive`: the reader is a person who can change the policy, and not a repairing agent."""
+def check_e2e(now: Results, old: OldFailures, *, is_needed: bool) -> Check:
+    """`is_needed`: the project has files of such tests, or Boss delivers it as an app."""
+    if not is_needed and not any(test.level == "e2e" for test in now.tests):
+        return Check("e2e", "skipped", "The project has no end-to-end tests.")
     if now.unavailable:
         return Check("e2e", "unavailable", NOT_RUN)
     tests = [test for test in now.tests if test.level == "e2e" and test not in old.excused]
@@ -103,8 +105,6 @@ def check_e2e(now: Results, old: OldFailures, *, may_waive: bool) -> Check:
     problems = [_failure(test) for test in tests if test.outcome == "failed"]
     if not problems and not passed:
         advice = "They belong under a folder named e2e, or to Playwright or Cypress."
-        if may_waive:
-            advice += ' For a library, put e2e = "a library" under [gates.waive] in .boss/config.toml.'
         return Check("e2e", "failed", f"No end-to-end test ran and passed. {advice}")
     return verdict(
         "e2e",

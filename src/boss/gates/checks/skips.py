@@ -44,9 +44,15 @@ def _files_that_could_run(history: History) -> set[str]:
     trial = history.trial
     is_chosen = bool(trial.subject.config.gates.toolchains)  # the user has said which folders count
     vendored = {paths.parent(p) for p in trial.site.files if paths.is_manifest(p) and paths.is_test_file(p)}
+    waived = {
+        path
+        for toolchain in trial.toolchains
+        for path in history.written.by_file
+        if not toolchain.runs_e2e and toolchain.owns(path) and toolchain.is_e2e(trial.site, path)
+    }
     return {
         path
-        for path in history.written.by_file.keys() - whole
+        for path in history.written.by_file.keys() - whole - waived
         if any(toolchain.owns(path) for toolchain in trial.toolchains)
         or not (is_chosen or any(paths.is_under(path, folder) for folder in vendored))
     }

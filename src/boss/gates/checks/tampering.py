@@ -27,7 +27,7 @@ async def check_tampering(tested: Tested) -> Check:
     for toolchain in trial.toolchains:
         if not toolchain.config.test:
             problems += await _probe(trial, toolchain, now)
-        elif tested.gate == "gate1":
+        elif tested.gate == "gate1" and not all(p.endswith((".md", ".txt")) for p in trial.change.touched):
             problems += await _without_source(trial, toolchain, now)
     return verdict(
         "tampering",

@@ -1,6 +1,5 @@
 """gate0: `build`, `lint` and `types`."""
 
-import asyncio
 import contextlib
 import re
 from collections import Counter
@@ -21,7 +20,7 @@ _BLANKETS = {
     ),
     "types": re.compile(r"# *(type: *ignore\s*$|mypy: *ignore-errors)|\s*// *@ts-nocheck"),
 }
-_STYLISH = re.compile(r"(?m)^(/.+)\n((?: +\d+:\d+ .*\n?)+)")
+_STYLISH = re.compile(r"(?m)^ *(\S+?|/.+)(?::\d+:\d+)?\n((?: +(?:[✖⚠] +)?\d+:\d+ .*\n?)+)")
 _DIAGNOSTIC = re.compile(
     r"(?m)^\s*(?:vet: |::\w+ .*file=)?([^\s:(][^:(\n]*\.\w+)[:(](\d+)[\d:,)]*[: -]*(.+)$"
 )
@@ -33,16 +32,25 @@ def tools_of(toolchain: Toolchain, site: Site, check: str) -> list[Tool]:
     return [tool for tool in toolchain.tools(site) if tool.check == check]
 
 
+async def check_build(trial: Trial) -> Check:
+    """It goes before the tests, which may need what it makes."""
+    check = await check_tools(trial, "build")
+    with contextlib.suppress(NotReady):
+        has_step = any(one.config.build or one.build_command(trial.site) for one in trial.toolchains)
+        trial.is_built = has_step and check.status != "skipped"
+    return check
+
+
 async def check_tools(trial: Trial, check: str) -> Check:
-    found = await asyncio.gather(
-        *(_check_toolchain(trial, toolchain, check) for toolchain in trial.toolchains)
-    )
-    parts = [part for checks in found for part in checks]
+    if check in trial.subject.config.gates.waive:
+        return Check(check, "skipped", "It is waived.")
+    # One after another, since a package may need what an earlier one builds.
+    parts = [part for one in trial.toolchains for part in await _check_toolchain(trial, one, check)]
     if check != "build":
         parts += await _switched_off(trial, check, has_tool=bool(parts))
     if not parts:
         return Check(check, "skipped", f"The project has no {_NOUNS[check]}.")
-    worst = min(parts, key=lambda part: ("failed", "unavailable", "passed").index(part.status))
+    worst = min(parts, key=lambda part: ("failed", "unavailable", "skipped", "passed").index(part.status))
     return Check(
         check,
         worst.status,
@@ -93,12 +101,19 @@ async def _check_tool(trial: Trial, toolchain: Toolchain, tool: Tool) -> Check:
         result, problems = await _run(trial.site, await trial.ready(toolchain, trial.site), tool)
     except NotReady as fault:
         advice = f"Install it, or add it to the project's development dependencies, or waive `{tool.check}`."
-        return Check(tool.check, fault.status, f"{fault.detail}. {advice}")
+        return Check(tool.check, "unavailable", f"{fault.detail.rstrip('.')}. {advice}")
     name = f"{tool.name} in {toolchain.folder}" if toolchain.folder else tool.name
     commands = [tool.command if isinstance(tool.command, str) else tool.name]
     if result.ok:
         return Check(tool.check, "passed", f"{name} passed.", commands=commands)
     if not problems or result.timed_out:
+        if (
+            tool.check != "build"
+            and not result.timed_out
+            and await _fails_alike(trial, toolchain, tool, result)
+        ):
+            detail = f"{name} fails on the base in the same way, so it shows nothing: {result.tail(300)}"
+            return Check(tool.check, "skipped", detail, commands=commands)
         return Check(tool.check, "failed", f"{name} failed.", [Problem(trial.site.failure(result))], commands)
     new = problems if tool.check == "build" else await _not_on_base(trial, toolchain, tool, problems)
     old = f" The base already had {len(problems) - len(new)} more." if len(new) < len(problems) else ""
@@ -107,6 +122,7 @@ async def _check_tool(trial: Trial, toolchain: Toolchain, tool: Tool) -> Check:
 
 
 async def _run(site: Site, toolchain: Toolchain, tool: Tool) -> tuple[Completed, list[Problem]]:
+    tool = await toolchain.provide(site, tool)
     result = await site.run(tool.command, toolchain.folder, {**toolchain.env, **tool.env}, stdin=tool.stdin)
     output = (result.stdout + result.stderr).decode(errors="replace")
     output = _STYLISH.sub(_one_line_each, printable(output))
@@ -119,8 +135,8 @@ async def _run(site: Site, toolchain: Toolchain, tool: Tool) -> tuple[Completed,
 
 
 def _one_line_each(block: re.Match[str]) -> str:
-    """ESLint names a file once, above its problems."""
-    return "".join(f"{block[1]}:{' '.join(row.split())}\n" for row in block[2].splitlines())
+    """ESLint and XO name a file once, above its problems."""
+    return "".join(f"{block[1]}:{' '.join(row.lstrip(' ✖⚠').split())}\n" for row in block[2].splitlines())
 
 
 async def _not_on_base(
@@ -129,18 +145,38 @@ async def _not_on_base(
     base = trial.change.base
     if not base or not any(problem.file in base.blobs for problem in problems):
         return problems
-    known: Counter[tuple[str, str]] = Counter()
-    async with trial.checkouts.fresh(base) as site:
-        with contextlib.suppress(NotReady):
-            own = await trial.ready(toolchain, site)
-            same = [old for old in tools_of(own, site, tool.check) if old.name == tool.name]
-            known.update(map(_unplaced, (await _run(site, own, same[0]))[1] if same else []))
+    known = Counter(map(_unplaced, (await _on_base(trial, toolchain, tool))[1]))
     new = []
     for problem in problems:
         known[_unplaced(problem)] -= 1
         if known[_unplaced(problem)] < 0:
             new.append(problem)
     return new
+
+
+async def _fails_alike(trial: Trial, toolchain: Toolchain, tool: Tool, result: Completed) -> bool:
+    """For output that names no file and line: whether the base fails too, and the change adds no row."""
+    before, _ = await _on_base(trial, toolchain, tool)
+    return bool(before) and _rows(result, trial.site) <= before
+
+
+async def _on_base(trial: Trial, toolchain: Toolchain, tool: Tool) -> tuple[Counter[str], list[Problem]]:
+    """The output and the problems of the same tool, if it fails there."""
+    if trial.change.base:
+        async with trial.checkouts.fresh(trial.change.base) as site:
+            with contextlib.suppress(NotReady):
+                own = await trial.ready(toolchain, site)
+                if tool.check == "types" and trial.is_built:  # it may read what the build declares
+                    await trial.build(site)
+                for same in (old for old in tools_of(own, site, tool.check) if old.name == tool.name):
+                    result, problems = await _run(site, own, same)
+                    return Counter() if result.ok else _rows(result, site), problems
+    return Counter(), []
+
+
+def _rows(result: Completed, site: Site) -> Counter[str]:
+    output = (result.stdout + result.stderr).decode(errors="replace").replace(str(site.top.parent), "")
+    return Counter(re.sub(r"[\d.]+m?s\b", "", output).splitlines())
 
 
 def _unplaced(problem: Problem) -> tuple[str, str]:

@@ -64,13 +64,14 @@ def countable(path: str, text: str, reported: dict[int, bool] | None) -> dict[in
 
 
 def _only_for_types(root: SgNode) -> set[int]:
-    """Python that no test could run: imports under `if TYPE_CHECKING`, and bodies that are `...`."""
+    """Python that no test could run: imports and aliases under `if TYPE_CHECKING`, and `...` as a body."""
     blocks = [
         node.field("consequence")
         for node in syntax.find(root, "if_statement")
         if syntax.field_text(node, "condition").rpartition(".")[2] == "TYPE_CHECKING"
     ]
-    nodes = [node for block in blocks for node in syntax.parts(block) if "import" in node.kind()]
+    statements = [node for block in blocks for node in syntax.parts(block)]
+    nodes = [node for node in statements if "import" in node.kind() or re.match(r"\w+ *[:=]", node.text())]
     nodes += [node for node in syntax.find(root, "block") if node.text() == "..."]
     return set(map(syntax.first_line, nodes))
 

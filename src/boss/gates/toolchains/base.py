@@ -35,7 +35,7 @@ class Results(msgspec.Struct, frozen=True):
     unmeasured: list[str] = []
     """Why coverage could not be measured."""
     in_pages: set[tuple[str, int]] = set()
-    """The lines that a browser ran. They mark lines as covered, and add none to the total."""
+    """The lines that a browser or a subprocess ran. They mark lines as covered, and add none to the total."""
 
     def __add__(self, other: "Results") -> "Results":
         seen = {test.id for test in self.tests if test.outcome != "skipped"}
@@ -57,13 +57,23 @@ class Results(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Tool:
-    """A command of gate0. `check` is build, lint or types."""
+    """A command of a check: build, lint, types or tests."""
 
     check: str
     name: str
     command: Command
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: str = ""
+    script: str = ""
+    """The command line that `command` only starts."""
+
+    @property
+    def program(self) -> str:
+        """What it looks for on PATH first. Empty if that cannot be told."""
+        found = _PROGRAM.match(
+            self.script or (self.command if isinstance(self.command, str) else self.command[0])
+        )
+        return found[1] if found else ""
 
 
 @dataclass
@@ -80,6 +90,8 @@ class Toolchain:
     config: ToolchainConfig = field(default_factory=ToolchainConfig)
     nested: Sequence[str] = ()
     """Folders inside this one that have their own toolchain of the same kind."""
+    runs_e2e: bool = True
+    """False if `e2e` is waived: such tests then get no run of their own."""
     env: dict[str, str] = field(default_factory=dict)
     """What `install` found that the project's commands need."""
 
@@ -100,12 +112,23 @@ class Toolchain:
     def test_files(self, site: Site) -> list[str]:
         return [path for path in site.files if self.owns(path) and paths.is_test_file(path)]
 
+    def is_e2e(self, site: Site, path: str) -> bool:
+        return paths.level_of(path) == "e2e"
+
     def relative(self, path: str) -> str:
         return path.removeprefix(f"{self.folder}/")
 
     def missing(self, site: Site) -> list[Check]:
         """The checks that cannot run on this machine, as far as is known without running anything."""
         return []
+
+    def missing_report(self) -> list[Check]:
+        if not self.config.test or self.config.coverage_report:
+            return []
+        detail = (
+            f"`{self.config.test}` has no `coverage_report`. Name its LCOV or Cobertura file in the config."
+        )
+        return [Check("coverage", "unavailable", detail)]
 
     def missing_programs(self) -> list[Check]:
         """The checks whose configured command starts with a program that nothing will install."""
@@ -137,6 +160,18 @@ class Toolchain:
 
     def tools(self, site: Site) -> list[Tool]:
         return []
+
+    def runners(self, site: Site) -> list[Tool]:
+        """The test runners that the project itself must install."""
+        return []
+
+    def unknown_runner(self, site: Site) -> str:
+        """The name of a test runner that the project uses and Boss cannot."""
+        return ""
+
+    async def provide(self, site: Site, tool: Tool) -> Tool:
+        """The tool as it runs here, once Boss has installed what the project does not. Raises NotReady."""
+        return tool
 
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
         """Run all tests, or at least those in the files `only`. Raises NotReady."""

@@ -31,10 +31,7 @@ async def run_configured(toolchain: Toolchain, site: Site) -> Results:
             results.faults.append(Problem(f"No new {config.junit} was written. {site.failure(result)}"))
         elif result.timed_out or not (result.ok or results.failures):
             results.faults.append(Problem(site.failure(result)))
-        if not config.coverage_report:
-            results.unmeasured.append(
-                f"`{config.test}` has no `coverage_report`. Name its LCOV or Cobertura file in the config."
-            )
+        results.unmeasured.extend(check.detail for check in toolchain.missing_report())
     return results
 
 

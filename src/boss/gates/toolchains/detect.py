@@ -29,7 +29,9 @@ def detect(site: Site, config: GatesConfig) -> list[Toolchain]:
     ] or [kind(folder) for kind in _MANIFESTS for folder in _folders(kind, site)]
     return [
         replace(
-            one, nested=[o.folder for o in found if o.kind == one.kind and _is_inside(o.folder, one.folder)]
+            one,
+            nested=[o.folder for o in found if o.kind == one.kind and _is_inside(o.folder, one.folder)],
+            runs_e2e="e2e" not in config.waive,
         )
         for one in found
     ]

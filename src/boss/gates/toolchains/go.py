@@ -6,16 +6,19 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from boss.gates import paths
 from boss.gates.change import read_code
 from boss.gates.reports.coverage import read_coverage
 from boss.gates.results import Check, Outcome, Problem, TestCase
+from boss.gates.toolchains import cache, pins
 from boss.gates.toolchains.base import Results, Tool, Toolchain
-from boss.gates.toolchains.site import NotReady, Site, report_folder
+from boss.gates.toolchains.site import NotReady, Site, report_folder, search_path
 
 _NO_GO = "Go is not installed. See https://go.dev/doc/install."
+_GOLANGCI = "golangci-lint"
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 
 
@@ -37,13 +40,35 @@ class Go(Toolchain):
             await site.install(["go", "mod", "download"], self.folder)
 
     def tools(self, site: Site) -> list[Tool]:
-        linter = (
-            ["golangci-lint", "run"] if any((site.root / self.folder).glob(".golangci.*")) else ["go", "vet"]
-        )
-        return [
-            Tool("build", "go build", ["go", "build", "-o", os.devnull, "./..."]),
-            Tool("lint", " ".join(linter), [*linter, "./..."]),
-        ]
+        linter = Tool("lint", "go vet", ["go", "vet", "./..."])
+        if self._lint_settings(site):
+            # Its limits would show different problems of the base and of the change.
+            options = ("--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners")
+            own_cache = {"GOLANGCI_LINT_CACHE": str(site.top.parent / ".golangci")}  # it holds absolute paths
+            linter = Tool("lint", _GOLANGCI, [_GOLANGCI, "run", *options, "./..."], own_cache)
+        return [Tool("build", "go build", ["go", "build", "-o", os.devnull, "./..."]), linter]
+
+    def _lint_settings(self, site: Site) -> list[Path]:
+        return list((site.root / self.folder).glob(".golangci.*"))
+
+    async def provide(self, site: Site, tool: Tool) -> Tool:
+        if tool.name != _GOLANGCI or shutil.which(_GOLANGCI):
+            return tool
+        version = pins.golangci_version(site, self.folder)
+        settings = "".join(map(read_code, self._lint_settings(site)))
+        version = version or ("2" if re.search(r"""(?m)^\W*version\W+2\b""", settings) else "1")
+        major = version.partition(".")[0]
+        module = "github.com/golangci/golangci-lint" + ("" if major == "1" else f"/v{major}")
+
+        async def make(folder: Path) -> None:
+            command = ["go", "install", f"{module}/cmd/{_GOLANGCI}@v{version}"]
+            await site.install(command, self.folder, {"GOBIN": str(folder)})
+
+        brought = await cache.cached(site, _GOLANGCI, version, make)
+        return replace(tool, env={**tool.env, "PATH": search_path(brought)})
+
+    def is_e2e(self, site: Site, path: str) -> bool:
+        return super().is_e2e(site, path) or "//go:build e2e" in read_code(site.root / path)
 
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
         return await self._go_test(site, only)
@@ -64,7 +89,8 @@ class Go(Toolchain):
 
     async def _go_test(self, site: Site, only: Sequence[str], *options: str) -> Results:
         packages = sorted({f"./{paths.parent(self.relative(path))}" for path in only}) or ["./..."]
-        command = ["go", "test", "-json", "-count=1", "-tags=e2e", "-coverpkg=./...", *options]
+        tags = ["-tags=e2e"] if self.runs_e2e else []
+        command = ["go", "test", "-json", "-count=1", *tags, "-coverpkg=./...", *options]
         with report_folder() as out:
             # Into a file, since only the end of a command's output is kept.
             redirected = [

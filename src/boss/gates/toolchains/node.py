@@ -1,4 +1,4 @@
-"""Node projects: vitest, jest or node:test, and Playwright or Cypress."""
+"""Node projects: vitest, jest, node:test, Mocha, AVA, tap or tape, and Playwright or Cypress."""
 
 import re
 import shutil
@@ -10,23 +10,34 @@ from boss.gates import paths
 from boss.gates.change import read_code
 from boss.gates.reports.coverage import read_coverage
 from boss.gates.results import Check, Problem, TestCase
-from boss.gates.toolchains import node_modules
+from boss.gates.toolchains import cache, node_managers, node_modules, node_tools
 from boss.gates.toolchains.base import Results, Tool, Toolchain
 from boss.gates.toolchains.node_browser import lines_run, recorded, recording
 from boss.gates.toolchains.node_choice import runner_for
 from boss.gates.toolchains.node_compiled import compile_command, compiled_files, without_output
 from boss.gates.toolchains.node_package import Package
-from boss.gates.toolchains.node_runners import CYPRESS, JEST, NODE_TEST, PLAYWRIGHT, VITEST, Request, Runner
+from boss.gates.toolchains.node_runners import (
+    BY_FILE,
+    CYPRESS,
+    JEST,
+    NODE_TEST,
+    PLAYWRIGHT,
+    TAP,
+    UNIT,
+    VITEST,
+    Request,
+    Runner,
+)
 from boss.gates.toolchains.site import NotReady, Site, report_folder, search_path
 from boss.system.environment import Command, Completed
 
 _NO_NODE = "Node.js is not installed. See https://nodejs.org/."
+_NO_REPORTER = "Boss has no reporter for {}. `boss doctor` prints the config that runs it."
 _NOT_COMPILED = (
     "This Node.js cannot run TypeScript, and Boss found no `tsc` step that compiles this file. Include it in "
     "tsconfig.json and start the test script with `tsc &&`, or run the tests with `node --import tsx --test`."
 )
-_OTHER_RUNNERS = ("mocha", "ava", "tap", "tape", "jasmine", "uvu", "karma", "react-scripts")
-_LINTERS = {"eslint": ("*eslint*.*", "."), "biome": ("biome.json*", "lint"), "oxlint": (".oxlintrc*", ".")}
+_OTHER_RUNNERS = ("jasmine", "qunit", "uvu", "karma", "react-scripts")
 _NO_BROWSER = re.compile(
     r"Executable doesn't exist|Cypress executable not found|No version of Cypress|verify that your server"
 )
@@ -63,26 +74,40 @@ class Node(Toolchain):
     def missing(self, site: Site) -> list[Check]:
         if not shutil.which("node"):
             return [Check("tests", "unavailable", _NO_NODE)]
+        other = self.unknown_runner(site)
+        return [Check("tests", "unavailable", _NO_REPORTER.format(other))] if other else []
+
+    def runners(self, site: Site) -> list[Tool]:
+        plan = {} if self.config.test else self._plan(site, ())
+        return [Tool("tests", runner.name, runner.name) for runner in plan if runner is not TAP]
+
+    def unknown_runner(self, site: Site) -> str:
         try:
-            if not self.config.test and self.test_files(site):
-                self._plan(site, ())
-        except NotReady as fault:
-            return [Check("tests", "unavailable", fault.detail)] if fault.status == "unavailable" else []
-        return []
+            others = [
+                name for name in _OTHER_RUNNERS if name in Package(site.root / self.folder).dependencies
+            ]
+            is_needed = others and not self.config.test and self.test_files(site)
+            return others[0] if is_needed and not self._plan(site, ()).keys() - {PLAYWRIGHT, CYPRESS} else ""
+        except NotReady:  # reported when it is installed
+            return ""
 
     async def install(self, site: Site) -> None:
         if not shutil.which("node"):
             raise NotReady(_NO_NODE)
         await node_modules.install(site, self.folder, is_installed=bool(self.config.install))
-        self.env = {"PATH": search_path(*self._programs(site))}
+        self.env = {"PATH": search_path(*await self._programs(site))}
 
     async def install_for_app(self, site: Site, home: Path) -> list[Path]:
         await self.install(site)
-        return self._programs(site)
+        folders = await self._programs(site)
+        if folders[-1].is_relative_to(site.store / "installs"):  # the package manager that Boss brought
+            cache.keep(folders[-1].parent.parent, site.root)
+        return folders
 
-    def _programs(self, site: Site) -> list[Path]:
+    async def _programs(self, site: Site) -> list[Path]:
         own, top = site.root / self.folder, site.top
-        return [up / "node_modules" / ".bin" for up in (own, *own.parents) if up.is_relative_to(top)]
+        found = [up / "node_modules" / ".bin" for up in (own, *own.parents) if up.is_relative_to(top)]
+        return found + await node_managers.programs(site, Package(own).top(top))
 
     def build_command(self, site: Site) -> Command:
         return next((tool.command for tool in self.tools(site) if tool.check == "build"), "")
@@ -98,59 +123,44 @@ class Node(Toolchain):
         return is_plain and list(self._plan(site, ())) == [runner]
 
     def tools(self, site: Site) -> list[Tool]:
-        package = Package(site.root / self.folder)
-        scripts = [name for name in package.scripts if not package.cannot_fail(name)]
-        own = {
-            check: Tool(check, f"npm run {name}", ["npm", "run", "--silent", name])
-            for check, pattern in (
-                ("build", "build"),
-                ("lint", "lint"),
-                ("types", "type-?check|check[:-]types"),
-            )
-            for name in scripts
-            if re.fullmatch(pattern, name) and not re.search(r"--(fix|write)\b", package.scripts[name])
-        }
-        for name, (config, argument) in _LINTERS.items():
-            if package.has_file(config):
-                own.setdefault("lint", Tool("lint", name, [name, argument]))
-        if package.has_file("tsconfig.json"):
-            compiler = "vue-tsc" if "vue-tsc" in package.dependencies else "tsc"
-            own.setdefault("types", Tool("types", compiler, [compiler, "--noEmit", "--pretty", "false"]))
-        return list(own.values())
+        return node_tools.tools(site, Package(site.root / self.folder))
 
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
         package, results = Package(site.root / self.folder), Results()
         if package.cannot_fail("test"):
             reason = f"`npm test` passes whatever the tests do: {package.scripts['test']}"
             results.tampering.append(Problem(reason, paths.join(self.folder, "package.json")))
+        if other := self.unknown_runner(site):
+            raise NotReady(_NO_REPORTER.format(other))
         plan = self._plan(site, only)
         if "pretest" in package.scripts:  # it may build what the tests import; if it fails, they will say so
             await site.run(["npm", "run", "--silent", "pretest"], self.folder, self.env)
         for runner, files in plan.items():
-            results += await self._run(
-                site, runner, files if only or NODE_TEST in plan else [], measure=not only
-            )
+            is_named = only or plan.keys() & {NODE_TEST, *BY_FILE}
+            results += await self._run(site, runner, files if is_named else [], measure=not only)
             # Projects often keep end-to-end tests out of the default run, under a config of their own.
             left_out = {p for p in files if paths.level_of(p) == "e2e"} - {
                 test.file for test in results.tests
             }
-            if left_out and (config := self._e2e_config(site, runner)):
+            if left_out and self.runs_e2e and (config := self._e2e_config(site, runner)):
                 results += await self._run(site, runner, sorted(left_out), measure=not only, config=config)
         return results
 
     def _plan(self, site: Site, only: Sequence[str]) -> dict[Runner, list[str]]:
         """The test files, by the runner that each is written for."""
         package = Package(site.root / self.folder)
-        usual = next((r for r in (VITEST, JEST, NODE_TEST) if package.invocation(r.word)), None)
-        usual = usual or next((r for r in (VITEST, JEST) if r.word in package.dependencies), None)
+        around = (package, package.top(site.top))
+        named = (r for p in around for r in UNIT if p.invocation(r.word))
+        usual = next(named, None) or next((r for p in around for r in UNIT if r.name in p.dependencies), None)
         plan: dict[Runner, list[str]] = {}
         for path in only or self.test_files(site):
             if not paths.is_sample(path) and (runner := runner_for(site.root, path, package, usual)):
                 plan.setdefault(runner, []).append(path)
-        other = next((name for name in _OTHER_RUNNERS if name in package.dependencies), None)
-        if other and not plan.keys() - {PLAYWRIGHT, CYPRESS}:
-            raise NotReady(f"Boss has no reporter for {other}. Give its command under [[gates.toolchains]].")
-        return plan
+        return {r: files for r, files in plan.items() if self.runs_e2e or r not in (PLAYWRIGHT, CYPRESS)}
+
+    def is_e2e(self, site: Site, path: str) -> bool:
+        runner = runner_for(site.root, path, Package(site.root / self.folder), None)
+        return super().is_e2e(site, path) or runner in (PLAYWRIGHT, CYPRESS)
 
     def _e2e_config(self, site: Site, runner: Runner) -> str:
         pattern = re.compile(rf"(^|/){runner.word}[\w.-]*e2e[\w.-]*$|e2e/{runner.word}\.config\.\w+$")
@@ -234,7 +244,7 @@ class Node(Toolchain):
     def plant(self, site: Site, name: str, passed: Sequence[TestCase]) -> dict[str, str]:
         """In one file of each folder, and in each file that brings its own `expect` or `assert`."""
         plan = self._plan(site, sorted({test.file for test in passed})) if passed else {}
-        files = [path for runner in (VITEST, JEST, NODE_TEST) for path in plan.get(runner, [])]
+        files = [path for runner in UNIT for path in plan.get(runner, [])]
         texts = {path: read_code(site.root / path) for path in files}
         declare = {p: found[1] for p in files if (found := re.search(r"(?m)^\s*(it|test)\(", texts[p]))}
         chosen = {

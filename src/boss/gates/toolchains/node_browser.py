@@ -1,4 +1,4 @@
-"""The coverage of source that runs in a page, which is matched to the project's files by its text."""
+"""The coverage of source that runs in a page or a subprocess, which is matched to files by its text."""
 
 import base64
 import contextlib
@@ -26,13 +26,13 @@ _COMMENTS_FOR_TOOLS = re.compile(r"//# source(Mapping)?URL=.*")
 
 
 def recording(folder: Path, package: Package, env: Mapping[str, str]) -> dict[str, str]:
-    """The variables with which a test run records its pages into a folder."""
-    if not any("playwright" in name for name in package.dependencies):
-        return {}
+    """The variables with which a test run records its pages and subprocesses into a folder."""
+    has_pages = any("playwright" in name for name in package.dependencies)
     options = {**os.environ, **env}.get("NODE_OPTIONS", "")
-    preload = json.dumps(str(REPORTERS / "node" / "browser.cjs"), ensure_ascii=False)
+    for name in ["subprocess.cjs", *(["browser.cjs"] if has_pages else [])]:
+        options += f" --require={json.dumps(str(REPORTERS / 'node' / name), ensure_ascii=False)}"
     (folder / _RECORDS).mkdir()
-    return {"BOSS_BROWSER_COVERAGE": str(folder / _RECORDS), "NODE_OPTIONS": f"{options} --require={preload}"}
+    return {"BOSS_BROWSER_COVERAGE": str(folder / _RECORDS), "NODE_OPTIONS": options}
 
 
 def recorded(folder: Path) -> list[Script]:

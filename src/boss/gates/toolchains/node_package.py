@@ -39,6 +39,15 @@ class Package:
     def dependencies(self) -> dict[str, str]:
         return self._table("dependencies") | self._table("devDependencies")
 
+    @property
+    def is_workspace(self) -> bool:
+        return "workspaces" in self.manifest or self.has_file("pnpm-workspace.yaml")
+
+    def top(self, within: Path) -> "Package":
+        """The root of its workspace, or else itself."""
+        outer = (Package(path) for path in self.folder.parents if path.is_relative_to(within))
+        return next((package for package in outer if package.is_workspace), self)
+
     def has_file(self, pattern: str) -> bool:
         return any(self.folder.glob(pattern))
 

@@ -1,26 +1,31 @@
 """How each JavaScript test runner is started, with Boss's reporter and coverage settings."""
 
 import asyncio
+import itertools
 import re
+import shlex
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from boss.gates import paths
-from boss.gates.reports import javascript
+from boss.gates.reports import javascript, tap
 from boss.gates.reports.junit import read_junit
 from boss.gates.results import TestCase
 from boss.gates.toolchains import cache
 from boss.gates.toolchains.base import REPORTERS
-from boss.gates.toolchains.node_modules import bring
+from boss.gates.toolchains.node_managers import bring
 from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.site import Site
+from boss.system.names import digest
 
 _C8 = "10.1.3"
 _EXTENSIONS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}"
 _NODE_OPTION = re.compile(
     r"--(import|require|loader|conditions|env-file\S*|test-(concurrency|timeout))|-r|-C"
 )
+_MOCHA_REPORTING = re.compile(r" ((-R|-O|--reporter(-options?)?)[= ]\S+|(-b|--bail|-w|--watch)(?= |$))")
+_PRELOAD = re.compile(r" ((?:-r|--require|--import)[= ]\S+)")
 _NODE_SWITCH = re.compile(
     r"--(experimental-(?!test-coverage)\S+|no-warnings|disable-warning=\S+|test-force-exit|expose-gc)"
 )
@@ -94,13 +99,15 @@ async def _vitest_provider(request: Request) -> list[str]:
         return []
     brought = await bring(request.site, "@vitest/coverage-v8", Package(vitest).manifest["version"])
     # Each imports the other, so each gets a link beside it. The cache is shared, so that is done in a copy.
-    home, own = vitest.resolve(), request.site.top.parent / ".coverage" / "node_modules"
+    home = vitest.resolve()
+    own = request.site.top.parent / f".coverage-{digest(str(home))}" / "node_modules"
     if not own.exists():
-        await asyncio.to_thread(cache.clone, brought.parent.parent, own)
+        await asyncio.to_thread(cache.clone, brought, own)
     brought = own / "@vitest/coverage-v8"
     for link, target in (
         (brought.parent.parent / "vitest", home),
         (home.parent / "@vitest/coverage-v8", brought),
+        (vitest.parent / "@vitest/coverage-v8", brought),  # pnpm keeps vitest's own folder elsewhere
     ):
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)
@@ -145,10 +152,41 @@ async def _node_test(request: Request) -> list[str]:
     options += [f"--test-name-pattern={request.title}"] if request.title else []
     reporter = (REPORTERS / "node" / "node-test.mjs").as_uri()
     options += [f"--test-reporter={reporter}", f"--test-reporter-destination={request.report}"]
-    command = ["tsx" if "tsx" in words[:2] else "node", *options, "--test", *request.files]
+    return await _measured(
+        request, ["tsx" if "tsx" in words[:2] else "node", *options, "--test", *request.files]
+    )
+
+
+async def _mocha(request: Request) -> list[str]:
+    """With the script's own arguments, which may name the tests' files and what to load first."""
+    arguments = _MOCHA_REPORTING.sub("", " " + shlex.join(_arguments(request, "_?mocha")))
+    command = ["mocha", *shlex.split(arguments), f"--reporter={REPORTERS / 'node' / 'mocha.cjs'}"]
+    command += [f"--grep={request.title}"] if request.title else []
+    return await _measured(request, [*command, *request.files])
+
+
+def _each_file(word: str, *program: str) -> Callable[[Request], Awaitable[list[str]]]:
+    async def command(request: Request) -> list[str]:
+        loaded = _PRELOAD.findall(" " + shlex.join(_arguments(request, word)))
+        line = " ".join([*program, *loaded, *(_config(request, word) if word == "ava" else [])])
+        return await _measured(
+            request, ["sh", str(REPORTERS / "node" / "each-file.sh"), line, *request.files]
+        )
+
+    return command
+
+
+def _arguments(request: Request, word: str) -> list[str]:
+    """What a test script passes to a runner, up to a pipe or a redirection."""
+    words = request.package.invocation(word)
+    start = next((n for n, each in enumerate(words, 1) if re.fullmatch(rf"(.*/)?{word}(\.js)?", each)), 0)
+    return [w for w in itertools.takewhile(lambda w: not re.match(r"\d?[|>]", w), words[start:]) if w != "--"]
+
+
+async def _measured(request: Request, command: list[str]) -> list[str]:
     if not request.sources:
         return command
-    c8 = request.package.installed("c8") or await bring(request.site, "c8", _C8)
+    c8 = request.package.installed("c8") or await bring(request.site, "c8", _C8) / "c8"
     (request.out / "c8.json").write_text("{}")
     return [
         *("node", str(c8 / "bin" / "c8.js"), f"--config={request.out / 'c8.json'}", "--check-coverage=false"),
@@ -188,5 +226,12 @@ def _read_cypress(text: str, locate: javascript.Locate) -> list[TestCase]:
 VITEST = Runner("vitest", "vitest", _vitest, javascript.read_jest)
 JEST = Runner("jest", "jest", _jest, javascript.read_jest)
 NODE_TEST = Runner("node --test", "--test", _node_test, javascript.read_node_test)
+MOCHA = Runner("mocha", "_?mocha", _mocha, javascript.read_node_test)
+AVA = Runner("ava", "ava", _each_file("ava", "ava", "--tap", "--no-fail-fast"), tap.read_points)
+TAP = Runner("tap", "tap", _each_file("tap", "node"), tap.read_points)
+TAPE = Runner("tape", "tape", _each_file("tape", "tape"), tap.read_comments)
 PLAYWRIGHT = Runner("playwright test", "playwright", _playwright, javascript.read_playwright)
 CYPRESS = Runner("cypress run", "cypress", _cypress, _read_cypress)
+BY_FILE = (AVA, TAP, TAPE)
+"""They speak TAP, and each of their test files imports them."""
+UNIT = (VITEST, JEST, NODE_TEST, MOCHA, *BY_FILE)

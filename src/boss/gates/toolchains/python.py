@@ -7,20 +7,25 @@ import shlex
 import shutil
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from boss.gates import paths
 from boss.gates.change import read_code
 from boss.gates.results import Check, Problem, TestCase
-from boss.gates.toolchains import python_env
+from boss.gates.toolchains import pins, python_env
 from boss.gates.toolchains.base import REPORTERS, Results, Tool, Toolchain
 from boss.gates.toolchains.python_manifests import Manifests
 from boss.gates.toolchains.site import Site, report_folder, search_path
 
 _SCRIPTS = REPORTERS / "python"
 _COLLECTED = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_DISCOVERED = re.compile(r"(^|/)(test[^/]*|[^/]*_tests)\.py$")
+_UNITTEST = re.compile(r"(?ms)^class \w+\([^)]*Test\w*[,)].*^\s+(async )?def test")
+_DJANGO_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE['"]\s*[,\]]\s*=?\s*['"]([\w.]+)""")
+_DJANGO_VARIABLE, _PYTEST_DJANGO = "DJANGO_SETTINGS_MODULE", "pytest-django>=4.5,<5"
+_HASHED_STATIC = re.compile(r"(whitenoise|staticfiles)\.storage\.\w*Manifest")
 _PLAIN_PYTEST = re.compile(r"(uv run )?(?P<module>python3? -m )?pytest( -[qvx]+| --tb=\w+)*")
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _RUFF = ["ruff", "check", "--no-cache", "--no-fix", "--output-format=concise", "--extend-exclude=.boss"]
@@ -39,18 +44,20 @@ class Python(Toolchain):
     brings_programs = True
 
     python: str = "python3"
-    coverage_home: Path | None = None
+    brought: list[Path] = field(default_factory=list)
+    """Folders with the packages that Boss adds to a test run."""
+    django: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def is_project(cls, site: Site, manifest: str) -> bool:
         folder = paths.parent(manifest)
-        has_tests = any(_COLLECTED.search(path) for path in site.files if paths.is_under(path, folder))
+        has_tests = any(_holds_tests(site, path) for path in site.files if paths.is_under(path, folder))
         is_module = paths.join(folder, "__init__.py") in site.files
         return not folder or (has_tests and not is_module and not paths.is_test_file(manifest))
 
     @classmethod
     def needs_no_manifest(cls, site: Site, path: str) -> bool:
-        return bool(_COLLECTED.search(path))
+        return _holds_tests(site, path)
 
     def missing(self, site: Site) -> list[Check]:
         if (
@@ -62,13 +69,14 @@ class Python(Toolchain):
         return [Check("tests", "unavailable", python_env.NO_UV)]
 
     async def install(self, site: Site) -> None:
-        python, self.coverage_home = await python_env.for_checks(site, self.folder, self.config)
-        self.python = str(python)
+        python, coverage = await python_env.for_checks(site, self.folder, self.config)
+        self.python, self.brought = str(python), [coverage] if coverage else []
         self.env = {"PATH": search_path(python.parent)}
         if (python.parent.parent / "pyvenv.cfg").is_file():
             # A test that calls `uv run` then uses this environment, and writes no lock file.
             venv = str(python.parent.parent)
             self.env |= {"VIRTUAL_ENV": venv, "UV_PROJECT_ENVIRONMENT": venv, "UV_NO_SYNC": "1"}
+        self.django = {} if self.config.test else await self._django(site)
 
     async def install_for_app(self, site: Site, home: Path) -> list[Path]:
         return [(await python_env.for_app(site, self.folder, self.config, home)).parent]
@@ -113,14 +121,59 @@ class Python(Toolchain):
         named = {"files", "packages", "modules"} & manifests.table("tool", "mypy").keys()
         return bool(named or re.search(r"(?ms)^\[mypy\][^[]*^(files|packages|modules)\s*=", ini))
 
+    async def provide(self, site: Site, tool: Tool) -> Tool:
+        """The project's own copy comes first, then the version that it pins, then the one on PATH."""
+        python = Path(self.python)
+        if (
+            tool.name not in _TOOL_FILES
+            or isinstance(tool.command, str)
+            or python.with_name(tool.name).exists()
+        ):
+            return tool
+        wanted = pins.python_requirements(site, self.folder, tool.name)
+        # Another environment's mypy would not see the project's packages.
+        is_any = wanted == [tool.name] and tool.name != "mypy"
+        if (is_any or not shutil.which("uv")) and shutil.which(tool.name):
+            return tool
+        brought = await python_env.bring(site, self.folder, python, wanted)
+        return replace(tool, command=[self.python, "-m", *tool.command], env={"PYTHONPATH": str(brought)})
+
+    async def _django(self, site: Site) -> dict[str, str]:
+        """What lets pytest run the tests as `manage.py test` does, where the project has not seen to that."""
+        folder = site.root / self.folder
+        scripts = [
+            p for p in site.files if self.owns(p) and Path(p).name == "manage.py" and not paths.is_sample(p)
+        ]
+        manage = min(scripts, key=len, default="")
+        settings = _DJANGO_SETTINGS.search(read_code(site.root / manage))
+        hooks = [path for path in site.files if self.owns(path) and path.endswith("conftest.py")]
+        own = "".join(
+            map(read_code, [*(folder / n for n in _PYTEST_SETTINGS), *(site.root / p for p in hooks)])
+        )
+        if not settings or re.search(r"django\.setup\(|settings\.configure\(", own):
+            return {}
+        self.brought += [(site.root / manage).parent] if paths.parent(manage) != self.folder else []
+        if not (await site.run([self.python, "-c", "import pytest_django"], self.folder)).ok:
+            plugin = await python_env.bring(
+                site, self.folder, Path(self.python), [_PYTEST_DJANGO], "--no-deps"
+            )
+            self.brought.append(plugin)
+        text = "".join(read_code(site.root / p) for p in site.files if self.owns(p) and "settings" in p)
+        if _HASHED_STATIC.search(text) and "storages.backends" not in text:  # no page renders before this
+            await site.run(
+                [self.python, "manage.py", "collectstatic", "--noinput"], paths.parent(manage), self.env
+            )
+        is_set = _DJANGO_VARIABLE in own or _DJANGO_VARIABLE in os.environ
+        return {} if is_set else {_DJANGO_VARIABLE: settings[1]}
+
     async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
-        collected = [path for path in only or self.test_files(site) if _COLLECTED.search(path)]
+        collected = [path for path in only or self.test_files(site) if _holds_tests(site, path)]
         results = await self._pytest(site, [self.relative(path) for path in only])
         # Projects often keep end-to-end tests out of the default run.
         left_out = {p for p in collected if paths.level_of(p) == "e2e"} - {
             test.file for test in results.tests
         }
-        if left_out and not results.faults:
+        if left_out and self.runs_e2e and not results.faults:
             results += await self._pytest(site, ["-m", "", "-k", "", *map(self.relative, sorted(left_out))])
         return results
 
@@ -128,14 +181,15 @@ class Python(Toolchain):
         arguments = [*(f"--ignore={self.relative(folder)}" for folder in self.nested), *arguments]
         with report_folder() as out:
             plan = {
+                "also": [Path(p).name for p in self.test_files(site) if _is_unittest(site, p)],
                 "root": str(site.root),
                 "origin": str(site.origin),
                 "files": [path for path in site.files if path.endswith(".py")],
                 "planted": f"test_{uuid.uuid4().hex[:12]}",
             }
             (out / "plan.json").write_text(json.dumps(plan))
-            imports = [_SCRIPTS, self.coverage_home, os.environ.get("PYTHONPATH")]
-            env = {"PYTHONPATH": os.pathsep.join(str(p) for p in imports if p)}
+            imports = [_SCRIPTS, *self.brought, os.environ.get("PYTHONPATH")]
+            env = self.django | {"PYTHONPATH": os.pathsep.join(str(p) for p in imports if p)}
             env["BOSS_COPY_OF"] = str(site.origin)
             command = [self.python, str(_SCRIPTS / "boss_launch.py"), *arguments]
             result = await site.run(command, self.folder, self.env | env, reports=out)
@@ -152,6 +206,16 @@ class Python(Toolchain):
         if result.timed_out or not any(event["event"] == "finished" for event in events):
             results.faults.append(Problem(site.failure(result, shown)))
         return results
+
+
+def _holds_tests(site: Site, path: str) -> bool:
+    return bool(_COLLECTED.search(path)) or _is_unittest(site, path)
+
+
+def _is_unittest(site: Site, path: str) -> bool:
+    """A file such as tests.py, which unittest and Django find and pytest does not."""
+    is_named = _DISCOVERED.search(path) and not _COLLECTED.search(path)
+    return bool(is_named and _UNITTEST.search(read_code(site.root / path)))
 
 
 def _is_configured(tool: str, manifests: Manifests) -> bool:

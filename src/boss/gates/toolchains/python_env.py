@@ -18,7 +18,7 @@ NO_UV = "uv is not installed, and Boss needs it to install Python packages. See 
 _HAS = "import importlib.util as u; print(*(m for m in ('pytest', 'coverage') if u.find_spec(m)))"
 _VENVS = (".venv", "venv", "env")
 _DECIDES_INSTALL = re.compile(
-    r"(^|/)(pyproject\.toml|uv\.(lock|toml)|setup\.(py|cfg)|\.python-version"
+    r"(^|/)(pyproject\.toml|uv\.toml|(uv|poetry|pdm)\.lock|setup\.(py|cfg)|\.python-version"
     r"|[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+)$"
 )
 _STAND_IN = "boss-stand-in"
@@ -39,7 +39,7 @@ async def for_checks(site: Site, folder: str, config: ToolchainConfig) -> tuple[
     """An interpreter that has pytest, and the folder in which it finds coverage if it has none of its own."""
     if found := await _as_it_is(site, folder, config):
         python, has_coverage = found
-        return python, None if has_coverage else await _add_coverage(site, folder, python)
+        return python, None if has_coverage else await bring(site, folder, python, ["coverage"])
     # Where commands such as `.venv/bin/pytest` look for it.
     theirs = _persons_venv(site, folder)
     target = site.root / folder / (theirs.name if theirs else ".venv")
@@ -88,12 +88,15 @@ def _persons_venv(site: Site, folder: str) -> Path | None:
     return next(filter(venvs.is_venv, (site.origin / folder / name for name in _VENVS)), None)
 
 
-async def _add_coverage(site: Site, folder: str, python: Path) -> Path:
-    async def make(target: Path) -> None:
-        options = ("--python", str(python), "--target", str(target))
-        await site.install([_uv(), "pip", "install", "-q", *options, "coverage"], folder)
+async def bring(site: Site, folder: str, python: Path, requirements: list[str], *options: str) -> Path:
+    """A folder for PYTHONPATH, with packages that Boss needs and the project's environment lacks."""
 
-    return await cache.cached(site, "coverage", python.resolve(), make)
+    async def make(target: Path) -> None:
+        (target / "wanted.txt").write_text("\n".join(requirements))
+        where = ("--python", str(python), "--target", str(target), "-r", str(target / "wanted.txt"))
+        await site.install([_uv(), "pip", "install", "-q", *where, *options], folder)
+
+    return await cache.cached(site, "pip", [python.resolve(), requirements], make)
 
 
 async def _bases(site: Site, folder: str) -> list[venvs.Base]:
@@ -136,8 +139,13 @@ async def _make(site: Site, folder: str, venv: Path, theirs: Path | None, instal
         wanted += manifests.unlisted
         if manifests.is_package:
             wanted += ["--editable", f".[{','.join(manifests.extras)}]" if extras else "."]
-        elif manifests.table("project"):
+        elif manifests.table("project") and not manifests.table("tool", "poetry"):
             wanted += ["--requirement=pyproject.toml", *extras]
+        else:  # uv would ask Poetry to build it, which it refuses outside package mode
+            wanted += manifests.listed
+        if manifests.locked:
+            (venv.parent / "locked.txt").write_text("\n".join(manifests.locked))
+            wanted += ["--constraint", str(venv.parent / "locked.txt")]
     for record in installed:
         _stand_in(record, venvs.packages_of(venv))
     await site.install(

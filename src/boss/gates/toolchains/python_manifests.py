@@ -1,5 +1,6 @@
 """What a Python project's manifests declare."""
 
+import posixpath
 import re
 import tomllib
 from dataclasses import dataclass
@@ -22,10 +23,23 @@ class Manifests:
 
     @cached_property
     def pyproject(self) -> dict[str, Any]:
+        return self._read("pyproject.toml")
+
+    def _read(self, name: str) -> dict[str, Any]:
         try:
-            return tomllib.loads(read_code(self.folder / "pyproject.toml"))
+            return tomllib.loads(read_code(self.folder / name))
         except tomllib.TOMLDecodeError as error:
-            raise NotReady(f"pyproject.toml is not valid TOML: {error}.", "failed") from error
+            raise NotReady(f"{name} is not valid TOML: {error}.", "failed") from error
+
+    @cached_property
+    def locked(self) -> list[str]:
+        """The versions in Poetry's or PDM's lock file, of the packages that have one, from an index."""
+        entries = [*self._read("poetry.lock").get("package", []), *self._read("pdm.lock").get("package", [])]
+        versions: dict[str, set[str]] = {}
+        for entry in entries:
+            if "version" in entry and not entry.keys() & {"source", "git", "path", "url"}:
+                versions.setdefault(entry["name"], set()).add(entry["version"])
+        return [f"{name}=={min(found)}" for name, found in versions.items() if len(found) == 1]
 
     def table(self, *keys: str) -> dict[str, Any]:
         table = self.pyproject
@@ -48,6 +62,12 @@ class Manifests:
         return [
             name for name in self.table("project", "optional-dependencies") if _FOR_CHECKS.fullmatch(name)
         ]
+
+    @property
+    def listed(self) -> list[str]:
+        """The dependencies under [project], with the extras that checks need."""
+        extras = (self.table("project", "optional-dependencies")[name] for name in self.extras)
+        return [*self.table("project").get("dependencies", []), *(each for extra in extras for each in extra)]
 
     @property
     def unlisted(self) -> list[str]:
@@ -73,10 +93,9 @@ class Manifests:
     def names(self) -> set[str]:
         """The packages that the project and its checks depend on."""
         lists = [
-            self.table("project").get("dependencies", []),
+            self.listed,
             self.unlisted,
             *(self.table("dependency-groups")[name] for name in self.groups),
-            *(self.table("project", "optional-dependencies")[name] for name in self.extras),
             *(read_code(self.folder / name).splitlines() for name in self.requirement_files),
         ]
         found = (
@@ -106,6 +125,11 @@ def _poetry_requirement(name: str, wanted: object) -> str:
     """In pip's notation. A constraint that has none, such as `^1 || ^2`, is left out."""
     options: dict[str, Any] = wanted if isinstance(wanted, dict) else {"version": wanted}
     name += f"[{','.join(options['extras'])}]" if options.get("extras") else ""
+    if "path" in options:
+        return f"{name} @ {posixpath.join('.', options['path'])}"
+    if "git" in options or "url" in options:
+        revision = "".join(f"@{options[key]}" for key in ("rev", "tag", "branch") if key in options)
+        return f"{name} @ {options.get('url') or 'git+' + options['git']}{revision}"
     version = str(options.get("version", "")).replace(" ", "")
     if not (short := re.fullmatch(r"([~^]?)(\d+(?:\.\d+)*)", version)):
         return name + version if re.fullmatch(r"(([<>]=?|[=!~]=)[\w.*]+,?)+", version) else name

@@ -1,8 +1,6 @@
 // Preloaded into a test run. Records the scripts that Playwright's Chromium pages load, and which parts ran.
-const { createHash } = require("node:crypto");
-const { appendFileSync, existsSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
-const { join } = require("node:path");
+const save = require("./save.cjs");
 
 const FOLDER = process.env.BOSS_BROWSER_COVERAGE;
 const PATIENCE_MS = 2000; // a page that is hung, or shows a dialog, does not answer
@@ -12,14 +10,6 @@ function patiently(promise) {
   let timer;
   const late = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE_MS)));
   return Promise.race([promise.catch(() => {}), late]).finally(() => clearTimeout(timer));
-}
-
-function save({ source, functions }) {
-  const stem = join(FOLDER, `${createHash("sha256").update(source).digest("hex")}-${process.pid}`);
-  if (!existsSync(`${stem}.js`)) writeFileSync(`${stem}.js`, source);
-  // Without block coverage, one call would vouch for every branch.
-  const record = functions.map((f) => f.ranges.map((r) => [r.startOffset, r.endOffset, f.isBlockCoverage && r.count > 0]));
-  appendFileSync(`${stem}.jsonl`, JSON.stringify(record) + "\n");
 }
 
 // Resolves to the function that records what has run since it was last called.

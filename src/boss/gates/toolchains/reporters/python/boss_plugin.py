@@ -67,6 +67,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     yield
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    for name in json.loads((OUT / "plan.json").read_text())["also"]:
+        config.addinivalue_line("python_files", name)
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, Any, None]:
     yield
