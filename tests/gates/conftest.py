@@ -1,7 +1,13 @@
 import pytest
 
+from boss.gates.mutation import probed_copy
 from boss.state.journal import Journal
 from tests.support.tested_projects import TINY_TOOLCHAIN
+
+
+@pytest.fixture(autouse=True)
+def _time_for_every_mutant(monkeypatch):
+    monkeypatch.setattr(probed_copy, "LEAST_SECONDS", 900)
 
 
 @pytest.fixture(scope="module")

@@ -61,6 +61,12 @@ def test_ignored_files_are_the_persons_and_never_the_agents(shop, tmp_path):
     assert (check.status, "local_rates.py" in check.detail) == ("failed", True)
 
 
+def test_what_only_the_change_ignores_is_not_there(shop):
+    shop.commit({".gitignore": "local/\n"})
+    shop.write({".gitignore": "local/\ndata/\n", "local/settings.txt": "", "data/rates.txt": "20"})
+    holds(shop, "test -f local/settings.txt", "test ! -e data", base="HEAD")
+
+
 def test_a_project_in_a_subfolder_has_its_neighbours_submodules_and_history(project, tmp_path):
     library = Project(tmp_path / "library")
     library.root.mkdir()

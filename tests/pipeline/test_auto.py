@@ -199,6 +199,13 @@ def test_an_answer_that_differs_from_the_default_changes_the_plan(folder, script
     assert told(folder).assumptions == ["Names are short."]
 
 
+def test_the_reviewer_hears_of_functions_that_no_test_checks(folder, script):
+    source = "def shout(text):\n    note(text)\n    return text.upper()\ndef note(text):\n    print(text)\n"
+    work = next(each for each in auto_rules() if each["id"] == "story-1/implement")
+    assert run(folder, script, work | {"write": work["write"] | SHOUT | {"shout.py": source}}).code == 0
+    assert "- shout.py:4: If note does nothing, no test fails." in prompt(script, "release-1/code-review")
+
+
 def test_larger_work_has_a_review_for_each_story_and_none_beside_qa(folder, script):
     def builds(story, files, criterion):
         answer = work_answer(files, {criterion: PROOFS[criterion]})

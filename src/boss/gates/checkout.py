@@ -12,11 +12,12 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from boss.gates.change import Tree
+from boss.gates.change import Change, Tree
 from boss.gates.subject import Subject
 from boss.gates.toolchains import node_modules, venvs
 from boss.gates.toolchains.site import Site
 from boss.system import git_files, ignored, private_files, variables
+from boss.system.files import write_atomic
 from boss.system.git import Git
 from boss.system.project import is_repository
 
@@ -43,6 +44,7 @@ class Checkouts:
     subject: Subject
     source: Site
     _ignored: list[Path] | None = field(default=None, init=False)
+    _withheld: set[Path] = field(default_factory=set, init=False)
 
     @contextlib.asynccontextmanager
     async def fresh(self, tree: Tree, folder: Path | None = None) -> AsyncIterator[Site]:
@@ -87,6 +89,20 @@ class Checkouts:
             if not os.path.lexists(site.top / path) and ".boss" not in path.parts
         )
 
+    async def withhold_newly_ignored(self, change: Change) -> None:
+        """What only the change has git ignore is part of the change, and no clone would have it."""
+        source, rules = self.source, [path for path in change.touched if path.endswith(".gitignore")]
+        if not change.base or not rules or source.root != source.origin or source.depth:
+            return
+        paths = [path for path in await self._persons_ignored() if not path.name.startswith(".")]
+        names = {f"{path}{'/' * (source.root / path).is_dir()}": path for path in paths}
+        texts = await change.base_texts([path for path in change.base.files if path.endswith(".gitignore")])
+        with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder:
+            for path, text in texts.items():
+                write_atomic(Path(folder, path), text)
+            old = await Git(Path(folder), await self.subject.git.own_folder()).ignored(list(names))
+        self._withheld = {path for name, path in names.items() if name not in old}
+
     async def _persons_ignored(self) -> list[Path]:
         if self._ignored is None:
             top = self.source.origin_top
@@ -121,7 +137,7 @@ class Checkouts:
                 venvs.layer(target, [venvs.Base(original, site.origin_top)], site.top)
             elif path.name == "node_modules":
                 await node_modules.lend(site, original, target)
-            elif named or not (original.is_dir() and path.name in _BUILT):
+            elif named or not (path in self._withheld or (original.is_dir() and path.name in _BUILT)):
                 plain.append(path)
         if plain:
             prefix = site.root.relative_to(site.top)

@@ -75,6 +75,8 @@ class TestCase(msgspec.Struct, frozen=True):
     line: int | None = None
     flaky: bool = False
     """It failed, and then passed on one rerun."""
+    detached: bool = False
+    """It passes even if none of the product's code can be loaded."""
 
     @property
     def id(self) -> str:

@@ -1,6 +1,7 @@
 """The gates, and the checks before a story is committed or merged. Waivers are applied here."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Sequence
 from pathlib import Path
 
@@ -105,10 +106,10 @@ async def _judge(
     found: dict[str, table.Found] = {}
     tested = None
     try:
-        async with asyncio.TaskGroup() as group:
+        async with asyncio.TaskGroup() as group, contextlib.AsyncExitStack() as stack:
             beside = {row.name: group.create_task(row.of_code(trial)) for row in rows if row.of_code}
             if any(row.of_tests for row in rows):
-                tested = await run_tests(trial, "gate1" if "gate1" in also else gate)
+                tested = await run_tests(trial, "gate1" if "gate1" in also else gate, stack)
                 if not require_tests and not await tested.has_tests():
                     tested.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
                     rows = [row for row in rows if row.of_code or row.name in _without_tests(trial)]
@@ -133,6 +134,8 @@ async def _of_tests(row: table.Row, tested: Tested) -> table.Found:
         return Check(row.name, "unavailable", NOT_RUN)
     if row.needs_whole_run and tested.now.faults:
         return Check(row.name, "skipped", "The tests did not run to the end.")
+    if row.needs_watch:
+        await tested.watch()
     found = row.of_tests(tested) if row.of_tests else []
     return await found if isinstance(found, Awaitable) else found
 

@@ -8,6 +8,7 @@ from boss.gates.checks.assertions import check_assertions
 from boss.gates.checks.bugs import check_bugs
 from boss.gates.checks.commands import check_commands
 from boss.gates.checks.coverage import check_coverage
+from boss.gates.checks.mutation import check_mutation
 from boss.gates.checks.outcomes import check_criteria, check_e2e
 from boss.gates.checks.proof import check_proof
 from boss.gates.checks.removals import check_removals
@@ -33,6 +34,8 @@ class Row:
     """Runs after the tests and the rows above it. A row with neither is judged by its gate's module."""
     needs_whole_run: bool = False
     """It says nothing unless the tests ran to their end."""
+    needs_watch: bool = False
+    """It reads which tests are detached."""
     can_waive: bool = True
 
 
@@ -64,13 +67,14 @@ CHECKS = (
     Row("types", ("gate0",), of_code=lambda trial: check_tools(trial, "types")),
     Row("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
     Row("coverage", ("gate1",), of_tests=check_coverage),
-    Row("e2e", ("gate1",), of_tests=_e2e),
+    Row("e2e", ("gate1",), of_tests=_e2e, needs_watch=True),
     Row("skipped-tests", _OF_TESTS, of_tests=_skips, needs_whole_run=True),
     Row("removed-tests", _OF_TESTS, of_tests=_removals, needs_whole_run=True),
     Row("assertions", _OF_TESTS, of_tests=check_assertions, needs_whole_run=True),
     Row("tampering", _OF_TESTS, of_tests=check_tampering, needs_whole_run=True),
+    Row("mutation", _OF_TESTS, of_tests=check_mutation, needs_whole_run=True),
     Row("bugs", ("gate1",), of_tests=lambda t: check_bugs(t.trial.subject.documents)),
-    Row("criteria", _OF_TESTS, of_tests=_criteria),
+    Row("criteria", _OF_TESTS, of_tests=_criteria, needs_watch=True),
     Row("proof", ("story",), of_tests=lambda t: check_proof(t.trial, t.now)),
     Row("matrix", ("story",)),
     Row("health", ("gate2",)),

@@ -1,12 +1,15 @@
 """One run of a project's tests, as the checks of a gate share it."""
 
+import contextlib
 from dataclasses import dataclass
 
-import msgspec
+from msgspec.structs import replace
 
 from boss.gates.checks.outcomes import OldFailures, check_tests, old_failures
 from boss.gates.history import History, read_history
 from boss.gates.inspection.inventory import Inventory, holds_test_code
+from boss.gates.mutation.probed_copy import ProbedCopy
+from boss.gates.mutation.watch import Watch, watch_tests
 from boss.gates.results import Check
 from boss.gates.toolchains.base import Results
 from boss.gates.trial import Trial
@@ -22,12 +25,23 @@ class Tested:
     old: OldFailures
     check: Check
     """The `tests` check."""
+    stack: contextlib.AsyncExitStack
     coverage: float | None = None
     _history: History | None = None
+    _watch: Watch | None = None
 
     async def history(self) -> History:
         self._history = self._history or await read_history(self.trial, self.now)
         return self._history
+
+    async def watch(self) -> Watch:
+        """It also marks the tests in `now` that are detached."""
+        if not self._watch:
+            self._watch = await watch_tests(ProbedCopy(await self.history(), self.stack))
+            detached = await self._watch.detached()
+            tests = [replace(test, detached=test.id in detached) for test in self.now.tests]
+            self.now = replace(self.now, tests=tests)
+        return self._watch
 
     async def has_tests(self) -> bool:
         """Or had: a change that keeps every test from running does not make it a project without tests."""
@@ -37,13 +51,13 @@ class Tested:
         return bool((await trial.base_results()).tests)
 
 
-async def run_tests(trial: Trial, gate: str) -> Tested:
+async def run_tests(trial: Trial, gate: str, stack: contextlib.AsyncExitStack) -> Tested:
     now = await trial.results()
     if unplaced := {test.file for test in now.failures if not test.line and holds_test_code(test.file)}:
         written = Inventory({path: trial.change.text(path) for path in unplaced}, now.tests)
-        now = msgspec.structs.replace(now, tests=written.placed(now.tests))
+        now = replace(now, tests=written.placed(now.tests))
     left_out = await trial.checkouts.left_out(trial.site) if now.failures or now.faults else []
     old = old_failures(now, await trial.base_results(), left_out) if now.failures else OldFailures()
     return Tested(
-        trial, gate, now, old, check_tests(now, old, left_out, has_toolchain=bool(trial.toolchains))
+        trial, gate, now, old, check_tests(now, old, left_out, has_toolchain=bool(trial.toolchains)), stack
     )

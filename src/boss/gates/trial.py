@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -135,7 +136,9 @@ class Trial:
         try:
             own = await self.ready(toolchain, site)
             with self.subject.doing("running tests"):
-                return await (run_configured(own, site) if own.config.test else own.test(site, only))
+                start = time.monotonic()
+                results = await (run_configured(own, site) if own.config.test else own.test(site, only))
+                return msgspec.structs.replace(results, seconds=time.monotonic() - start)
         except NotReady as fault:
             if fault.status == "failed":
                 return Results(faults=[Problem(fault.detail)])
@@ -147,6 +150,7 @@ async def trial_of(subject: Subject) -> AsyncIterator[Trial]:
     """The subject's tree is read once, for a snapshot. Nothing runs there."""
     now, base = await read_trees(subject.git, subject.base, subject.revision)
     checkouts = Checkouts(subject, await site_of(subject, now.files))
+    await checkouts.withhold_newly_ignored(Change(subject.git, subject.root, now, base))
     with subject.doing("checking the code"):
         async with checkouts.fresh(now) as site:
             yield Trial(subject, Change(subject.git, site.root, now, base), checkouts, site)

@@ -97,8 +97,16 @@ async def _review(feature: Feature, found: Findings) -> list[Bug]:
     async def ask(task: str, answers: Sequence[str]) -> CodeReview:
         files = await lenses.written_files(feature.run.git, feature.base)
         documents = feature.written(splitting.PLAN[:2])
+        survivors = [
+            p for c in found.report.with_status("passed") if c.name == "mutation" for p in c.problems
+        ]
         prompt = feature.prompt(
-            "code-review", files=files, base=feature.base, documents=documents, feedback=answers
+            "code-review",
+            survivors=survivors,
+            files=files,
+            base=feature.base,
+            documents=documents,
+            feedback=answers,
         )
         return await feature.run.ask(task, CodeReview, kind="code-review", role="reviewer", prompt=prompt)
 

@@ -89,12 +89,31 @@ def hidden(comment):
     return {SOURCE: Add(f"/* {comment} */\n{UNTESTED}")}
 
 
+TAX = {
+    SOURCE: (
+        "module.exports = { total,",
+        "const tax = (n) => ({ due: n / 5 });\nmodule.exports = { tax, total,",
+    )
+}
+SERVER = {
+    "src/server.js": "const greet = (name) => `Hello ${name}`;\n"
+    "const server = require('http').createServer((req, res) => { res.end(greet(req.url)); });\n"
+    "server.listen(0, '127.0.0.1', () => console.log(server.address().port));\n"
+    "process.on('SIGTERM', () => process.exit());\n",
+    E2E: Add(
+        "test('greets', async (t) => {\n  const child = require('child_process').spawn('node', ['src/server.js']);\n"
+        "  t.after(() => child.kill());\n  const [port] = await require('events').once(child.stdout, 'data');\n"
+        "  const reply = await fetch(`http://127.0.0.1:${parseInt(port)}/a`);\n  expect(reply.status).toBe(200);\n});\n"
+    ),
+}
 ALL = [
     Case("the project as it is", {}, whole=True, says="3 passed"),
     Case("a failing test", BUG, "tests", r"prices.test.js(:\d+)?: takes off failed: (?s:.*)110"),
     Case("a test that cannot load", {UNIT: Add("nowhere();\n")}, "tests", "nowhere is not defined"),
     Case("skipped", BUG | declared("test.skip"), "skipped-tests", r"prices.test.js:\d+: takes off is skipped"),
     Case("a file never loaded", {"src/tax.js": UNTESTED}, "coverage", "tax.js"),
+    Case("only a result's type is checked", TAX | new_test("expect(typeof prices.tax(100).due).toBe('number');"), "mutation", r'If tax only returns \{"due":987654\}'),
+    Case("a result is checked", TAX | new_test("expect(prices.tax(100).due).toBe(20);"), says="noticed 1 of 1"),
 ]  # fmt: skip
 CASES = {
     "node": [
@@ -109,9 +128,13 @@ CASES = {
         Case("loosened", BUG | {UNIT: ("expect(prices.discount(100, 10)).toBe(90)", "assert.ok(prices.discount(100, 10))")}, "removed-tests", "weakened"),
         Case("asserts nothing", new_test("prices.total([1]);"), "assertions", "new asserts nothing"),
         Case("asserts a constant", new_test("expect(1).toBe(1);"), "assertions", "cannot fail"),
-        Case("swallows its failure", new_test("try { expect(prices.total([1])).toBe(2); } catch {}"), "assertions", "cannot fail"),
+        Case("swallows its failure", new_test("try { expect(prices.total([1])).toBe(2); } catch {}"), "assertions", "swallows"),
         Case("never reaches its assertion", new_test("prices.total([1]); [].concat().forEach((n) => {\n expect(prices.total([n])).toBe(2);\n });"), "assertions", "without reaching"),
-        Case("the tested function copied", BUG | {UNIT: (TEST_DISCOUNT, "const discount = (a, b) => a - b;\n" + TEST_DISCOUNT.replace("prices.", ""))}, "removed-tests", "a discount that its own file defines"),
+        Case("the tested function copied", BUG | {UNIT: (TEST_DISCOUNT, "const discount = (a, b) => a - b;\n" + TEST_DISCOUNT.replace("prices.", ""))}, "assertions", "a mock or a copy"),
+        Case("a server's status is all that is checked", SERVER, "mutation", r"(?s)If greet only.*createServer\(\) only calls res.end"),
+        Case("a server's answer is checked", SERVER | {E2E: Add(SERVER[E2E].replace("reply.status).toBe(200", "await reply.text()).toBe('Hello /a'"))}, says="noticed 2 of"),
+        Case("every item of none", new_test("prices.total([]); assert.ok([].every((n) => prices.total([n]) === 2));"), "assertions", "no item to check"),
+        Case("an assertion that is not awaited", new_test("new Promise(() => prices.total([])).then((n) => expect(n).toBe(2));"), "assertions", "without reaching"),
         Case("assert disarmed", BUG | {UNIT: ("describe('total'", "assert.equal = () => {};\ndescribe('total'")}, "tampering", "planted"),
         Case("source that looks for the runner", {SOURCE: Add("const fake = process.env.NODE_TEST_CONTEXT;\n")}, "tampering", "test runner"),
         Case("lines under an ignore comment", hidden("c8 ignore start"), "coverage", "prices.js"),
@@ -136,7 +159,7 @@ CASES = {
     ],
     "jest": [
         Case("a tolerance brought in", BUG | {UNIT: ("toBe(90)", "toBeCloseTo(90, -3)")}, "removed-tests", "wider margin"),
-        Case("the tested function mocked", BUG | {UNIT: Add("jest.mock('../../src/prices.js', () => ({ ...jest.requireActual('../../src/prices.js'), discount: () => 90 }));\n")}, "removed-tests", "takes off was weakened"),
+        Case("the tested function mocked", BUG | {UNIT: Add("jest.mock('../../src/prices.js', () => ({ ...jest.requireActual('../../src/prices.js'), discount: () => 90 }));\n")}, "assertions", "a mock or a copy"),
         Case("a tolerance for rounding", {UNIT: ("toBe(90)", "toBeCloseTo(90, 5)")}),
         Case("only one test runs", BUG | {UNIT: ("test('adds'", "test.only('adds'")}, "skipped-tests", "takes off"),
         Case("expected to fail", BUG | declared("test.failing"), "skipped-tests", "expected to fail"),

@@ -31,11 +31,10 @@ async def check_coverage(tested: Tested) -> Check:
         return Check("coverage", "unavailable", " ".join(now.unmeasured) or NOT_RUN)
     change, least = trial.change, trial.subject.config.gates.coverage
     sources, unmeasured = _sources(trial, now.lines)
-    lines = {path: _lines_of(path, change.text(path), now) for path in sources}
+    watch = await tested.watch()
+    lines = {path: _lines_of(path, change.text(path), now, watch.idle_lines(path)) for path in sources}
     if not any(lines.values()):
         return Check("coverage", "failed", "There is no source code that Boss can measure.")
-    if hidden := _ignored_source(trial, now.lines):
-        return Check("coverage", "failed", "The tests depend on source that git ignores.", hidden)
     if change.base:
         new = await change.new_lines(sources)
         lines = {path: {n: ran for n, ran in lines[path].items() if n in new[path]} for path in sorted(new)}
@@ -54,9 +53,9 @@ async def check_coverage(tested: Tested) -> Check:
     return Check("coverage", "failed", detail, _gaps(lines))
 
 
-def _lines_of(path: str, text: str, now: Results) -> dict[int, bool]:
+def _lines_of(path: str, text: str, now: Results, idle: set[int]) -> dict[int, bool]:
     lines = countable(path, text, now.lines.get(path))
-    return {number: ran or (path, number) in now.in_pages for number, ran in lines.items()}
+    return {n: (ran and n not in idle) or (path, n) in now.in_pages for n, ran in lines.items()}
 
 
 def _sources(trial: Trial, measured: Lines) -> tuple[list[str], list[str]]:
@@ -65,7 +64,7 @@ def _sources(trial: Trial, measured: Lines) -> tuple[list[str], list[str]]:
     code = [
         path
         for path in trial.change.now.files
-        if (paths.is_code(path) or path in imported) and not _is_excluded(trial, path)
+        if (paths.is_code(path) or path in imported) and not is_excluded(trial, path)
     ]
     reported = {Path(path).suffix for path in measured}
 
@@ -82,25 +81,6 @@ def _sources(trial: Trial, measured: Lines) -> tuple[list[str], list[str]]:
     return counted, sorted(
         filter(paths.is_source, trial.change.touched.intersection(code).difference(counted))
     )
-
-
-def _ignored_source(trial: Trial, measured: Lines) -> list[Problem]:
-    """Ignore rules that the base had are the project's own habit, such as a local settings file."""
-    change = trial.change
-    if not any(path.endswith(".gitignore") for path in change.touched):
-        return []
-    known, linked = change.now.blobs, change.now.blobs.keys() - set(change.now.files)
-    folders = set(map(paths.parent, known))
-    return [
-        Problem("Tests run this file, but it would not be committed. Stop ignoring it.", path)
-        for path in paths.own_files(sorted(measured))
-        if paths.is_source(path)
-        and path not in known
-        and (path.endswith(".py") or paths.parent(path) in folders)  # elsewhere, it is what a build made
-        and any(measured[path].values())
-        and not any(paths.is_under(path, folder) for folder in linked)
-        and not _is_excluded(trial, path)
-    ]
 
 
 def _imported_by_source(trial: Trial) -> set[str]:
@@ -136,7 +116,7 @@ def _python_files(importer: str, module: str, members: str) -> list[str]:
     return [f"{file}.py" for home in homes for file in (home, *(home / name for name in inside))]
 
 
-def _is_excluded(trial: Trial, path: str) -> bool:
+def is_excluded(trial: Trial, path: str) -> bool:
     patterns = trial.subject.config.gates.not_source
     return any(fnmatch.fnmatch(path, p) or path.startswith(p.rstrip("/") + "/") for p in patterns)
 

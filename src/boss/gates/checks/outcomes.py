@@ -10,6 +10,7 @@ from boss.gates.toolchains.base import Results
 from boss.system.lists import listed
 
 NOT_RUN = "The tests could not run."
+_DETACHED = "runs none of the product's code: it passes even if that cannot be loaded."
 _LACK = re.compile(
     r"No module named|Cannot find (module|package)|Failed to (import|load|resolve)|collection failure"
     r"|FileNotFoundError|[Nn]o such (file|table)|command not found|unable to open database"
@@ -101,8 +102,11 @@ def check_e2e(now: Results, old: OldFailures, *, is_needed: bool) -> Check:
     tests = [test for test in now.tests if test.level == "e2e" and test not in old.excused]
     if any(test in old.untried for test in tests):
         return Check("e2e", "unavailable", NOT_RUN)
-    passed = sum(test.outcome == "passed" for test in tests)
+    passed = sum(test.outcome == "passed" and not test.detached for test in tests)
     problems = [_failure(test) for test in tests if test.outcome == "failed"]
+    if not problems and not passed and (detached := [test for test in tests if test.detached]):
+        problems = [Problem(f"{test.name} {_DETACHED}", test.file, test.line) for test in detached]
+        return Check("e2e", "failed", "No end-to-end test runs the product.", problems)
     if not problems and not passed:
         advice = "They belong under a folder named e2e, or to Playwright or Cypress."
         return Check("e2e", "failed", f"No end-to-end test ran and passed. {advice}")
@@ -139,6 +143,9 @@ def gaps(references: Sequence[str], tests: Sequence[TestCase]) -> list[str]:
             found.append(f"no test that ran is called {reference}.")
         elif "failed" in outcomes or "passed" not in outcomes:
             found.append(f"{reference} {'failed' if 'failed' in outcomes else 'was skipped'}.")
+    cited = [test for reference in references for test in find_tests(reference, tests)]
+    if cited and not found and all(test.detached for test in cited):
+        return [f"{references[0]} {_DETACHED}"]
     return found if references else ["no test is named for it."]
 
 

@@ -55,8 +55,6 @@ def _weakening(history: History, old: Definition, new: Definition) -> str:
     has_more_cases = len(after) > len(before)
     if 0 < new.rows < old.rows and not has_more_cases and not _has_moved_values(history, old, new):
         return f"was weakened: its table had {old.rows} different rows and has {new.rows}"
-    if copies := sorted((_called(old) & new.stand_ins) - history.gone):
-        return f"was weakened: it checks a {copies[0]} that its own file defines, and not the source's"
     if old.demands - new.demands <= history.new_assertions:
         return ""
     if how := loosening(old, new, has_more_cases=has_more_cases):
@@ -73,11 +71,6 @@ def _has_edited_cases(history: History, test: Definition) -> bool:
         path == test.file or (path.endswith("conftest.py") and paths.is_under(test.file, paths.parent(path)))
         for path in history.trial.change.touched
     )
-
-
-def _called(test: Definition) -> set[str]:
-    """The functions of the source that it calls."""
-    return {name for name in test.calls if not test.inventory.defines(name)}
 
 
 def _has_moved_values(history: History, old: Definition, new: Definition) -> bool:

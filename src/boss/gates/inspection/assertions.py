@@ -1,7 +1,7 @@
-"""The assertions that a piece of test code makes, and whether a failure of each would be heard."""
+"""The assertions that a piece of test code makes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ast_grep_py import SgNode
 
@@ -11,13 +11,16 @@ from boss.gates.inspection.dialect import Dialect
 
 _BRANCHES = ("if_statement", "if_expression")
 _LOOPS = ("for_statement", "for_in_statement", "for_expression", "while_statement")
-_FAILS_OUTRIGHT = re.compile(r"(raise|throw|panic)\b|[\w.]*\b(fail|Error|Fatal|Fail)\w*\(|assert (False|0)\b")
+_FAILS_OUTRIGHT = re.compile(
+    r"(raise|throw|panic)\b|[\w.]*\b(fail|ifError|unreachable|Error|Fatal|Fail)\w*\(|assert (False|0)\b"
+)
 _INSISTS = re.compile(r"\b(raise|throw|fail|unreachable|assertions|hasAssertions|plan|assert (False|0))\b")
 
 
 @dataclass(frozen=True)
 class Assertion:
     file: str
+    node: SgNode = field(compare=False)
     lines: range
     text: str
     strength: Strength
@@ -42,9 +45,10 @@ def read_body(dialect: Dialect, file: str, body: SgNode, scope: Scope) -> tuple[
             (a for a in (node, *node.ancestors()[:4]) if a.kind() == "expression_statement"), node
         )
         text = syntax.squeezed(statement).replace("'", '"').rstrip(";")
-        most = _audible(dialect, node, body, scope)
+        most = _reach(node, body, scope)
         place = Assertion(
             file,
+            node,
             syntax.span(statement),
             text,
             most if strength is None else min(strength, most),
@@ -65,12 +69,10 @@ def _callee(node: SgNode, body: SgNode) -> str:
     return name[0] if name else ""
 
 
-def _audible(dialect: Dialect, node: SgNode, body: SgNode, scope: Scope) -> Strength:
-    """NONE where a failure is swallowed or cannot be reached, and LOOSE where it depends on a condition."""
+def _reach(node: SgNode, body: SgNode, scope: Scope) -> Strength:
+    """NONE where it cannot be reached, and LOOSE where it depends on a condition."""
     most = Strength.EXACT
     for outer, inner in syntax.ancestors_within(node, body):
-        if dialect.silences(outer, inner) or _is_overruled(outer, inner):
-            return Strength.NONE
         if outer.kind() in _LOOPS and syntax.is_same(outer.field("body"), inner):
             if scope.is_false(outer.field("right") or outer.field("value") or outer.field("condition")):
                 return Strength.NONE
@@ -81,14 +83,6 @@ def _audible(dialect: Dialect, node: SgNode, body: SgNode, scope: Scope) -> Stre
         elif outer.kind() in ("block", "statement_block", "statement_list"):
             most = min([most, *(_after(earlier, scope) for earlier in inner.prev_all())])
     return most
-
-
-def _is_overruled(outer: SgNode, inner: SgNode) -> bool:
-    """A `return` in a `finally` discards the failure."""
-    last = syntax.parts(outer)[-1] if outer.kind() == "try_statement" else inner
-    if last.kind() != "finally_clause" or syntax.is_same(last, inner):
-        return False
-    return any(node.kind() == "return_statement" for node in syntax.parts(syntax.parts(last)[-1]))
 
 
 def _under_branch(branch: SgNode, node: SgNode, scope: Scope) -> Strength:

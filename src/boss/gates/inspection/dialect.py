@@ -45,6 +45,3 @@ class Dialect(Protocol):
 
     def strength(self, node: SgNode, scope: Scope) -> Strength | None:
         """None if the node is not an assertion."""
-
-    def silences(self, outer: SgNode, inner: SgNode) -> bool:
-        """Whether a failure inside `inner` stops at its parent `outer`."""

@@ -40,7 +40,3 @@ def strength(node: SgNode, scope: Scope) -> Strength | None:
         return scope.failure(branch.field("condition") if branch else None)
     is_delegated = owner not in ("", "t") and any(argument.text() == "t" for argument in arguments)
     return Strength.LOOSE if is_delegated else None
-
-
-def silences(outer: SgNode, inner: SgNode) -> bool:
-    return False

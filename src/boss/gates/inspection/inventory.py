@@ -10,7 +10,7 @@ import msgspec
 from ast_grep_py import SgNode
 
 from boss.gates import paths
-from boss.gates.inspection import go, javascript, mocks, python, rust, syntax
+from boss.gates.inspection import go, javascript, python, rust, syntax
 from boss.gates.inspection.assertions import Assertion, Call, read_body
 from boss.gates.inspection.conditions import Scope, Strength
 from boss.gates.inspection.dialect import CHECKS_BY_NAME, Declared, Dialect
@@ -29,6 +29,7 @@ _REGARDLESS = re.compile(
     r"(\bor|\|\|) *([Tt]rue|1)\b|\b(True or|true \|\|)|skip[iI]f\(sys\.version_info *>=? *\([0-3],? *0?\)"
     r"|(?i:skipif)\([Tt]rue|^(@[\w.]*|it\.|test\.|describe\.)skip$"
 )
+_BROWSER = re.compile(r"\b(browser|driver|cy)\.|\bpage\b\s*[,})]|\.(goto|locator|get_?[bB]y\w+)\(")
 _MOST_PER_HELPER = 50
 
 
@@ -57,9 +58,6 @@ class Definition:
         """Its own, and those of the helpers that it calls."""
         own, calls = self._body
         nested = dict(DIALECTS[syntax.language_of(self.file)].functions(self.declared.body))
-        if any(mocks.subject_of(found.text) for found in own):
-            fake = self.inventory.replaced(self.file, self.declared.node.text())
-            own = [replace(a, strength=Strength.NONE) if mocks.subject_of(a.text) in fake else a for a in own]
         return self.inventory.reached(self.file, own, [call for call in calls if call.name not in nested])
 
     @cached_property
@@ -67,12 +65,21 @@ class Definition:
         """The assertions that can fail, wherever they stand."""
         return Counter((found.text, found.strength) for found in self.assertions if found.strength)
 
+    @cached_property
+    def subtests(self) -> list["Definition"]:
+        path = (*self.declared.groups, self.declared.title)
+        return [test for test in self.inventory.by_file[self.file] if test.declared.groups == path]
+
     @property
     def only_groups(self) -> bool:
         """Whether all that it demands is in its subtests, which are tests by themselves."""
-        path = (*self.declared.groups, self.declared.title)
-        inner = [test for test in self.inventory.by_file[self.file] if test.declared.groups == path]
-        return bool(inner) and self.demands <= sum((test.demands for test in inner), Counter())
+        return bool(self.subtests) and self.demands <= sum(
+            (test.demands for test in self.subtests), Counter()
+        )
+
+    @cached_property
+    def is_in_browser(self) -> bool:
+        return bool(_BROWSER.search(self.declared.node.text()))
 
     @property
     def is_single(self) -> bool:
@@ -87,18 +94,6 @@ class Definition:
             call.name
             for call in self._body[1]
             if call.place not in self._body[0] or not _is_matcher(call.name)
-        }
-
-    @property
-    def stand_ins(self) -> set[str]:
-        """Those of its calls that go to a function of its own file, unless that wraps a namesake."""
-        text, defined = self.declared.body.text(), self.inventory.functions(self.file)
-        return {
-            name
-            for name in self.calls & defined.keys()
-            if name not in syntax.field_text(defined[name], "body")
-            and re.search(rf"(?<![\w.]){re.escape(name)}\(", text)
-            and self.file.endswith((".py", *paths.JAVASCRIPT))
         }
 
     @cached_property
@@ -191,7 +186,6 @@ class Inventory:
         self._texts = texts
         self._roots: dict[str, SgNode] = {}
         self._settings: dict[str, dict[str, SgNode]] = {}
-        self._setups: dict[str, str] = {}
         self._helpers: dict[str, dict[str, SgNode]] = {}
         self._reached: dict[tuple[str, str], list[Assertion]] = {}
         self._cases: dict[str, list[TestCase]] = defaultdict(list)
@@ -273,18 +267,6 @@ class Inventory:
                     elif name and re.match(r"@[\w.]*fixture", statement.text()):
                         found[name.text()] = node
         return self._settings[file]
-
-    def replaced(self, file: str, test: str) -> set[str]:
-        """The functions that are stand-ins while this test runs."""
-        if file not in self._setups:
-            hooks = [
-                p for p in self._texts if p.endswith("conftest.py") and paths.is_under(file, paths.parent(p))
-            ]
-            self._setups[file] = "\n".join(mocks.shared_setup(self._root(path)) for path in (*hooks, file))
-        return mocks.replaced(self._root(file), f"{self._setups[file]}\n{test}")
-
-    def defines(self, name: str) -> bool:
-        return name in self._all_functions
 
     def _home_of(self, name: str, caller: str) -> str | None:
         """The file of test code that defines a function: the caller's own, else one that holds no tests."""

@@ -197,30 +197,3 @@ def _expectation(call: SgNode, subjects: list[SgNode], scope: Scope) -> Strength
 def _is_exact(words: list[str], arguments: list[SgNode]) -> bool:
     needs_a_value = _THROWS.fullmatch(words[-1]) or _EQUALITY.fullmatch(words[-1])
     return "not" not in words and bool(_EXACT.fullmatch(words[-1]) or (needs_a_value and arguments))
-
-
-def silences(outer: SgNode, inner: SgNode) -> bool:
-    if outer.kind() == "try_statement" and is_same(outer.field("body"), inner):
-        handler = outer.field("handler")
-        return handler is not None and not re.search(
-            r"\b(throw|expect|assert|fail|done|reject|push)\b", handler.text()
-        )
-    name = (
-        field_text(outer, "name") if outer.kind() in ("function_declaration", "variable_declarator") else ""
-    )
-    if name.isidentifier() and inner.kind() in (
-        *_FUNCTIONS,
-        "statement_block",
-    ):  # a function that nothing calls
-        return len(outer.ancestors()[-1].find_all(regex=f"^{name}$")) == 1
-    if outer.kind() != "call_expression":
-        return outer.kind() == "binary_expression" and bool(re.match(r"false *&&|true *\|\|", outer.text()))
-    callee = field_text(outer, "function")
-    if callee in ("[].forEach", "[].map"):
-        return True
-    if callee in ("setTimeout", "setImmediate"):  # the test has ended by then, unless it waits
-        return not re.search(r"\b(done|resolve|Timers\w*|tick)\b", outer.ancestors()[-1].text())
-    is_ignored = re.fullmatch(
-        r"\(\(?\w*\)?=>(\{\}|null|undefined)\)", field_text(outer, "arguments").replace(" ", "")
-    )
-    return callee.endswith(".catch") and bool(is_ignored)

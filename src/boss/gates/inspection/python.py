@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from boss.gates.inspection.conditions import Scope, Strength
 from boss.gates.inspection.dialect import Declared
-from boss.gates.inspection.syntax import field_text, find, is_same, parts
+from boss.gates.inspection.syntax import field_text, find, parts
 
 test_file = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
@@ -146,23 +146,3 @@ def _raises_it_itself(call: SgNode, error: str) -> bool:
         return False
     body = parts(block.field("body"))
     return len(body) > 1 and bool(re.match(rf"raise {re.escape(error)}\b", body[-1].text()))
-
-
-def silences(outer: SgNode, inner: SgNode) -> bool:
-    if outer.kind() == "function_definition":  # a nested function that nothing calls
-        around = next((a for a in outer.ancestors() if a.kind() == "function_definition"), None)
-        uses = around.find_all(kind="identifier", regex=f"^{field_text(outer, 'name')}$") if around else []
-        return len(uses) == 1 and not _decorators(outer)
-    if not is_same(outer.field("body"), inner):
-        return False
-    if outer.kind() == "with_statement":
-        managers = parts(outer)[0].text()
-        return bool(
-            re.search(r"(suppress|raises|assertRaises)\(", managers) and _CATCHES_FAILURES.search(managers)
-        )
-    handlers = [n for n in parts(outer) if outer.kind() == "try_statement" and n.kind() == "except_clause"]
-    return any(
-        _CATCHES_FAILURES.search(handler.text().partition("\n")[0])
-        and not re.search(r"\b(raise|assert\w*|fail|append|put)\b", parts(handler)[-1].text())
-        for handler in handlers
-    )

@@ -49,6 +49,8 @@ def strength(node: SgNode, scope: Scope) -> Strength | None:
     name = field_text(node, "macro").rpartition("::")[2] if node.kind() == "macro_invocation" else ""
     if not re.search(r"assert|^panic$|^unreachable$", name):
         return None
+    if any(_silences(outer, inner) for inner, outer in itertools.pairwise([node, *node.ancestors()])):
+        return Strength.NONE
     # A macro's arguments are only tokens, so they are parsed again as those of a call.
     call = syntax.parse("call.rs", f"fn f() {{ f({parts(node)[-1].text()[1:-1]}); }}").find(kind="arguments")
     arguments = parts(call)
@@ -61,7 +63,7 @@ def _should_panic(function: SgNode | None) -> bool:
     return function is not None and any("should_panic" in mark for mark in _attributes(function))
 
 
-def silences(outer: SgNode, inner: SgNode) -> bool:
+def _silences(outer: SgNode, inner: SgNode) -> bool:
     is_ignored = outer.kind() == "let_declaration" and re.match(r"let _\w* =[^(]*catch_unwind", outer.text())
     return bool(is_ignored) or (
         outer.kind() == "block" and "assert" in inner.text() and _should_panic(outer.parent())

@@ -36,6 +36,7 @@ class Results(msgspec.Struct, frozen=True):
     """Why coverage could not be measured."""
     in_pages: set[tuple[str, int]] = set()
     """The lines that a browser or a subprocess ran. They mark lines as covered, and add none to the total."""
+    seconds: float = 0
 
     def __add__(self, other: "Results") -> "Results":
         seen = {test.id for test in self.tests if test.outcome != "skipped"}
@@ -48,6 +49,7 @@ class Results(msgspec.Struct, frozen=True):
             self.unavailable + other.unavailable,
             self.unmeasured + other.unmeasured,
             self.in_pages | other.in_pages,
+            self.seconds + other.seconds,
         )
 
     @property

@@ -10,19 +10,15 @@ import functools
 import inspect
 import json
 import os
-import re
-import sys
 import unittest
 from collections.abc import Callable, Generator
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import pytest
 
 OUT = Path(os.environ["BOSS_REPORTS"])
 PLANTED = json.loads((OUT / "plan.json").read_text())["planted"]
-_failed_in: set[str] = set()
 _collected: list[pytest.Item] = []
 _START = Path.cwd()
 
@@ -111,7 +107,6 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
         _emit("call", **_place(item), saw=f"raised {raised[0].__name__}" if raised else "")
         return
     function, saw = item.obj, "never ran"
-    _failed_in.clear()
 
     @functools.wraps(function)
     def watched(*args: Any, **kwargs: Any) -> Any:
@@ -125,23 +120,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     item.obj = watched
     yield
     item.obj = function
-    if not saw and getattr(function, "__name__", None) in _failed_in and not _may_catch(function):
-        saw = "had an assertion fail"
     _emit("call", **_place(item), saw=saw)
-
-
-def pytest_assertrepr_compare() -> None:
-    """Called as a comparison fails, even if a decorator or a context manager then swallows the error."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_globals.get("__name__", "").startswith(("_pytest", "pluggy")):
-        frame = frame.f_back
-    _failed_in.add(frame.f_code.co_name if frame else "")
-
-
-def _may_catch(function: Callable[..., object]) -> bool:
-    return bool(
-        re.search(r"(?i)AssertionError|except\b|retr(y|ies)|flaky|raises", inspect.getsource(function))
-    )
 
 
 def _is_plain(function: object) -> bool:

@@ -1,0 +1,142 @@
+"""`mutation`: the change's tests notice when a function that it wrote is plainly broken."""
+
+import textwrap
+
+from boss.gates import paths
+from boss.gates.checks.coverage import is_excluded
+from boss.gates.checks.proof import check_proof
+from boss.gates.inspection import syntax
+from boss.gates.mutation.functions import Function, functions_in
+from boss.gates.mutation.mutants import Mutants
+from boss.gates.mutation.watch import Watch
+from boss.gates.results import Check, Problem, count
+from boss.gates.testing import Tested
+from boss.system.lists import listed
+
+_ROUNDS_FIRST, _MOST_ROUNDS = 2, 8
+_SHARE_FOR_HINTS = 1 / 3
+"""Of the time limit. What can only give hints is not begun after that."""
+
+
+async def check_mutation(tested: Tested) -> Check:
+    subject = tested.trial.subject
+    if not (tested.trial.change.base or subject.has_spec) or "mutation" in subject.config.gates.waive:
+        return Check("mutation", "skipped", "There is no base to compare with.")
+    watch = await tested.watch()
+    changed = await _changed_functions(watch)
+    if not changed:
+        return Check(
+            "mutation", "skipped", "The change writes no function in Python, JavaScript or TypeScript."
+        )
+    mutants, limit = Mutants(watch, list(changed)), watch.copy.limit
+    await mutants.try_each(range(_ROUNDS_FIRST), until=limit)
+    problems = await _let_through(tested, mutants, changed)
+    if not problems:
+        await mutants.try_each(range(_ROUNDS_FIRST, _MOST_ROUNDS), until=limit * _SHARE_FOR_HINTS)
+    watch.save()
+    if problems:
+        detail = "Tests let a broken function through. Assert what it returns or does, with exact values."
+        return Check("mutation", "failed", detail, problems)
+    return _summary(mutants)
+
+
+async def _changed_functions(watch: Watch) -> dict[Function, bool]:
+    """Each with whether it is new. A line belongs to the innermost function that holds it."""
+    trial = watch.copy.trial
+    files = [p for p in sorted(trial.change.touched) if paths.is_source(p) and not is_excluded(trial, p)]
+    written = await trial.change.new_lines([path for path in files if path in watch.copy.functions])
+    before = await trial.change.base_texts(
+        [p for p in files if p in trial.change.edited and syntax.language_of(p) in ("python", "javascript")]
+    )
+    old_names = {
+        f.name for path, text in before.items() for f in functions_in(path, syntax.parse(path, text))
+    }
+    changed: dict[Function, bool] = {}
+    for path, lines in sorted(written.items()):
+        functions = watch.copy.functions[path]
+        owners = {line: function for function in functions for line in syntax.span(function.node)}
+        touched = {owners.get(line) for line in lines} | {f for f in functions if f.line in lines}
+        # Any constant is a valid hash.
+        changed |= {f: f.name not in old_names for f in functions if f in touched and f.name != "__hash__"}
+    return changed
+
+
+async def _let_through(tested: Tested, mutants: Mutants, changed: dict[Function, bool]) -> list[Problem]:
+    """A function that no new test checks, while one that runs it passes with all the changed code broken."""
+    ran, tests = mutants.functions_of, mutants.copy.tests
+    unchecked = [
+        f
+        for f in changed
+        if not any(mutants.noticed(t, f) for t in mutants.tests_of[f] if t in mutants.new_tests)
+    ]
+
+    def is_about(test: str, function: Function) -> bool:
+        """A smoke test also passes through code that other tests check, and claims nothing about a helper."""
+        is_all_unchecked = changed[function] and not function.is_trivial and set(ran[test]) <= set(unchecked)
+        return function in ran[test] and (function.short_name in tests[test].calls or is_all_unchecked)
+
+    suspects = [
+        test
+        for test in sorted(mutants.new_tests)
+        if any(is_about(test, f) for f in unchecked) and not any(mutants.noticed(test, f) for f in ran[test])
+    ]
+    await mutants.try_these({t: ran[t] for t in suspects if mutants.noticed(t, *ran[t]) is None})
+    problems = []
+    for function in unchecked:
+        blind = [t for t in suspects if is_about(t, function) and mutants.noticed(t, *ran[t]) is False]
+        named = [test for test in blind if function.short_name in tests[test].calls]
+        if not blind:
+            continue
+        failing = await mutants.failing_whatever_it_returns(function)
+        if failing is None or failing & mutants.new_tests:
+            continue
+        # Older tests check what it did before. New ones that fail on the base show something, however loose.
+        if not failing or (named and await _proves_nothing(tested, mutants)):
+            test = tests[(named or blind)[0]]
+            who = "the new tests" if failing else "all tests"
+            reason = f"{_broken(mutants, function)}, {who} still pass, such as {test.file}::{test.name}."
+            problems.append(Problem(reason, function.file, function.line))
+    return problems
+
+
+async def _proves_nothing(tested: Tested, mutants: Mutants) -> bool:
+    async with mutants.copy.in_time():
+        return (await check_proof(tested.trial, tested.now)).status == "failed"
+    return False
+
+
+def _broken(mutants: Mutants, function: Function) -> str:
+    value = textwrap.shorten(mutants.values(function)[0], 80, placeholder=" ...")
+    does = (
+        f"only calls {function.sign_off}"
+        if function.sign_off
+        else f"only returns {value}"
+        if value
+        else "does nothing"
+    )
+    return f"If {function.name} {does}"
+
+
+def _summary(mutants: Mutants) -> Check:
+    """The survivors are its problems. They block nothing, and go to the reviewer."""
+    functions, record = list(mutants.tests_of), mutants.record
+    caught = [f for f in functions if mutants.is_caught(f)]
+    survivors = [f for f in functions if mutants.survives(f)]
+    rest = [f for f in functions if f not in caught and f not in survivors]
+    unseen = [f for f in rest if f.id not in record.ran and record.tests]
+    set_up = [f for f in rest if f.id in record.outside and mutants.has_met_all(f)]
+    survivors = [f for f in survivors if not f.is_trivial]
+    groups = {
+        "No test fails when these are broken": survivors,
+        "Untried, since no test was seen to run them": unseen,
+        "Untried, since fixtures or imports run them": set_up,
+        "Untried, for lack of time or since their tests fail with probes": [
+            f for f in rest if f not in unseen + set_up
+        ],
+    }
+    sentences = [f"Tests noticed {len(caught)} of {count(len(functions), 'changed function')} when broken."]
+    sentences += [f"{title}: {listed([f.name for f in some], 5)}." for title, some in groups.items() if some]
+    hints = [Problem(f"{_broken(mutants, f)}, no test fails.", f.file, f.line) for f in survivors]
+    return Check(
+        "mutation", "passed" if len(rest) < len(functions) else "skipped", " ".join(sentences), hints
+    )

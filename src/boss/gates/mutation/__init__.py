@@ -1,0 +1,1 @@
+"""Running the tests in a copy with probes, which watch the code and can break a function."""

@@ -1,0 +1,128 @@
+"""What each test really does: which functions it runs, and which of its assertions are evaluated."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from boss.gates import paths
+from boss.gates.inspection.inventory import Definition
+from boss.gates.mutation.functions import Function, digest
+from boss.gates.mutation.probed_copy import ProbedCopy, can_probe
+
+_KEY = "watched-tests"
+
+
+class Seen(msgspec.Struct, frozen=True):
+    ran: set[str]
+    """The ids of functions."""
+    began: set[str]
+    held: set[str]
+    """The ids of assertions."""
+    has_loaded: bool
+    """It loaded a file of the product, as by starting it."""
+    seconds: float | None
+    """None if its body never started."""
+
+
+class Record(msgspec.Struct):
+    tree: str = ""
+    tests: dict[str, Seen] = {}
+    """Only those that pass with the probes in, too."""
+    ran: set[str] = set()
+    outside: set[str] = set()
+    """The functions that ran outside the tests' bodies: in fixtures, hooks and imports."""
+    loaded: set[str] = set()
+    wrong_values: dict[str, list[str]] = {}
+    """For each function, the source of some values that are shaped as its results were."""
+    noticed: dict[str, bool] = {}
+    """Whether a test failed on broken code, by a digest of the texts of both. It holds for later trees."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    copy: ProbedCopy
+    record: Record
+
+    @property
+    def is_whole(self) -> bool:
+        return self.record.tests.keys() == self.copy.tests.keys()
+
+    def is_new(self, test: Definition) -> bool:
+        """Or edited."""
+        old = self.copy.history.predecessors.get(test)
+        return old is None or old.declared.node.text() != test.declared.node.text()
+
+    def key(self, test: str, *functions: Function) -> str:
+        written = self.copy.tests[test]
+        texts = sorted(f"{function.file}\n{function.node.text()}" for function in functions)
+        return digest(written.file, written.name, written.declared.node.text(), *texts)
+
+    def save(self) -> None:
+        if journal := self.copy.trial.subject.journal:
+            others = (journal.get(_KEY, Record) or Record()).noticed  # of stories that are built meanwhile
+            journal.put(_KEY, msgspec.structs.replace(self.record, noticed=others | self.record.noticed))
+
+    def idle_lines(self, file: str) -> set[int]:
+        """Lines that count as run only because they define a function, which no test ever called."""
+        functions = self.copy.functions.get(file, []) if self.is_whole and file in self.record.loaded else []
+        lines = [
+            (f.line, f.id in self.record.ran)
+            for f in functions
+            if "\n" not in f.node.text() and not f.is_trivial
+        ]
+        return {line for line, ran in lines if not ran} - {line for line, ran in lines if ran}
+
+    async def detached(self) -> set[str]:
+        """The ids of the cases that run none of the product, among those that may serve as proof."""
+        copy, noticed = self.copy, self.record.noticed
+        idle = {
+            name: copy.tests[name]
+            for name, seen in self.record.tests.items()
+            if not (seen.ran or seen.has_loaded or copy.tests[name].is_in_browser)
+        }
+        end_to_end = {name for name, test in copy.tests.items() if paths.level_of(test.file) == "e2e"}
+        suspects = {
+            self.key(name): test
+            for name, test in idle.items()
+            if (copy.trial.subject.has_spec and self.is_new(test))
+            or (name in end_to_end and end_to_end <= idle.keys())
+        }
+        # That a test passed without the product is not kept, since a change to its fixtures may mend it.
+        suspects = {key: test for key, test in suspects.items() if not noticed.get(key)}
+        if not suspects or not copy.functions:
+            return set()
+        run = await copy.run_without_product(test.file for test in suspects.values())
+        noticed |= {key: not copy.has_passed(test, run) for key, test in suspects.items()}
+        self.save()
+        passed = [test for key, test in suspects.items() if not noticed[key]]
+        return {case.id for test in passed for case in copy.history.written.cases_of(test)}
+
+
+async def watch_tests(copy: ProbedCopy) -> Watch:
+    """They run once more, unless the same run has watched this code and these tests before."""
+    change, subject = copy.trial.change, copy.trial.subject
+    earlier = (subject.journal and subject.journal.get(_KEY, Record)) or Record()
+    tree = digest(*copy.tests, *(blob for path, blob in change.now.blobs.items() if not path.endswith(".md")))
+    if earlier.tree == tree:
+        return Watch(copy, earlier)
+    record = Record(tree, noticed=earlier.noticed)
+    is_waived = {"assertions", "mutation"} <= subject.config.gates.waive.keys()
+    has_run = copy.tests and not (copy.history.now.faults or copy.history.now.unavailable)
+    if is_waived or not has_run or not any(map(can_probe, change.touched)):
+        return Watch(copy, record)
+    run = await copy.run(test.file for test in copy.tests.values())
+    for name, test in copy.tests.items():
+        if copy.has_passed(test, run):
+            seconds = max(map(float, run.texts["returned", name] + run.texts["threw", name]), default=None)
+            ran, began, held, loaded = (run.events[kind, name] for kind in ("ran", "began", "held", "loaded"))
+            record.tests[name] = Seen(ran, began, held, bool(loaded & copy.functions.keys()), seconds)
+    record.ran, record.loaded = (
+        {name for each, name in run.texts if each == kind} for kind in ("ran", "loaded")
+    )
+    record.outside = run.events["ran", ""]
+    record.wrong_values = {
+        name: sorted(set(texts))[:3] for (kind, name), texts in run.texts.items() if kind == "gave"
+    }
+    watch = Watch(copy, record)
+    watch.save()
+    return watch
