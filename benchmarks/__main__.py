@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import click
 
-from benchmarks import agent_output, epic, harness, instructions, security, views
+from benchmarks import agent_output, epic, harness, instructions, release, security, views
 
 LIMITS = {
     "epic_vs_ideal": 1.15,
@@ -18,6 +18,7 @@ LIMITS = {
     "instruction_bytes": 58_000,
     "peak_mb": 200,
     "flooded_mb": 200,
+    "downtime_vs_allowed": 1,
 }
 
 
@@ -25,7 +26,9 @@ def measure() -> dict[str, float]:
     """Three lanes at once. The schedule mostly sleeps, and the long epic takes what the others leave."""
     with ProcessPoolExecutor(3) as pool:
         lanes = [pool.submit(lane) for lane in (_growth, epic.measure_schedule, _short_ones)]
-        return {key: round(value, 2) for lane in lanes for key, value in lane.result().items()}
+        figures = {key: value for lane in lanes for key, value in lane.result().items()}
+    figures |= release.measure()  # alone, since its limit is partly in seconds
+    return {key: round(value, 2) for key, value in figures.items()}
 
 
 def _growth() -> dict[str, float]:

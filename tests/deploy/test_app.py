@@ -7,29 +7,28 @@ import psutil
 import pytest
 
 from boss.deploy import running
-from tests.support.apps import START, add, app_of, configured, eventually, notes, released, seen
-from tests.support.tested_projects import TINY_TOOLCHAIN
-
-WAIVED = '[gates.waive]\ncoverage = "a script"\ne2e = "a script"\nlatency = "a busy machine"\n'
+from tests.support.apps import JUDGEABLE, START, add, app_of, configured, eventually, notes, released, seen
+from tests.support.builds import INTENT, Builds
 
 
 def test_deploy_judges_the_commit_and_start_starts_only_what_passed(project):
     files = configured(start=f"echo key=[$OPENAI_API_KEY]; setsid sleep 600 & {START}") | notes(1)
-    files[".boss/config.toml"] += WAIVED + TINY_TOOLCHAIN
-    passing = {"tests/test_app.py": "def test_it():\n    assert 'notes' in open('app.py').read()\n"}
-    first = project.commit(files | passing)
+    files[".boss/config.toml"] += JUDGEABLE[".boss/config.toml"]
+    first = project.commit(JUDGEABLE | files)
     assert "boss app deploy" in project.boss("app", "start").stderr
 
     project.write({"app.py": "not committed"})
     done = project.boss("app", "deploy", "--json", env={**os.environ, "OPENAI_API_KEY": "dummy-value"})
     assert (done.code, done.json.get("commit")) == (0, first), done.output
     add(url := done.json["url"], "milk")
+    assert project.boss("status", "--json").json["app_behind"] is False
     assert "key=[]" in project.boss("app", "logs").stdout
 
     project.commit(notes(2) | {"tests/test_app.py": "def test_it():\n    assert 'x' in str(1)\n"})
     refused = project.boss("app", "deploy")
     assert (refused.code, "test_it" in refused.stderr, seen(url)["version"]) == (1, True, 1)
     assert "HEAD is ahead" in project.boss("app", "status").stdout
+    assert "Release that with `boss app deploy`" in project.boss("status").stdout
 
     family = app_of(project).record().family
     assert project.boss("app", "stop").stdout == "Stopped the app.\n"
@@ -65,3 +64,12 @@ def test_a_crashed_app_is_restarted_and_a_crash_loop_is_reported(project):
     assert "it is broken" in project.boss("app", "logs").stdout
     (app.data / "broken").unlink()
     assert project.boss("app", "start", "--json").json["url"] == url
+
+
+@pytest.mark.slow
+def test_a_build_says_that_the_app_is_behind(project, script, monkeypatch):
+    monkeypatch.chdir(project.root)
+    url = released(project, configured() | notes(1)).url
+    built = Builds(project, script).run(INTENT)
+    assert (built.code, "The app is behind" in built.stdout + built.stderr) == (0, True), built.output
+    assert seen(url)["version"] == 1

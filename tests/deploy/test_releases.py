@@ -46,6 +46,7 @@ def test_releases_and_rollbacks_keep_the_address_and_the_data(project, url):
     assert not (app_of(project).data / "visited").exists()
 
 
+@pytest.mark.slow
 def test_a_rollback_with_data_saves_todays_first_and_old_releases_are_pruned(project, url):
     released(project, notes(2))
     released(project, notes(3))
@@ -76,6 +77,7 @@ def test_a_release_that_fails_after_the_switch_is_taken_back_with_its_migration(
     assert seen(url) == shows(1, "milk")
 
 
+@pytest.mark.slow
 def test_no_build_reaches_the_data_and_its_files_do_not_replace_the_apps(project, url):
     build = 'rm -rf "${DATA_DIR:?}"/*; echo seed > beside.txt; git rev-parse HEAD > built.txt'
     released(project, configured(build=build) | notes(2))
@@ -87,6 +89,7 @@ def test_no_build_reaches_the_data_and_its_files_do_not_replace_the_apps(project
     assert built.strip() == project.git("rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_secrets_reach_the_app_but_no_rehearsal_and_a_database_server_reaches_no_build(project, url):
     project.write({".env": "\ufeffAPP_SECRET='m4deUp 密码 77'\r\n"})
     released(
@@ -102,6 +105,7 @@ def test_secrets_reach_the_app_but_no_rehearsal_and_a_database_server_reaches_no
     ]
 
 
+@pytest.mark.slow
 def test_a_moved_project_keeps_its_app_and_a_copy_has_none(project, url, tmp_path):
     copy = Project(shutil.copytree(project.root, tmp_path / "copy"))
     assert copy.boss("app", "status").code == 1
@@ -110,6 +114,7 @@ def test_a_moved_project_keeps_its_app_and_a_copy_has_none(project, url, tmp_pat
     assert (seen(url), copy.boss("app", "status").code) == (shows(2, "milk"), 1)
 
 
+@pytest.mark.slow
 def test_named_apps_have_their_own_address_and_data(project, url):
     both = project.read(".boss/config.toml") + table("deploy.apps.admin", start=START)
     admin = released(project, {".boss/config.toml": both}, app="admin").url

@@ -1,5 +1,6 @@
 """Runs that the last release really made open and go on, and no answered task is asked again."""
 
+import json
 from collections import Counter
 
 import httpx
@@ -13,6 +14,7 @@ from tests.support.build_rules import story_rules
 from tests.support.builds import BMAD_SPEC, GREET, INTENT, finds, judges
 from tests.support.epics import QUICK, builds_part, epic_files, story
 from tests.support.pipeline_rules import CONFIG, FOLDER, GREETING, REQUIREMENT, pipeline_rules, rule
+from tests.support.projects import Project
 from tests.support.release import Release
 from tests.support.tested_projects import TINY_TOOLCHAIN
 
@@ -61,7 +63,20 @@ def test_a_completed_feature_opens_with_its_app_and_its_receipt(release, project
     assert made.code == 0, made.output
     opens(project, "completed")
     assert goes_on(project, script, pipeline_rules()) == []
+    url = project.boss("app", "status", "--json").json["url"]
+
+    project.commit({"greeting.py": project.read("greeting.py") + "\n\nNEW = True\n"})
+    assert project.boss("app", "deploy", "--json").json["url"] == url
+    back = project.boss("app", "rollback", "--json").json
+    assert (back["url"], back["commit"]) == (
+        url,
+        json.loads(project.read(f"{FOLDER}/receipt.json"))["commit"],
+    )
     is_delivered(project)
+
+    project.git("clone", "--quiet", ".", "../clone")
+    started = Project(project.root.with_name("clone")).boss("app", "start", "--json").json
+    assert (started["running"], started["commit"], started["ahead"]) == (True, back["commit"], True)
 
 
 @pytest.fixture

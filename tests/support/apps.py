@@ -9,12 +9,13 @@ import time
 import httpx
 
 from boss.config.load import load_config
-from boss.deploy import apps, launch, running
+from boss.deploy import apps, launch
 from boss.deploy.delivery import deliver
 from boss.gates.subject import Subject
 from boss.pipeline import deploying
 from boss.state.places import feature_place
 from boss.system.git import Git
+from tests.support.tested_projects import TINY_TOOLCHAIN
 
 PYTHON = shlex.quote(sys.executable)
 START = f"{PYTHON} -S app.py"
@@ -59,6 +60,12 @@ MIGRATE = """
 if len(db.execute("PRAGMA table_info(notes)").fetchall()) == 1:
     db.execute("ALTER TABLE notes ADD COLUMN done")
 """
+JUDGEABLE = {
+    ".boss/config.toml": '[gates.waive]\ncoverage = "a script"\ne2e = "a script"\nlatency = "noisy"\n'
+    + TINY_TOOLCHAIN,
+    "tests/test_app.py": "def test_it():\n    assert 'notes' in open('app.py').read()\n",
+}
+"""With these files the app passes the gates."""
 
 
 def notes(version, at_start="", data='os.environ["DATA_DIR"]'):
@@ -74,9 +81,9 @@ def configured(**settings):
     return {".boss/config.toml": deploy, ".gitignore": "__pycache__/\nbeside.txt\n.env\n"}
 
 
-def released(project, files=None, app=""):
+def released(project, files=None, app="", commit=None):
     """Commit the files, and deliver that as the config says."""
-    commit, config = project.commit(files or {}), load_config(project.root).for_app(app)
+    commit, config = commit or project.commit(files or {}), load_config(project.root).for_app(app)
     chosen = launch.effective(None, config.deploy)
     subject = Subject(Git(project.root), config, project.root, launch=chosen, revision=commit)
     return asyncio.run(deliver(feature_place(project.root, "site"), deploying.candidate(subject, "site")))
@@ -100,9 +107,3 @@ def eventually(condition):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return found
-
-
-def serving(project):
-    """Its URL, once no switch is under way."""
-    app = app_of(project)
-    return eventually(lambda: not app.state().switch and running.status(app).url)

@@ -13,6 +13,7 @@ from boss.state.checkpoints import Checkpoint
 from boss.state.records import Outcome, StoryRecord
 from boss.views import overview
 from boss.views.dashboard import details
+from tests.support import apps
 from tests.support.dashboards import serving
 from tests.support.journals import call, recorded_run
 from tests.support.projects import Project
@@ -164,3 +165,21 @@ def test_a_file_in_two_commits_is_shown_under_each(project):
         ("Add", ["a.txt"]),
         ("Mend", ["a.txt"]),
     ]
+
+
+@pytest.mark.slow
+def test_the_rollback_button_goes_back_once(project):
+    url = apps.released(project, apps.configured() | apps.notes(1)).url
+    apps.released(project, apps.notes(2))
+    apps.released(project, apps.notes(3))
+    place = recorded_run(project.root, outcome=Outcome("completed", url=url))
+    project.write({".boss/notes/receipt.json": '{"commit": "", "launch": {}, "policy": {"deploy": {}}}'})
+    with contextlib.closing(place.journal()) as journal:
+        journal.put("delivery", overview.Delivered("local", url))
+    with serving(project) as address, httpx.Client(trust_env=False, timeout=120) as client:
+        home = httpx.URL(address)
+        page = client.get(home.copy_with(path=RUN)).text
+        button = home.join(html.unescape(re.search(r'data-post="([^"]*/rollback[^"]*)"', page)[1]))
+        origin = {"Origin": f"http://{home.netloc.decode()}"}
+        assert [client.post(button, headers=origin).status_code for _ in range(2)] == [200, 400]
+    assert apps.seen(url)["version"] == 2

@@ -26,7 +26,7 @@ def test_a_feature_is_shown_by_name_even_beside_a_source_folder_of_that_name(pro
 
 
 def test_without_a_name_every_run_is_listed_and_the_latest_is_shown(project):
-    assert project.boss("status", "--json").json == {"status": "none", "runs": []}
+    assert project.boss("status", "--json").json == {"status": "none", "runs": [], "app_behind": False}
     recorded_run(project.root, "first")
     recorded_run(project.root, "second", outcome=Outcome("failed", 1, "gate1 failed"))
     text = project.boss("status").stdout

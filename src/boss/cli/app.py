@@ -1,6 +1,8 @@
 """`boss app`."""
 
 import asyncio
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -11,19 +13,20 @@ from boss.cli.output import json_option, print_json, say
 from boss.cli.signals import run_interruptibly
 from boss.config.deploy import MAIN_APP
 from boss.config.load import load_config
-from boss.deploy import adoption, lookup, releases, running
+from boss.deploy import adoption, lookup, releases, running, service
 from boss.deploy.apps import App
 from boss.deploy.shell import last_lines
-from boss.errors import Failed
+from boss.errors import Failed, SetupError
 from boss.system import secrets
 from boss.system.project import find_project
 
 
-def _find(context: click.Context, _: click.Parameter, given: str | None) -> App | None:
-    return None if context.resilient_parsing else lookup.find(find_project(), given)
+def app_argument(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def with_app(app: str | None, **options: object) -> None:
+        function(lookup.find(find_project(), app), **options)
 
-
-app_argument = click.argument("app", required=False, callback=_find, shell_complete=completion.targets)
+    return click.argument("app", required=False, shell_complete=completion.targets)(with_app)
 
 
 @click.group("app")
@@ -77,7 +80,10 @@ def rollback(app: App, with_data: bool, as_json: bool) -> None:
 @app_argument
 @json_option
 def status(app: App, as_json: bool) -> None:
-    """Say whether the app runs and where, and list its releases and backups. Exits 1 if it does not run."""
+    """Say whether the app runs, and where. Exits 1 if it does not.
+
+    It lists the releases and backups, and says when HEAD is ahead.
+    """
     raise click.exceptions.Exit(0 if _show(app, as_json=as_json, in_full=True) else 1)
 
 
@@ -100,7 +106,7 @@ def logs(app: App, lines: int) -> None:
 @app_argument
 @json_option
 def start(app: App, as_json: bool) -> None:
-    """Start the last release that passed the gates, unless the app already runs."""
+    """Start the last release that passed the gates. A running app is left as it is."""
     from boss.pipeline import deploying
 
     if not (running.status(app).url and (running.is_supervised(app) or adoption.records(app))):
@@ -113,6 +119,22 @@ def start(app: App, as_json: bool) -> None:
 def stop(app: App) -> None:
     """End the app, with every process that it started."""
     say("Stopped the app." if releases.stop(app) else "The app was not running.")
+
+
+@command.command("service")
+@app_argument
+@click.option("--remove", is_flag=True, help="Take the service away. The app goes on running.")
+def service_command(app: App, remove: bool) -> None:
+    """Install a user service that starts the app at boot."""
+    if remove:
+        asyncio.run(service.remove(app))
+        say("The app will not start after a reboot.")
+        return
+    if not app.state().releases:
+        raise SetupError("The app has no release.", f"Make one with `{_command('deploy', app)}`.")
+    warnings = asyncio.run(service.install(app))
+    say(f"Installed {service.file_of(app)}.")
+    _warn(warnings)
 
 
 def _warn(warnings: list[str]) -> None:
@@ -138,7 +160,7 @@ def _show(app: App, *, as_json: bool, in_full: bool = False) -> bool:
             for each in listed
         ],
         "backups": [
-            {"release": each.release, "folder": str(app.backup_folder(each))}
+            {"release": each.release, "failed": each.failed, "folder": str(app.backup_folder(each))}
             for each in reversed(state.backups)
         ],
     }
@@ -160,5 +182,6 @@ def _show(app: App, *, as_json: bool, in_full: bool = False) -> bool:
     if in_full and listed:
         say(f"Data: {facts['data_dir'] or listed[0].root}")
         for backup in facts["backups"]:
-            say(f"Backup of release {backup['release']}'s data: {backup['folder']}")
+            kind = "Left by the failed" if backup["failed"] else "Backup of"
+            say(f"{kind} release {backup['release']}: {backup['folder']}")
     return found.running

@@ -10,6 +10,7 @@ import click
 import msgspec
 
 from boss.cli.output import print_json, say
+from boss.deploy import lookup
 from boss.errors import Paused
 from boss.runs import background, lifecycle
 from boss.runs.run import Run
@@ -65,6 +66,8 @@ def report(place: Place, outcome: Outcome, *, as_json: bool) -> NoReturn:
         if (proposed := outcome.details.get("pull_request")) and not proposed["number"]:
             say(f"\n# {proposed['title']}\n\n{proposed['text']}")
         summary.print_summary(place, outcome)
+    for notice in lookup.notices(place.root) if place.kind != "feature" else []:
+        say(f"\n{notice}", err=as_json)
     raise click.exceptions.Exit(outcome.exit_code)
 
 

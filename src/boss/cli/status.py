@@ -3,7 +3,7 @@
 import click
 
 from boss.cli import completion
-from boss.cli.output import json_option, print_json
+from boss.cli.output import json_option, print_json, say
 
 
 @click.command("status")
@@ -24,11 +24,14 @@ def command(target: str | None, as_json: bool) -> None:
     """
     import msgspec
 
+    from boss.deploy import lookup
     from boss.system.project import find_project
     from boss.views import screen, status
 
-    answer = status.look_up(find_project(), target)
+    answer, behind = status.look_up(find_project(), target), lookup.notices(find_project())
     if as_json:
-        print_json(msgspec.to_builtins(answer.data))
+        print_json(msgspec.to_builtins(answer.data) | {"app_behind": bool(behind)})
     else:
         answer.show(screen.console())
+        for notice in behind:
+            say(f"\n{notice}")

@@ -40,11 +40,11 @@ def records(app: App) -> list[AppRecord]:
     return sorted(found, key=lambda record: not record.family.members())
 
 
-async def adopt(app: App, config: DeployConfig, commit: str) -> State:
-    """The app's state, with the checkout as the release that serves. `commit` is the one it was given."""
+async def adopt(app: App, config: DeployConfig, commit: str) -> State | None:
+    """For an app to take over: its state, with the checkout as its release. `commit` was delivered there."""
     state, found = app.state(), records(app)
     if not found or (state.current and state.current.number):
-        return state
+        return None
     git, place = Git(app.project), features(app.project)[app.name][0]
     variables = state.current.variables if state.current else {}
     for process in found[0].family.members()[:1]:

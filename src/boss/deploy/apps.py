@@ -38,6 +38,8 @@ class Backup(msgspec.Struct, frozen=True):
     name: str
     release: int
     """The one that left the data like this."""
+    failed: bool = False
+    """It is what a release left when it failed to start, and no rollback restores it."""
 
 
 class Switch(msgspec.Struct, frozen=True):
@@ -71,6 +73,10 @@ class State(msgspec.Struct, frozen=True):
     @property
     def current(self) -> Release | None:
         return self.releases[-1] if self.releases else None
+
+    def backup_of(self, release: Release) -> Backup | None:
+        own = [each for each in self.backups if each.release == release.number and not each.failed]
+        return own[-1] if own else None
 
 
 class AppRecord(msgspec.Struct, frozen=True):

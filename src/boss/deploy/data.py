@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from boss.deploy import settings
 from boss.deploy.apps import App, Backup, Release
@@ -150,8 +150,9 @@ def _sync(
     """Make what is `present` in the target, by default all of it, the source's `wanted`."""
     target.mkdir(parents=True, exist_ok=True)
     present = _listing(target) if present is None else present
+    parents = {str(parent) for name in wanted for parent in PurePosixPath(name).parents}
     for name in sorted(present.keys() - wanted.keys(), reverse=True):
-        if present[name] is not None or not any(other.startswith(f"{name}/") for other in wanted):
+        if present[name] is not None or name not in parents:
             _remove(target / name)
     for name, mark in sorted(wanted.items()):
         if name in present and present[name] == mark:

@@ -83,7 +83,8 @@ def _take_back(app: App, failure: str) -> None:
     backups = state.backups
     if switch.phase == "starting":
         # Whatever the new release accepted before it failed is kept too.
-        left = Backup(f"{switch.backup.name if switch.backup else switch.to.number}-failed", switch.to.number)
+        name = switch.backup.name if switch.backup else switch.to.number
+        left = Backup(f"{name}-failed", switch.to.number, failed=True)
         if not (kept := app.backup_folder(left) / "data").exists() and app.data.exists():
             kept.parent.mkdir(parents=True, exist_ok=True)
             app.data.rename(kept)

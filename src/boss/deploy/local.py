@@ -75,7 +75,8 @@ async def trial(
     marked = settings.variables(environment.root) | scopes.active_variables()
     with _scratch(Shell(environment, config, Path(), marked)) as (shell, folder):
         shell = replace(shell.given(variables or {}), log=folder / "log")
-        await build(shell.given(dict.fromkeys(settings.databases(environment.project), "")), launch)
+        cut_off = settings.no_databases(environment.project, environment.isolation.pass_env)
+        await build(shell.given(cut_off), launch)
         server = await start(shell, launch, ports.free_port(config.port))
         try:
             yield server

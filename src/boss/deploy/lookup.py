@@ -1,5 +1,6 @@
 """Which app a name means, what was last delivered as that app, and whether the code has moved on."""
 
+import asyncio
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,7 @@ from boss.deploy import adoption, apps, running
 from boss.deploy.apps import App
 from boss.deploy.launch import Launch
 from boss.errors import SetupError
-from boss.state.places import Place, feature_names
+from boss.state.places import Place, feature_names, feature_place
 from boss.system.git import Git
 
 
@@ -41,7 +42,7 @@ def delivered(app: App) -> Delivered | None:
         if (receipt := receipts.get(feature)) and receipt.launch:
             return Delivered(feature, receipt.launch, receipt.commit)
     now = state.current
-    return Delivered(now.feature, now.launch, now.commit) if now else None
+    return Delivered(now.feature, now.launch, now.commit) if now and now.number else None
 
 
 def _receipts(project: Path) -> dict[str, _Receipt]:
@@ -71,6 +72,13 @@ def serving(place: Place) -> running.Status:
     return running.status(app) if app else running.Status(running=False)
 
 
+def can_roll_back(place: Place) -> int:
+    """The number of the release that serves in a feature's app, if there is one before it. Else 0."""
+    app = of_feature(place.root, place.name)
+    releases = app.state().releases if app else []
+    return releases[-1].number if releases[1:] else 0
+
+
 def find(project: Path, given: str | None) -> App:
     """By its name or a feature's. With neither: the only one, or the one that the config names."""
     config = load_config(project).deploy
@@ -84,10 +92,11 @@ def find(project: Path, given: str | None) -> App:
         return apps.named(project, config.app if is_usual else names[0])
     if given in (*names, config.app):
         return apps.named(project, given)
-    if given not in feature_names(project):
+    feature = feature_place(project, given).name  # its plan may have renamed it
+    if feature not in feature_names(project):
         fix = f"The apps are: {', '.join(names)}." if names else "Features are the folders in .boss/."
         raise SetupError(f"There is no app and no feature called {given!r}.", fix)
-    return of_feature(project, given) or find(project, None)
+    return of_feature(project, feature) or find(project, None)
 
 
 async def is_behind(app: App) -> bool:
@@ -100,10 +109,10 @@ async def is_behind(app: App) -> bool:
     return not (await Git(app.project).attempt(*differences)).ok
 
 
-async def notices(project: Path) -> list[str]:
+def notices(project: Path) -> list[str]:
     """A line for each app that is behind."""
     names = sorted({*(app.name for app in apps.released(project)), *adoption.features(project)})
-    behind = [name for name in names if await is_behind(apps.named(project, name))]
+    behind = [name for name in names if asyncio.run(is_behind(apps.named(project, name)))]
     if not names[1:]:
         return [
             "The app is behind: it does not serve HEAD. Release that with `boss app deploy`." for _ in behind

@@ -35,7 +35,8 @@ def is_loopback(url: str) -> bool:
 def client_for(url: str) -> httpx.AsyncClient:
     """Proxy variables count only beyond loopback. No connection is kept, since simple servers take one."""
     limits = httpx.Limits(max_keepalive_connections=0)
-    return httpx.AsyncClient(trust_env=not is_loopback(url), timeout=None, limits=limits)
+    is_secure = url.lower().startswith("https:")  # loading the certificates is slow, and http needs none
+    return httpx.AsyncClient(trust_env=not is_loopback(url), verify=is_secure, timeout=None, limits=limits)
 
 
 async def get(client: httpx.AsyncClient, url: str, timeout_s: float) -> Reply:

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import os
 import shutil
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,15 +16,16 @@ from msgspec.structs import replace
 from boss.config.deploy import DeployConfig
 from boss.deploy import adoption, apps, data, local, lookup, ports, running, settings
 from boss.deploy.apps import App, Backup, Release, State, Switch
-from boss.deploy.launch import Launch
+from boss.deploy.launch import Launch, effective
 from boss.deploy.shell import LaunchFailed, Shell
 from boss.errors import SetupError
 from boss.system import lock, scopes, secrets
 from boss.system.environment import Environment, Isolation
+from boss.system.git import GitError
 from boss.system.names import digest
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Candidate:
     """A commit that has passed the gates."""
 
@@ -33,26 +34,36 @@ class Candidate:
     launch: Launch
     config: DeployConfig
     isolation: Isolation
-    check_out: Callable[[Path], Awaitable[tuple[Path, dict[str, str]]]]
-    """Puts it in a folder, with its dependencies. Returns the project's folder there, and variables."""
+    check_out: Callable[[str, Path], Awaitable[tuple[Path, dict[str, str]]]]
+    """Puts a commit in a folder, with its dependencies. Returns the project's folder there, and variables."""
 
 
 async def release(app: App, candidate: Candidate) -> list[str]:
     """Returns warnings. After any failure the release before serves, with its data."""
-    delivered = lookup.delivered(app)
+    delivered, config = lookup.delivered(app), candidate.config
     async with _turn(app):
-        state = await adoption.adopt(
-            app, candidate.config, delivered.commit if delivered else candidate.commit
-        )
-        if is_serving(app, candidate.commit, candidate.launch, candidate.config):
+        if is_serving(app, candidate.commit, candidate.launch, config):
             return []
-        port = candidate.config.port or state.port or ports.lasting_port()
-        running.require_port(app, port)
-        app.save(replace(state, last_number=state.last_number + 1))
-        new = await _build(app, candidate, state.last_number + 1)
-        warnings = await _switch(app, new, port, candidate.isolation)
-        app.save(replace(app.state(), last_feature=candidate.feature))
-        return warnings
+        if adopted := await adoption.adopt(app, config, delivered.commit if delivered else candidate.commit):
+            app.save(adopted)
+        if adopted and delivered and delivered.commit != candidate.commit and running.status(app).running:
+            # The checkout has moved on, so what it served is released first, to have that to go back to.
+            launch = effective(delivered.launch, config)
+            with contextlib.suppress(LaunchFailed, GitError):
+                await _release(app, dataclasses.replace(candidate, commit=delivered.commit, launch=launch))
+        return await _release(app, candidate)
+
+
+async def _release(app: App, candidate: Candidate) -> list[str]:
+    state = app.state()
+    port = candidate.config.port or state.port or ports.lasting_port()
+    running.require_port(app, port)
+    app.save(replace(state, last_number=state.last_number + 1))
+    warnings = await _switch(
+        app, await _build(app, candidate, state.last_number + 1), port, candidate.isolation
+    )
+    app.save(replace(app.state(), last_feature=candidate.feature))
+    return warnings
 
 
 def is_serving(app: App, commit: str, launch: Launch, config: DeployConfig) -> bool:
@@ -69,7 +80,7 @@ async def roll_back(app: App, isolation: Isolation, *, with_data: bool) -> list[
         if not state.releases[1:]:
             raise SetupError("There is no release before this one.")
         earlier = state.releases[-2]
-        backup = next((each for each in reversed(state.backups) if each.release == earlier.number), None)
+        backup = state.backup_of(earlier)
         if with_data and not (backup and app.backup_folder(backup).is_dir()):
             raise SetupError(f"There is no backup of release {earlier.number}'s data.")
         try:
@@ -113,13 +124,13 @@ async def _turn(app: App) -> AsyncIterator[None]:
 
 
 async def _build(app: App, candidate: Candidate, number: int) -> Release:
-    root, variables = await candidate.check_out(app.release_folder(number))
+    root, variables = await candidate.check_out(candidate.commit, app.release_folder(number))
     now, launch = datetime.now(UTC).isoformat(timespec="seconds"), candidate.launch
     new = Release(
         number, candidate.commit, candidate.feature, now, str(root), launch, candidate.config, variables
     )
     shell = _trial_shell(app, new, candidate.isolation)
-    await local.build(shell.given(settings.for_build(app.project)), launch)
+    await local.build(shell.given(settings.for_build(app.project, candidate.isolation.pass_env)), launch)
     await asyncio.to_thread(data.mark_built, app, new)
     return new
 
@@ -196,8 +207,7 @@ def _prune(app: App) -> None:
         return
     keep = state.current.config.keep if state.current else len(state.backups)
     releases = state.releases[-keep:]
-    latest = {backup.release: backup for backup in state.backups}
-    wanted = [*state.backups[-keep:], *(latest.get(release.number) for release in releases)]
+    wanted = [*state.backups[-keep:], *map(state.backup_of, releases)]
     backups = [backup for backup in state.backups if backup in wanted]
     app.save(replace(state, releases=releases, backups=backups))
     kept = {*map(app.backup_folder, backups), *(app.release_folder(release.number) for release in releases)}

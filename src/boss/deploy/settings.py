@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from boss.system import ignored, private_files, secrets
-from boss.system.variables import database_hosts
+from boss.system.variables import database_hosts, is_named
 
 _BOSS_SETS = ("PATH", "HOME", "PORT", "HOST")
 
@@ -42,13 +42,18 @@ def databases(project: Path) -> list[str]:
     return sorted({name for name, value in pairs if database_hosts(name, value)})
 
 
-def for_build(project: Path) -> dict[str, str]:
+def no_databases(project: Path, pass_env: Sequence[str]) -> dict[str, str]:
+    """For a build, which may reset what it reaches. Empty, since an app's loader fills in what is unset."""
+    return {name: "" for name in databases(project) if not is_named(name, pass_env)}
+
+
+def for_build(project: Path, pass_env: Sequence[str]) -> dict[str, str]:
     """The real secrets, which a build may compile in, and no way to a database."""
     own = (secrets.without_provider_keys() | variables(project)).items()
     real = {
         name: value for name, value in own if secrets.is_secret(name, value) and str(project) not in value
     }
-    return real | dict.fromkeys(databases(project), "")
+    return real | no_databases(project, pass_env)
 
 
 def link(project: Path, root: Path) -> None:

@@ -1,8 +1,8 @@
 """Releasing a commit outside a run, with no agent."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
@@ -77,7 +77,11 @@ def candidate(subject: Subject, feature: str) -> Candidate:
     """For a subject that has passed, with its revision and launch."""
     assert subject.revision
     assert subject.launch
-    config, check_out = subject.config, functools.partial(release_checkout, subject)
+    config = subject.config
+
+    async def check_out(commit: str, folder: Path) -> tuple[Path, dict[str, str]]:
+        return await release_checkout(replace(subject, revision=commit), folder)
+
     return Candidate(
         subject.revision, feature, subject.launch, config.deploy, config.gates.isolation, check_out
     )

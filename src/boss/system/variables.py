@@ -37,13 +37,13 @@ def inherited(project: Path, named: Sequence[str]) -> dict[str, str]:
         for name, value in os.environ.items()
         if name not in homes.XDG_FOLDERS.values()
         and not _CALLERS_SETTINGS.fullmatch(name)
-        and (_is_named(name, named) or indexes.is_setting(name) or not _is_withheld(name, value, project))
+        and (is_named(name, named) or indexes.is_setting(name) or not _is_withheld(name, value, project))
     }
 
 
 def for_copy(name: str, value: str, named: Sequence[str]) -> str | None:
     """What a copy of a .env file holds. An app may refuse to load without a secret, so it gets a stand-in."""
-    if _is_named(name, named):
+    if is_named(name, named):
         return value
     if hosts := database_hosts(name, value):
         return value if all(map(is_local, hosts)) else None
@@ -60,7 +60,7 @@ def _stand_in(name: str, secret: str) -> str:
     return re.sub(kept, lambda match: match[1] or next(digits), secret)
 
 
-def _is_named(name: str, patterns: Sequence[str]) -> bool:
+def is_named(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 

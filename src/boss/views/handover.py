@@ -9,6 +9,7 @@ from boss.state.places import Place
 from boss.views.overview import Overview
 
 NEXT_CHANGE = 'boss run "WHAT TO CHANGE"'
+_ONLINE = 'Only this machine reaches it. See "A server of your own" in Boss\'s docs/deploy.md.'
 _MOST_SCREENSHOTS = 12
 _MOST_SCREENSHOT_BYTES = 2 * 1024 * 1024
 
@@ -40,6 +41,9 @@ def sections(run: Overview) -> list[Section]:
         Section("Assumptions", "Assumed", told.assumptions),
         Section("Left out", "Left out", told.left_out),
         Section("Open bugs", "Open bugs", told.open_bugs),
+        Section(
+            "Going online", "Go online", [_ONLINE] if run.delivery and run.delivery.target == "local" else []
+        ),
     ]
     return [section for section in every if section.items]
 

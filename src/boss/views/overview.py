@@ -87,6 +87,7 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     delivery: Delivered | None = None
     handover: Handover = Handover()
     """Empty until the run has completed, since an earlier attempt's says nothing of this one."""
+    release_to_roll_back: int = 0
     app_has_stopped: bool = False
     checkpoints: list[Checkpoint] = []
     """Those that wait for a decision."""
@@ -154,6 +155,7 @@ def read(place: Place, outcome: Outcome | None = None) -> Overview:
             app_has_stopped=bool(
                 delivery and delivery.target == "local" and not lookup.serving(place).running
             ),
+            release_to_roll_back=lookup.can_roll_back(place) if delivery else 0,
             excused=journal.get(EXCUSED, list[str]) or [],
             warnings=list(dict.fromkeys(e.text for e in journal.events(kind="warning") if e.at >= since)),
         )

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 import msgspec
 
 from boss.build import retry
+from boss.config.load import load_config
+from boss.deploy import lookup, releases
 from boss.epic import answers
 from boss.errors import SetupError
 from boss.forge import requests
@@ -95,8 +97,17 @@ async def accept(place: Place, seen: str, form: Form) -> str:
     return "Resumed, with the change of policy."
 
 
+async def rollback(place: Place, seen: str, _: Form) -> str:
+    """`seen` is the release that the person was shown, so that a second click does not go back further."""
+    app = lookup.of_feature(place.root, place.name)
+    if not app or str(lookup.can_roll_back(place)) != seen:
+        raise SetupError("That release is no longer the one that serves.")
+    warnings = await releases.roll_back(app, load_config(place.root).gates.isolation, with_data=False)
+    return " ".join(["The release before serves again, with today's data.", *warnings])
+
+
 BY_NAME: dict[str, Callable[[Place, str, Form], Awaitable[str]]] = {
-    action.__name__: action for action in (decide, answer, change, reply, stop, resume, accept)
+    action.__name__: action for action in (decide, answer, change, reply, stop, resume, accept, rollback)
 }
 
 
