@@ -68,6 +68,14 @@ def test_a_release_that_fails_on_a_copy_of_the_data_never_touches_the_app(projec
     assert [path.name for path in app_of(project).folder.glob("*/[0-9]*")] == ["1"]
 
 
+@pytest.mark.slow
+def test_a_front_page_that_fails_on_the_data_is_not_released(project, url):
+    broken = notes(2)["app.py"].replace('(DATA / "visited").touch()', "return self.send_error(500)")
+    with pytest.raises(LaunchFailed, match="front page gave HTTP 500"):
+        released(project, {"app.py": broken})
+    assert seen(url) == shows(1, "milk")
+
+
 def test_a_release_that_fails_after_the_switch_is_taken_back_with_its_migration(project, url):
     fails = (
         MIGRATE + "if IS_REAL: db.execute('DELETE FROM notes'); open('beside.txt', 'w'); raise SystemExit(7)"

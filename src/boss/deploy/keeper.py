@@ -44,11 +44,11 @@ async def keep(app: App) -> None:
         if not server:
             _take_back(app, failure)
     state = app.state()
-    if not server and (not state.current or (switch and not switch.was_running)):
-        os.kill(os.getppid(), signal.SIGTERM)  # nothing is to run, so the supervisor goes too
-        return
     if not server:
-        assert state.current
+        if not state.current or (switch and not switch.was_running):
+            if (parent := os.getppid()) == lock.holder(app.lock("supervisor")):
+                os.kill(parent, signal.SIGTERM)  # nothing is to run, so the supervisor goes too
+            return
         server = await _start(app, state, state.current, state.port)
     while holders := server.family.holders(state.port):
         while scopes.is_alive(holders[0]):

@@ -7,7 +7,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -104,18 +104,25 @@ def stop(app: App) -> bool:
     """Returns whether anything was running."""
     if not app.folder.is_dir():
         return running.stop(app)
-    with lock.exclusive(app.lock("release"), what="A release of the app"):
+    with _alone(app):
         return running.stop(app)
+
+
+@contextlib.contextmanager
+def _alone(app: App) -> Iterator[None]:
+    """The sole right to change the app. Ends the build or rehearsal of one who was killed holding it."""
+    scope = f"release_{digest(str(app.folder))}"
+    with lock.exclusive(app.lock("release"), what="A release of the app"), scopes.entered(scope):
+        scopes.end(scope)
+        yield
 
 
 @contextlib.asynccontextmanager
 async def _turn(app: App) -> AsyncIterator[None]:
-    """The sole right to change the app, with nothing left over from one who was killed holding it."""
+    """Alone, with no switch under way before the block, and nothing unneeded on disk after it."""
     apps.create(app)
     secrets.watch(app.project)
-    scope = f"release_{digest(str(app.folder))}"
-    with lock.exclusive(app.lock("release"), what="A release of the app"), scopes.entered(scope):
-        scopes.end(scope)
+    with _alone(app):
         await running.settle(app)
         try:
             yield
@@ -180,9 +187,11 @@ async def _rehearse(
         shell = _trial_shell(app, release, isolation)
         is_elsewhere = {**os.environ, **shell.variables}.get("DATA_DIR", "").startswith("/")
         data_dir = {"DATA_DIR": str(copy)} if state.has_data_dir or is_elsewhere else {}
-        server = await local.start(shell.given(data_dir), release.launch, ports.free_port())
+        port = ports.free_port(release.config.port)
+        server = await local.start(shell.given(data_dir), release.launch, port)
         server.family.end()
-        if server.home.status is None or server.home.status >= 500:
+        has_front_page = release.launch.serves_pages or (state.current and state.current.path == "/")
+        if has_front_page and (server.home.status or 500) >= 500:
             raise shell.failure(f"Its front page gave {server.home.summary}.", "")
     except LaunchFailed as failure:
         message = f"The release failed on a copy of the data, so nothing was changed. {failure.message}"
