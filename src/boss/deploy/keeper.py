@@ -33,16 +33,8 @@ _LOOK_EVERY_S = 0.5
 async def keep(app: App) -> None:
     for record in filter(None, [app.record(), *adoption.records(app)]):
         record.family.end()
-    state, server = app.state(), None
-    if switch := state.switch:
-        failure = "The switch was cut short."
-        if switch.phase == "asked" and switch.asked_by == lock.holder(app.lock("release")):
-            try:
-                server = await _switch(app, state, switch)
-            except (BossError, OSError) as error:
-                failure = str(error)
-        if not server:
-            _take_back(app, failure)
+    switch = app.state().switch
+    server = await _settle(app, switch) if switch else None
     state = app.state()
     if not server:
         if not state.current or (switch and not switch.was_running):
@@ -54,6 +46,18 @@ async def keep(app: App) -> None:
         while scopes.is_alive(holders[0]):
             await asyncio.sleep(_LOOK_EVERY_S)
     print("boss: the app has ended.", flush=True)
+
+
+async def _settle(app: App, switch: Switch) -> local.Server | None:
+    """Make the switch if Boss still waits for it. None if it was taken back."""
+    failure = "The switch was cut short."
+    if switch.phase == "asked" and switch.asked_by == lock.holder(app.lock("release")):
+        try:
+            return await _switch(app, app.state(), switch)
+        except (BossError, OSError) as error:
+            failure = str(error)
+    _take_back(app, failure)
+    return None
 
 
 async def _switch(app: App, state: State, switch: Switch) -> local.Server:
