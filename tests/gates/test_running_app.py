@@ -2,23 +2,26 @@
 
 import asyncio
 import json
-import os
-import re
 import shlex
-import shutil
 import sys
-from types import SimpleNamespace
 
 import pytest
 
 from boss.deploy.launch import Launch
 from boss.gates.app_checkout import app_checkout
-from boss.gates.performance import pages
-from boss.gates.results import Check
 from tests.gates.corpus.cases import subject
 from tests.support.apps import released
-from tests.support.loopback import put_on_path
-from tests.support.pipeline_rules import CONFIG, FEATURE, FOLDER, REQUIREMENT, pipeline_rules, run_pipeline
+from tests.support.build_rules import work_answer
+from tests.support.pipeline_rules import (
+    FEATURE,
+    FOLDER,
+    GREETING,
+    PROOFS,
+    REQUIREMENT,
+    SERVER,
+    auto_rules,
+    run_pipeline,
+)
 from tests.support.projects import Project
 from tests.support.tested_projects import TINY_TOOLCHAIN
 
@@ -38,7 +41,6 @@ class Handler(BaseHTTPRequestHandler):
 
 HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 """
-PAGE = '<!doctype html><html lang="en"><title>Hi</title><body style="background:#fff;color:{}"><p>Hello</p>'
 
 
 def gate2(project, status="200", kind="text/plain", body="ok", config=""):
@@ -51,12 +53,8 @@ def gate2(project, status="200", kind="text/plain", body="ok", config=""):
 
 def test_a_quick_api_passes_and_its_page_checks_are_skipped(project):
     statuses, details = gate2(project)
-    assert statuses == {
-        "health": "passed",
-        "latency": "passed",
-        "lighthouse": "skipped",
-        "contrast": "skipped",
-    }
+    ran = {name: status for name, status in statuses.items() if status != "skipped"}
+    assert ran == dict.fromkeys(["health", "latency", "exposure"], "passed")
     assert "over 200 requests" in details
 
 
@@ -111,63 +109,92 @@ def test_a_trial_start_is_far_from_real_data_and_shows_what_it_leaves(project):
     assert (project.read("shop.db"), project.git("status", "--porcelain")) == ("real rows", "?? new.txt")
 
 
-@pytest.fixture
-def no_lighthouse(monkeypatch):
-    monkeypatch.setenv(
-        "PATH", ":".join(p for p in os.environ["PATH"].split(":") if not shutil.which("lighthouse", path=p))
-    )
-
-
 @pytest.mark.slow
-@pytest.mark.usefixtures("no_lighthouse")
-def test_a_run_with_pages_asks_for_lighthouse_before_it_builds(project, script):
+def test_a_run_with_no_browser_says_so_first_and_shows_its_pages_as_not_run(project, script, monkeypatch):
+    monkeypatch.setenv("CHROME_PATH", "/nonexistent")
     project.write({".boss/config.toml": TINY_TOOLCHAIN})
-    result = project.boss(
-        "run", REQUIREMENT, "--roles", "full", "--quick", "--agent", script.agent(*pipeline_rules())
+    files = GREETING | {name: text.replace("text/plain", "text/html") for name, text in SERVER.items()}
+    build = {"id": "story-1/implement", "write": files, "answer": work_answer(files, PROOFS)}
+    result = project.boss("run", REQUIREMENT, "--quick", "--agent", script.agent(build, *auto_rules()))
+    assert result.code == 0, result.output
+    assert result.output.index("pages go unchecked") < result.output.index("gate0")
+    receipt = json.loads(project.read(f"{FOLDER}/receipt.json"))
+    assert receipt["waivers"]["pages"].startswith("Not run. No browser")
+    assert project.boss("verify", FEATURE).code == 0
+
+
+def test_a_page_with_no_browser_is_unavailable_until_waived(project, monkeypatch):
+    monkeypatch.setenv("CHROME_PATH", "/nonexistent")
+    waivers = '[gates.waive]\nlatency = "tested apart"\n'
+    statuses, details = gate2(project, kind="text/html", config=waivers)
+    assert (statuses["pages"], statuses["contrast"], statuses["exposure"]) == (*["unavailable"] * 2, "passed")
+    assert "Install Chrome or Chromium" in details
+    waivers += 'lighthouse = "no browser"\ncontrast = "no browser"\n'
+    assert set(gate2(project, kind="text/html", config=waivers)[0].values()) == {"passed", "skipped"}
+
+
+NOTES_API = """\
+import json, os, pathlib
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+FILE = pathlib.Path(os.environ["DATA_DIR"], "notes.json")
+notes = json.loads(FILE.read_text()) if FILE.exists() else []
+pathlib.Path("cache.db").write_bytes(b"SQLite format 3\\0 and rows")
+
+class Handler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if {other}:
+            return super().do_GET()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(notes if self.path == "/notes" else {answer}).encode())
+
+    def do_POST(self):
+        notes.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["words"])
+        {save}
+        self.do_GET()
+
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+
+
+def notes_api(project, other="False", answer="0", save="FILE.write_text(json.dumps(notes))"):
+    start = json.dumps(f"{shlex.quote(sys.executable)} app.py")
+    config = f'[deploy]\nstart = {start}\n[gates.waive]\nlatency = "tested apart"\n'
+    app = NOTES_API.format(other=other, answer=answer, save=save)
+    project.commit({"app.py": app, ".boss/config.toml": config})
+    return {c["name"]: c for c in project.boss("gate", "gate2", "--json").json["gates"][0]["checks"]}
+
+
+def test_an_api_that_keeps_its_data_and_answers_every_path_passes(project):
+    checks = notes_api(project)
+    assert (checks["persistence"]["status"], checks["exposure"]["status"]) == ("passed", "passed")
+
+
+def test_an_api_that_forgets_its_data_and_serves_its_folder_fails(project):
+    checks = notes_api(project, other="os.path.isfile(self.path[1:])", answer="'EVALEX'", save="pass")
+    assert checks["persistence"]["problems"][0]["reason"].startswith("GET /notes: It showed")
+    assert [problem["reason"].partition("anyone ")[2] for problem in checks["exposure"]["problems"]] == [
+        "Werkzeug's debug console.",
+        ".env.",
+        ".git/config.",
+        "cache.db.",
+    ]
+    assert not (project.root / ".env").exists()
+
+
+def test_the_scripts_of_pages_must_parse(project):
+    page = """<script src="/js/lost.js"></script><script type="application/json">{"a": 1}</script>
+        <script>const a = {{ value | tojson }};</script><!-- <script>(</script> -->
+        <script type="module">import a from "./a.js"; await a();</script>
+        <script>let twice; let twice;</script>"""
+    sound = {"static/view.js": "const a = <p />;", "build.js": "(", "tests/static/bad.js": "("}
+    project.commit(
+        {"index.html": page, "js/lost.js": "a(\n", "public/b.js": "\ufeffif (a) {\r\n\r\n"} | sound
     )
-    assert result.code == 2
-    assert "npm install -g lighthouse" in result.output
-    assert not any("story" in name for name in script.ids)
-
-    project.write(CONFIG)
-    resumed = project.boss("resume", "--accept-policy")
-    assert resumed.code == 0, resumed.output
-
-
-@pytest.mark.usefixtures("no_lighthouse")
-def test_a_page_without_lighthouse_is_unavailable_until_waived(project):
-    statuses, details = gate2(project, kind="text/html")
-    assert (statuses["lighthouse"], statuses["contrast"]) == ("unavailable", "unavailable")
-    assert "npm install -g lighthouse" in details
-    waivers = '[gates.waive]\nlighthouse = "no browser"\ncontrast = "no browser"\n'
-    assert gate2(project, kind="text/html", config=waivers)[0]["contrast"] == "skipped"
-
-
-@pytest.mark.parametrize(("load", "slowdowns"), [(0.5, [4, 4]), (2, [4, 2]), (9, [4, 1])])
-def test_a_low_score_is_measured_again_for_the_machine_s_load(monkeypatch, load, slowdowns):
-    seen = []
-
-    async def audit(url, slowdown):
-        seen.append(slowdown)
-        return [Check("lighthouse", "failed", "Slow.")]
-
-    monkeypatch.setattr(pages, "_audit", audit)
-    monkeypatch.setattr(pages, "what_is_missing", str)
-    monkeypatch.setattr(os, "getloadavg", lambda: [load * os.cpu_count()] * 3)
-    app = SimpleNamespace(home=SimpleNamespace(ok=True, is_page=True), home_url="")
-    asyncio.run(pages.checks(app, expected=True))
-    assert seen == slowdowns
-
-
-@pytest.mark.browser
-@pytest.mark.parametrize(("color", "contrast"), [("#111", "passed"), ("#ccc", "failed")])
-def test_lighthouse_judges_a_page(project, monkeypatch, tmp_path, color, contrast):
-    put_on_path(monkeypatch, "lighthouse/node_modules/.bin/lighthouse", tmp_path)
-    statuses, details = gate2(project, kind="text/html", body=PAGE.format(color))
-    # The score itself depends on how busy the machine is.
-    score = int(re.search(r"performance score is (\d+)", details)[1])
-    assert 1 < score <= 100
-    assert (statuses["lighthouse"], statuses["contrast"]) == ("passed" if score >= 80 else "failed", contrast)
+    checks = {c["name"]: c for c in project.boss("gate", "gate0", "--json").json["gates"][0]["checks"]}
+    found = [(problem["file"], problem["line"]) for problem in checks["scripts"]["problems"]]
+    assert found == [("index.html", 4), ("js/lost.js", 2), ("public/b.js", 3)]
 
 
 @pytest.mark.slow
@@ -178,9 +205,10 @@ def test_verify_repeats_the_checks_in_a_fresh_clone(project, script, tmp_path):
     broken = clone.commit({"greeting.py": "def greet(name):\n    return ''\n"})
 
     held = clone.boss("verify", FEATURE, "--json")
-    assert (held.code, [gate["name"] for gate in held.json["gates"]]) == (0, ["gate0", "gate1", "gate2"]), (
-        held.output
-    )
+    assert (held.code, [gate["name"] for gate in held.json["gates"]]) == (
+        0,
+        ["gate0", "gate1", "security-audit", "gate2"],
+    ), held.output
 
     forged = json.loads(clone.read(f"{FOLDER}/receipt.json")) | {"commit": broken}
     clone.commit({f"{FOLDER}/receipt.json": json.dumps(forged)})

@@ -1,8 +1,13 @@
+import asyncio
+import gzip
 import json
+from dataclasses import replace
 
 import pytest
 
-from boss.gates.security import secrets, unsafe_code
+from boss.gates.runner import run_gates
+from boss.gates.security import node_locks, secrets, unsafe_code
+from tests.gates.corpus.cases import subject
 from tests.support.build_rules import story_rules
 from tests.support.loopback import json_server, put_on_path
 
@@ -122,6 +127,61 @@ def test_npm_audit_against_a_loopback_registry(project, monkeypatch, tmp_path):
         replies["bulk"] = {"left": [advisory | {"id": 2, "severity": "high"}]}
         project.commit({".npmrc": "offline=true\n"})
         assert audit(project)[1]["dependency-audit"]["problems"][0]["reason"] == "left (high): Leaks"
+
+
+PNPM_LOCKS = (
+    "lockfileVersion: '9.0'\npackages:\n\n  '@a/b@2.0.0-rc.1':\n    x: 1\n  left@1.0.0:\n"
+    "  left@3.0.0(c@1.0.0):\n",
+    "lockfileVersion: 5.4\npackages:\n\n  /@a/b/2.0.0-rc.1:\n    x: 1\n  /left/1.0.0:\n"
+    "  /left/3.0.0_c@1.0.0:\n",
+)
+YARN_LOCKS = (
+    '"@a/b@^2":\n  version "2.0.0-rc.1"\n\nleft@^1, left@1:\n  version "1.0.0"\n'
+    '\n"new@npm:left@3":\n  version "3.0.0"\n',
+    '__metadata:\n  version: 8\n\n"@a/b@npm:^2":\n  version: 2.0.0-rc.1\n'
+    '\n"app@workspace:.":\n  version: 0.0.0-use.local\n'
+    '\n"left@npm:^1":\n  version: 1.0.0\n\n"left@npm:3":\n  version: 3.0.0\n',
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [*(("pnpm-lock.yaml", t) for t in PNPM_LOCKS), *(("yarn.lock", t) for t in YARN_LOCKS)]
+)
+def test_each_form_of_lock_file_gives_the_same_packages(tmp_path, name, text):
+    node_locks.write_for_npm(name, text, tmp_path)
+    wanted = json.loads((tmp_path / "package.json").read_text())["dependencies"]
+    assert list(wanted.values()) == ["npm:@a/b@2.0.0-rc.1", "npm:left@1.0.0", "npm:left@3.0.0"]
+
+
+@pytest.mark.slow
+def test_a_pnpm_lock_file_is_audited_by_the_project_s_registry(project, monkeypatch, tmp_path):
+    advisory = {"id": 1, "url": "", "title": "Leaks", "vulnerable_versions": "<2", "severity": "high"}
+    asked = []
+
+    def answer(path, body):
+        if path.endswith("bulk"):
+            asked.append(json.loads(gzip.decompress(body)))
+            return {"left": [advisory]}
+        return None
+
+    with json_server(answer) as url:
+        monkeypatch.setenv("npm_config_registry", url)
+        monkeypatch.setenv("npm_config_cache", str(tmp_path / "npm"))
+        project.commit({"package.json": '{"dependencies": {}}', "pnpm-lock.yaml": PNPM_LOCKS[0]})
+        problems = audit(project)[1]["dependency-audit"]["problems"]
+    assert asked == [{"@a/b": ["2.0.0-rc.1"], "left": ["1.0.0", "3.0.0"]}]
+    assert [(each["file"], each["reason"]) for each in problems] == [("pnpm-lock.yaml", "left (high): Leaks")]
+
+
+def test_an_audit_that_nobody_asked_for_need_not_run_but_still_finds_eval(project):
+    project.commit({"package.json": '{"dependencies": {"left": "1"}}', "a.js": "e.innerHTML = x\neval(x)\n"})
+    for is_asked, status, lines in ((True, "unavailable", [1, 2]), (False, "skipped", [2])):
+        report = asyncio.run(
+            run_gates(["security-audit"], replace(subject(project), audit_is_asked=is_asked))
+        )
+        _, audited, unsafe = report.gates[0].checks
+        assert (audited.status, [problem.line for problem in unsafe.problems]) == (status, lines)
+    assert audited.detail.startswith("Not run. npm audit needs a lock file")
 
 
 @pytest.mark.slow

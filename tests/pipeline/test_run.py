@@ -73,7 +73,7 @@ def test_an_empty_folder_gets_committed_code_seven_artifacts_and_a_url(folder, s
     assert statuses(folder) == ["completed"] * 4
     assert {
         name: gate["passed"] for name, gate in execution(folder)["qualityGates"].items()
-    } == dict.fromkeys(["gate0", "gate1", "gate2"], True)
+    } == dict.fromkeys(["gate0", "gate1", "gate2", "security-audit"], True)
     assert front(folder, "deploy-report.md")["url"] == result.json["url"]
     assert f"| {PROOFS['AC-2.1'][0]} | passed |" in folder.read(f"{FOLDER}/qa-report.md")
     assert "The gist of architecture.md." in prompt(script, "story-1/plan")
@@ -224,7 +224,7 @@ def test_a_pack_decides_who_works(project, script, flags, absent, stage_2):
     assert statuses(project) == ["completed", stage_2, "completed", "completed"]
     is_solana = "solana-contract" in flags
     assert ("PDA seeds" in prompt(script, "story-1/plan")) is is_solana
-    assert ("security-audit" in execution(project)["qualityGates"]) is is_solana
+    assert "security-audit" in execution(project)["qualityGates"]
 
 
 @pytest.mark.slow

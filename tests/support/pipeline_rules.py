@@ -14,7 +14,7 @@ FEATURE = "a-greeting-service"
 FOLDER = f".boss/{FEATURE}"
 _WAIVE = "[gates.waive]\n"
 NO_BROWSER = f'{_WAIVE}lighthouse = "no browser"\ncontrast = "no browser"\n'
-"""The scripted PRD has an interface, so a run would want Lighthouse."""
+"""With these waivers, a machine with no browser gets no warning."""
 CONFIG = {".boss/config.toml": NO_BROWSER + TINY_TOOLCHAIN}
 """Write this into the project first. Put further tables before it."""
 

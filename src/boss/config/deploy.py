@@ -20,6 +20,7 @@ class DeployConfig(Table, frozen=True):
     health: str = ""
     smoke: str = ""
     command: str = ""
+    sample_data: str = ""
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 0
     timeout_s: Seconds = 60
     build_timeout_s: Seconds = 1800

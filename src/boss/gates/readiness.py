@@ -8,7 +8,6 @@ from boss.errors import SetupError
 from boss.gates import paths, table
 from boss.gates.checkout import site_of
 from boss.gates.checks.tools import tools_of
-from boss.gates.performance import gate as performance
 from boss.gates.results import Check
 from boss.gates.subject import Subject
 from boss.gates.toolchains.base import Toolchain
@@ -25,7 +24,7 @@ async def require_tools(names: Sequence[str], subject: Subject) -> None:
         raise SetupError(f"These checks could not run:{rows}", FIX)
 
 
-async def missing_tools(names: Sequence[str], subject: Subject, *, has_pages: bool = False) -> list[Check]:
+async def missing_tools(names: Sequence[str], subject: Subject) -> list[Check]:
     """The checks that are sure to be `unavailable`. This may install dependencies, and runs no check."""
     gates, site = subject.config.gates, await own_site(subject)
     wanted = [name for gate in names for name in table.names_of(gate) if name not in gates.waive]
@@ -46,7 +45,6 @@ async def missing_tools(names: Sequence[str], subject: Subject, *, has_pages: bo
             checks = [
                 check for one in trial.toolchains for check in await _once_installed(trial, one, wanted)
             ]
-    checks += performance.missing(subject) if has_pages and "gate2" in names else []
     return [check for check in checks if check.name not in gates.waive]
 
 

@@ -43,6 +43,8 @@ class Receipt(msgspec.Struct, frozen=True):
     criteria: list[CriterionRecord]
     results: list[Gate]
     """Each check lists the commands that it ran."""
+    sample_data: str = ""
+    audit_is_asked: bool = True
     commands: list[str] = []
     files: list[str] | None = None
     """What the change left of each file, as the start of git's id for its content, and its path."""
@@ -104,6 +106,8 @@ def _receipt(
         },
         removals=list(subject.removals),
         criteria=list(criteria),
+        sample_data=subject.sample_data,
+        audit_is_asked=subject.audit_is_asked,
         results=results,
         commands=list(subject.commands),
         files=files,
@@ -164,6 +168,9 @@ async def repeat(project: Path, path: Path, receipt: Receipt, commit: str) -> Ga
             removals=receipt.removals,
             criteria=receipt.proofs,
             launch=receipt.launch,
+            sample_data=receipt.sample_data,
+            needs_browser="pages" not in receipt.waivers,
+            audit_is_asked=receipt.audit_is_asked,
             project=project,
             commands=receipt.commands,
         )

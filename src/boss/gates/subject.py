@@ -32,6 +32,12 @@ class Subject:
     """Test references by criterion id."""
     launch: Launch | None = None
     """What gate2 starts. None: the config, else the feature's saved launch."""
+    sample_data: str = ""
+    """The plan's command that fills DATA_DIR for gate2. The config's comes first."""
+    needs_browser: bool = True
+    """False: without one, the checks of pages are shown as not run, and do not block."""
+    audit_is_asked: bool = True
+    """False where security-audit runs though neither a pack nor the user named it."""
     delivers_app: bool = False
     """It then needs an end-to-end test, as it does with a `launch`."""
     has_spec: bool = True

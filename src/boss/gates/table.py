@@ -12,6 +12,7 @@ from boss.gates.checks.mutation import check_mutation
 from boss.gates.checks.outcomes import check_criteria, check_e2e
 from boss.gates.checks.proof import check_proof
 from boss.gates.checks.removals import check_removals
+from boss.gates.checks.scripts import check_scripts
 from boss.gates.checks.skips import check_skips
 from boss.gates.checks.tampering import check_tampering
 from boss.gates.checks.tools import check_tools
@@ -65,6 +66,7 @@ CHECKS = (
     Row("build", ("gate0",)),
     Row("lint", ("gate0",), of_code=lambda trial: check_tools(trial, "lint")),
     Row("types", ("gate0",), of_code=lambda trial: check_tools(trial, "types")),
+    Row("scripts", ("gate0", "story"), of_code=check_scripts),
     Row("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
     Row("coverage", ("gate1",), of_tests=check_coverage),
     Row("e2e", ("gate1",), of_tests=_e2e, needs_watch=True),
@@ -79,8 +81,13 @@ CHECKS = (
     Row("matrix", ("story",)),
     Row("health", ("gate2",)),
     Row("latency", ("gate2",)),
-    Row("lighthouse", ("gate2",)),
+    Row("pages", ("gate2",)),
+    Row("escaping", ("gate2",)),
+    Row("accessibility", ("gate2",)),
     Row("contrast", ("gate2",)),
+    Row("lighthouse", ("gate2",)),
+    Row("persistence", ("gate2",)),
+    Row("exposure", ("gate2",)),
     Row("secrets", ("story", "security-audit"), of_code=lambda trial: new_secrets(trial.change)),
     Row("dependency-audit", ("security-audit",)),
     Row("unsafe-code", ("security-audit",)),

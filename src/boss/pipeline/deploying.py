@@ -17,6 +17,7 @@ from boss.gates.app_checkout import release_checkout
 from boss.gates.runner import BUILT_IN, run_gates
 from boss.gates.subject import Subject
 from boss.pipeline import workspace
+from boss.plugins.manifest import SECURITY_AUDIT
 from boss.state.places import Place
 from boss.system.git import Git
 
@@ -44,10 +45,13 @@ async def deploy(app: App, removed: Sequence[str], on_note: Callable[[str], None
             subject,
             base=await git.resolve(last.base) if last and last.base else None,
             removals=[*removed, *(last.removals if last else ())],
+            sample_data=last.sample_data if last else "",
+            needs_browser=False,
+            audit_is_asked=bool(last and last.audit_is_asked),
             has_spec=False,
             on_note=on_note,
         )
-        names = [gate.name for gate in last.results] if last else BUILT_IN
+        names = [gate.name for gate in last.results] if last else [*BUILT_IN, SECURITY_AUDIT]
         on_note(f"Judging {commit[:12]} by {', '.join(names)}.")
         if not (report := await run_gates(names, judged)).passed:
             raise Failed(

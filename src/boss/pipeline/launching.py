@@ -116,6 +116,7 @@ async def judge(feature: Feature, findings: Findings, proposal: DeployPlan, star
         gates = [Gate("launch", [start])] if start.blocks else []
         if not start.blocks and "gate2" in quality.gate_names(feature):
             subject = replace(quality.subject(feature, findings), launch=_effective(feature, proposal))
+            subject = replace(subject, sample_data=proposal.sample_data)
             gates = (await run_gates(["gate2"], subject)).gates
         report = msgspec.structs.replace(findings.report, gates=findings.report.gates + gates)
         judged = msgspec.structs.replace(findings, report=report)
@@ -135,7 +136,7 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
         feature.save("deploy-report.md", 4, proposal.document, {"status": "rehearsed"})
     elif proposal:
         chosen = _effective(feature, proposal)
-        subject = replace(subject, launch=chosen)
+        subject = replace(subject, launch=chosen, sample_data=proposal.sample_data)
         launch.save(run.place, chosen)
         if chosen.target == "local" and not running.status(_app(feature)).running:
             run.forget("deliver")

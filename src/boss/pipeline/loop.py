@@ -1,6 +1,5 @@
 """plan -> build -> try -> mend -> release -> hand over"""
 
-import functools
 import itertools
 from dataclasses import replace
 
@@ -61,6 +60,7 @@ async def _open(run: Run) -> Feature:
         process.FULL,
     )
     await run.once("reset", lambda: tracking.reset(feature))
+    await run.once("browser", lambda: quality.warn_of_no_browser(feature))
     await feature.take_edits()
     await workspace.commit_accepted_policy(run)
     if request.is_change:
@@ -96,7 +96,6 @@ async def _build_until_released(feature: Feature) -> Delivery | None:
 
 
 async def _build(feature: Feature, this_round: Feature, repair: Repair | None) -> EpicResult:
-    await this_round.run.once("tools", functools.partial(quality.require_tools, feature))
     async with tracking.stage(this_round, 3):
         built = await development.develop(feature, this_round.run, repair)
         await extensions.add_artifacts(this_round, 3)

@@ -10,13 +10,14 @@ from boss.documents import criteria
 from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import gaps
-from boss.gates.readiness import missing_tools
-from boss.gates.results import Gate, GateReport
+from boss.gates.performance import chromium
+from boss.gates.results import GateReport
 from boss.gates.runner import BUILT_IN, confirm, run_gates
 from boss.gates.subject import Subject
 from boss.pipeline import extensions, splitting, tracking
 from boss.pipeline.answers import Bug
 from boss.pipeline.feature import BUGS, Feature
+from boss.plugins.manifest import SECURITY_AUDIT
 from boss.state.records import CriterionRecord, lapsed_tests
 
 REVIEW_PREFIX = "REV-"
@@ -51,21 +52,27 @@ def next_review_id(bugs: Sequence[Bug]) -> str:
 
 def gate_names(feature: Feature) -> list[str]:
     names = [*feature.pack.config.gates, *plugin_gates.for_stage(feature.run.policy_root, 4)]
+    if not any(SECURITY_AUDIT in plugin_gates.for_stage(feature.run.policy_root, n) for n in (1, 2, 3)):
+        names.append(SECURITY_AUDIT)
     return [name for name in dict.fromkeys(names) if name != "gate2" or not feature.pack.config.skip_deploy]
 
 
 def subject(feature: Feature, findings: Findings) -> Subject:
-    return replace(feature.subject(), criteria=findings.proofs, removals=findings.removals)
+    asked = [*feature.pack.config.gates, *plugin_gates.for_stage(feature.run.policy_root, 4)]
+    return replace(
+        feature.subject(),
+        criteria=findings.proofs,
+        removals=findings.removals,
+        needs_browser=False,  # its absence must not stop a run that has been paid for
+        audit_is_asked=SECURITY_AUDIT in asked,
+    )
 
 
-async def require_tools(feature: Feature) -> None:
-    """Stop before the product is built if its pages could not be judged."""
-    if 4 not in feature.pack.config.stages or "frontend" not in feature.pack.roles:
-        return
-    has_pages = feature.has("prd.md") and bool(feature.read("prd.md")[0].get("has_ui"))
-    names = [name for name in gate_names(feature) if name == "gate2"]
-    missing = await missing_tools(names, feature.subject(), has_pages=has_pages)
-    extensions.require_available(feature, GateReport([Gate("gate2", missing)]))
+async def warn_of_no_browser(feature: Feature) -> None:
+    """At the start, when there is still time to install one."""
+    is_wanted = "gate2" in gate_names(feature) and "frontend" in feature.pack.roles
+    if is_wanted and not chromium.find_browser() and "contrast" not in feature.run.config.gates.waive:
+        feature.run.log("warning", f"{chromium.MISSING} Until then, pages go unchecked.")
 
 
 async def first_look(

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from boss.deploy import lookup, probe
-from boss.gates.performance.pages import find_browser
+from boss.gates.performance.chromium import find_browser
 from boss.state.places import Place
 from boss.system import process
 from boss.system.secrets import without_provider_keys

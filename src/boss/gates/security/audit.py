@@ -37,10 +37,8 @@ async def checks(subject: Subject, change: Change, config: Mapping[str, Any]) ->
     audited = Check(dependencies.NAME, "skipped", "Waived.")
     if dependencies.NAME not in subject.config.gates.waive:
         severity = "moderate" if settings.severity == "medium" else settings.severity
-        audited = await dependencies.Audit(subject, change.root, severity, settings.osv_url).check(
-            change.now.files
-        )
-    return [found, audited, unsafe_code.scan(change.root, files, lines)]
+        audited = await dependencies.Audit(subject, change.root, severity, settings.osv_url).check(change)
+    return [found, audited, unsafe_code.scan(change.root, files, lines, html=subject.audit_is_asked)]
 
 
 async def new_secrets(change: Change) -> Check:

@@ -11,14 +11,17 @@ from typing import Any, TypeVar
 import msgspec
 
 from boss.gates import paths
-from boss.gates.change import read_code
+from boss.gates.change import Change, read_code
 from boss.gates.results import Check, Problem, count
+from boss.gates.security import node_locks
 from boss.gates.subject import Subject
 from boss.system.environment import Completed, Environment
 
 R = TypeVar("R")
 NAME = "dependency-audit"
 SEVERITIES = ("info", "low", "moderate", "high", "critical")
+_NODE_LOCKS = ("package-lock.json", *node_locks.NAMES)
+_OF_NODE = ("package.json", *_NODE_LOCKS)
 _WAIVE = f'or waive it with `{NAME} = "REASON"` under [gates.waive]'
 
 
@@ -59,26 +62,35 @@ class Audit:
     osv_url: str
     _skipped: list[str] = field(default_factory=list)
 
-    async def check(self, files: Sequence[str]) -> Check:
+    async def check(self, change: Change) -> Check:
+        """Unless it was asked for, it reads only what the change touched, and need not be able to run."""
+        files, is_asked = change.now.files, self.subject.audit_is_asked
         manifests = [path for path in files if not paths.is_sample(path) and self._is_audited(path, files)]
         if not manifests:
             return Check(NAME, "skipped", "The project has no npm or Python dependencies.")
+        if not (manifests := [path for path in manifests if is_asked or path in change.touched]):
+            return Check(NAME, "skipped", "The change leaves the dependencies as they were.")
         problems: list[Problem] = []
-        try:
-            for path in manifests:
-                problems += await (self._npm(path) if path.endswith(".json") else self._pip(path))
-        except _Unavailable as fault:
-            return Check(NAME, "unavailable", f"{fault}, {_WAIVE}.", problems)
+        faults = []
+        for path in manifests:
+            try:
+                problems += await (self._npm(path) if Path(path).name in _OF_NODE else self._pip(path))
+            except _Unavailable as fault:
+                faults.append(fault)
+        if faults and is_asked:
+            return Check(NAME, "unavailable", f"{faults[0]}, {_WAIVE}.", problems)
+        if faults and not problems:
+            return Check(NAME, "skipped", f"Not run. {faults[0]}.", waived=True)
         detail = f"{count(len(problems), 'known flaw')} in {', '.join(manifests)}."
         detail += f" pip-audit could not look up {', '.join(self._skipped)}." if self._skipped else ""
         return Check(NAME, "failed" if problems else "passed", detail, problems)
 
     def _is_audited(self, path: str, files: Sequence[str]) -> bool:
         name, folder = Path(path).name, paths.parent(path)
-        if name in ("package-lock.json", "uv.lock", "requirements.txt"):
+        if name in (*_NODE_LOCKS, "uv.lock", "requirements.txt"):
             return True
         if name == "package.json":
-            locks = [paths.parent(each) for each in files if Path(each).name == "package-lock.json"]
+            locks = [paths.parent(each) for each in files if Path(each).name in _NODE_LOCKS]
             is_locked = any(paths.is_under(path, lock) for lock in locks)
             return not is_locked and "ependencies" in read_code(self.root / path)
         if name == "pyproject.toml" and paths.join(folder, "uv.lock") not in files:
@@ -87,9 +99,15 @@ class Audit:
 
     async def _npm(self, path: str) -> list[Problem]:
         if path.endswith("package.json"):
-            raise _Unavailable(f"npm audit needs a package-lock.json beside {path}. Commit one")
+            raise _Unavailable(f"npm audit needs a lock file of npm, pnpm or Yarn beside {path}. Commit one")
         # Set to work offline, npm asks nobody and reports no flaw.
-        result = await self._run(["npm", "audit", "--json", "--offline=false"], path, install="Node.js")
+        command, lock = ["npm", "audit", "--json", "--offline=false"], self.root / path
+        with tempfile.TemporaryDirectory(prefix="boss-audit-") as folder:
+            if lock.name in node_locks.NAMES:
+                node_locks.write_for_npm(lock.name, read_code(lock), Path(folder))
+                Path(folder, ".npmrc").write_text(read_code(lock.with_name(".npmrc")))
+                command.append(f"--prefix={folder}")
+            result = await self._run(command, path, install="Node.js")
         least = SEVERITIES.index(self.severity)
         return [
             Problem(f"{name} ({entry.severity}): {'; '.join(titles)}", path)

@@ -14,6 +14,7 @@ from boss.gates.results import Check, Problem, count, verdict
 _HINT = re.compile(r"\beval\b|[iI]nnerHTML")
 _PAGES = (".html", ".htm", ".vue", ".svelte")
 _SCRIPT = re.compile(r"<!--.*?-->|<script\b[^>]*>(.*?)</script", re.DOTALL | re.IGNORECASE)
+_EVAL = "eval runs text as code. Parse the text instead."
 _EVALS = {
     "python": ("eval($$$)", "builtins.eval($$$)"),
     "javascript": (
@@ -31,8 +32,13 @@ _HTML_WRITES = tuple(
 )
 
 
-def scan(root: Path, files: Sequence[str], lines: dict[str, set[int]] | None = None) -> Check:
-    """`lines` limits the search to those lines of each file. Tests and vendored code are left out."""
+def scan(
+    root: Path, files: Sequence[str], lines: dict[str, set[int]] | None = None, *, html: bool = True
+) -> Check:
+    """`lines` limits the search to those lines of each file. Tests and vendored code are left out.
+
+    Without `html`, raw HTML is let through: it is often escaped, and gate2 sees where it is not.
+    """
     code = [
         path
         for path in files
@@ -44,13 +50,14 @@ def scan(root: Path, files: Sequence[str], lines: dict[str, set[int]] | None = N
         for path in code
         if _HINT.search(text := read_code(root / path))
         for line, reason in sorted(_in_file(path, text))
-        if lines is None or line in lines.get(path, ())
+        if (lines is None or line in lines.get(path, ())) and (html or reason == _EVAL)
     ]
+    sought = "eval or raw HTML" if html else "eval"
     return verdict(
         "unsafe-code",
         problems,
-        passed=f"No eval or raw HTML in {count(len(code), 'file')}.",
-        failed=f"{count(len(problems), 'use')} of eval or raw HTML.",
+        passed=f"No {sought} in {count(len(code), 'file')}.",
+        failed=f"{count(len(problems), 'use')} of {sought}.",
     )
 
 
@@ -66,7 +73,7 @@ def _in_file(path: str, text: str) -> Iterator[tuple[int, str]]:
 def _in_code(path: str, text: str) -> Iterator[tuple[int, str]]:
     tree, language = syntax.parse(path, text), syntax.language_of(path) or ""
     for node in _matches(tree, _EVALS[language]):
-        yield syntax.first_line(node), "eval runs text as code. Parse the text instead."
+        yield syntax.first_line(node), _EVAL
     if language != "javascript":
         return
     for node in _matches(tree, _HTML_WRITES):

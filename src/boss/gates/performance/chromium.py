@@ -1,0 +1,55 @@
+"""The machine's browser."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import AsyncIterator, Iterable
+from typing import TYPE_CHECKING
+
+from boss.system.secrets import without_provider_keys
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser
+
+MISSING = "No browser was found. Install Chrome or Chromium, or set CHROME_PATH."
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
+_MAC_BROWSERS = [
+    os.path.expanduser(f"{folder}/{name}.app/Contents/MacOS/{name}")  # noqa: PTH111 (may have no home)
+    for folder in ("/Applications", "~/Applications")
+    for name in ("Google Chrome", "Chromium", "Microsoft Edge")
+]
+
+
+class NoBrowser(Exception):
+    pass
+
+
+def find_browser() -> str | None:
+    named = os.environ.get("CHROME_PATH")
+    return next(filter(None, map(shutil.which, [named] if named else [*_BROWSERS, *_MAC_BROWSERS])), None)
+
+
+@contextlib.asynccontextmanager
+async def confined_to(addresses: Iterable[str]) -> AsyncIterator["Browser"]:
+    """A browser that reaches only these, each `host:port`. Any other name or number does not resolve."""
+    if not (program := find_browser()):
+        raise NoBrowser(MISSING)
+    from playwright.async_api import Error, async_playwright
+
+    rules = [
+        f"MAP {name} {address}"
+        for address in addresses
+        for name in (address, f"localhost:{address.rpartition(':')[2]}")
+    ]
+    async with async_playwright() as playwright:
+        try:
+            browser = await playwright.chromium.launch(
+                executable_path=program,
+                args=[f"--host-resolver-rules={', '.join([*rules, 'MAP * ~NOTFOUND'])}", "--no-proxy-server"],
+                chromium_sandbox=os.geteuid() != 0,  # Chromium refuses to sandbox root
+                env={**without_provider_keys()},
+            )
+        except Error as error:
+            raise NoBrowser(f"{program} did not start: {error.message[:400]}") from error
+        async with browser:
+            yield browser

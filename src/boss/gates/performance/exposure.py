@@ -1,0 +1,61 @@
+"""`exposure`: private files and debug consoles. A reply counts only if it holds the thing itself."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+import httpx
+
+from boss.deploy import probe
+from boss.gates.performance.findings import Findings
+from boss.system import private_files
+
+_CONSOLES = {
+    "/?__debugger__=yes&cmd=resource&f=debugger.js": (b"EVALEX", "Werkzeug's debug console"),
+    "/zq0x": (b"<code>DEBUG = True</code>", "Django's debug pages"),
+    "/@vite/client": (b"[vite] connect", "Vite's development server"),
+    "/rails/info/properties": (b"Rails version", "Rails's development pages"),
+    "/debug/pprof/": (b"Types of profiles available", "Go's profiler"),
+}
+# Where apps serve files from, and one folder above, where a careless file server also goes.
+_FOLDERS = ("/", "/static/", "/public/", "/files/", "/media/", "/uploads/", "/../", "/static/../")
+_MOST_FILES = 6
+
+
+async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found: Findings) -> None:
+    """The scratch checkout gets a .env file if it has none."""
+    if not (root / ".env").exists():
+        (root / ".env").write_text(f"# {uuid.uuid4().hex}\n")
+    stored = [path for path in private_files.find(root) if str(path.relative_to(root)) not in tracked]
+    files = [(root, path) for path in dict.fromkeys([root / ".env", root / ".git/config", *stored])]
+    files += [(data, path) for path in sorted(data.glob("*")) if path.is_file() and _is_private(path)]
+    wanted = dict(_CONSOLES)
+    for top, path in [each for each in files if each[1].is_file()][:_MOST_FILES]:
+        name, start = path.relative_to(top).as_posix(), path.read_bytes()[:64]
+        start = private_files.SQLITE_HEADER if start.startswith(private_files.SQLITE_HEADER) else start
+        urls = [folder + each for folder in (*_FOLDERS, "/data/") for each in (name, path.name)]
+        what = name if top == root else f"$DATA_DIR/{name}"
+        wanted |= dict.fromkeys(urls, (start, what)) if len(start) >= len(private_files.SQLITE_HEADER) else {}
+    async with probe.client_for(home) as client:
+        for url, (sign, what) in wanted.items():
+            if sign in await _body(client, home, url):
+                found.add("exposure", f"GET {url} gives anyone {what}.", key=what)
+    found.counts["paths"] = len(wanted)
+
+
+def _is_private(path: Path) -> bool:
+    return private_files.is_data(path) or "secret" in path.name or path.suffix == ".key"
+
+
+async def _body(client: httpx.AsyncClient, home: str, path: str) -> bytes:
+    with contextlib.suppress(httpx.HTTPError, TimeoutError):
+        # As the target, the path is sent with its dots.
+        async with (
+            asyncio.timeout(10),
+            client.stream("GET", home, extensions={"target": quote(path, safe="/?=&@").encode()}) as reply,
+        ):
+            return await anext(reply.aiter_bytes(2**17), b"")
+    return b""

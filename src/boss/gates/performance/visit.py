@@ -1,0 +1,143 @@
+"""Starting the app on scratch data, using it, and starting it again."""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from boss.deploy import local, probe, settings
+from boss.deploy.launch import Launch
+from boss.deploy.local import Server
+from boss.deploy.shell import LaunchFailed, Shell
+from boss.gates import paths
+from boss.gates.app_checkout import AppCheckout
+from boss.gates.change import read_code
+from boss.gates.performance import chromium, exposure, storage
+from boss.gates.performance.findings import Findings, path_of
+from boss.gates.subject import Subject
+from boss.system.environment import Environment
+
+if TYPE_CHECKING:
+    from boss.gates.performance.tab import Account
+    from boss.gates.performance.tour import Memory, Tour
+
+STEPS = 36
+_STEPS_BEFORE_SAMPLE = 5
+_LAST_CONTROLS = 4
+_MOST_ACCOUNTS = 3
+_DATABASE_DRIVER = re.compile(r'(?i)psycopg|asyncpg|"pg"|postgres|pgx|mysql|mariadb|mongo|redis|mssql')
+
+
+@dataclass
+class Visit:
+    subject: Subject
+    launch: Launch
+    copy: AppCheckout
+    folder: Path
+    """Temporary."""
+    found: Findings
+
+    def start(self, data: str, *, build: bool = False) -> AbstractAsyncContextManager[Server]:
+        launch = self.launch if build else msgspec.structs.replace(self.launch, build="")
+        shell = self._shell(data)
+        return local.trial(self._environment, launch, shell.config, shell.variables)
+
+    async def without_browser(self, app: Server) -> None:
+        site = self.copy.site
+        may_store = self._may_write and self._wants("persistence")
+        stored = await storage.store(app.home_url, site.root, site.files, self.found) if may_store else {}
+        await self._leave(app, "empty")
+        if stored:
+            async with self.start("empty") as again:
+                await storage.compare(again.home_url, stored, self.found)
+
+    async def in_browser(self, app: Server) -> None:
+        from boss.gates.performance.tour import Memory
+
+        memory = Memory(self.found, self._may_write)
+        command = self.subject.config.deploy.sample_data or self.subject.sample_data
+        async with contextlib.AsyncExitStack() as stack:
+            accounts, data = await self._fill(command) if command else None, "empty"
+            async with self._tour(app, memory) as tour:
+                await tour.as_newcomer(STEPS if accounts is None else _STEPS_BEFORE_SAMPLE)
+                if accounts is None:
+                    await tour.take_stock()
+            if accounts is not None:
+                await self._leave(app, data, looks=False)
+                app = await stack.enter_async_context(self.start(data := "sample"))
+                memory = Memory(self.found, memory.may_write, memory.judged)
+                async with self._tour(app, memory) as tour:
+                    await (tour.as_users(accounts, STEPS) if accounts else tour.as_newcomer(STEPS))
+                    await tour.take_stock()
+            await self._leave(app, data)
+        if memory.stock or memory.put_off:
+            async with self.start(data) as again, self._tour(again, memory) as tour:
+                await tour.compare_stock()
+                await tour.finish(_LAST_CONTROLS)
+
+    async def _fill(self, command: str) -> list["Account"] | None:
+        """The accounts that the command prints, one JSON object a line. None if it fails."""
+        from boss.gates.performance.tab import Account
+
+        try:
+            done = await self._shell("sample").run("sample_data", command)
+        except LaunchFailed as failure:
+            self.found.note(f"There was no sample data: {failure.message[-300:]}")
+            return None
+        accounts = []
+        for line in done.stdout.splitlines():
+            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                account = msgspec.json.decode(line, type=Account)
+                accounts.append(msgspec.structs.replace(account, page=path_of(account.page) or "/"))
+        return accounts[:_MOST_ACCOUNTS]
+
+    @contextlib.asynccontextmanager
+    async def _tour(self, app: Server, memory: "Memory") -> AsyncIterator["Tour"]:
+        from boss.gates.performance.tour import Tour
+
+        origins = [each.origin for each in app.family.listeners() if each.origin]
+        async with chromium.confined_to(origin.removeprefix("http://") for origin in origins) as browser:
+            yield Tour(browser, app.home_url, memory)
+
+    async def _leave(self, app: Server, data: str, *, looks: bool = True) -> None:
+        site = self.copy.site
+        if looks and self._wants("exposure"):
+            await exposure.judge(app.home_url, site.root, self.folder / data, site.files, self.found)
+        async with probe.client_for(app.health_url) as client:
+            if not (reply := await probe.get(client, app.health_url, 30)).ok:
+                self.found.add(
+                    "health", f"Once it had been used, and asked for missing files: {reply.summary}."
+                )
+        app.family.end()
+
+    def _wants(self, check: str) -> bool:
+        return check not in self.subject.config.gates.waive
+
+    @property
+    def _may_write(self) -> bool:
+        """A database server may hold the person's own data, whatever DATA_DIR says."""
+        site = self.copy.site
+        manifests = [path for path in site.files if paths.is_manifest(path) and "lock" not in path]
+        if settings.databases(site.environment.project) or any(
+            _DATABASE_DRIVER.search(read_code(site.root / path)) for path in manifests
+        ):
+            self.found.note("Boss entered nothing, since the app may use a database server.")
+            return False
+        return True
+
+    @property
+    def _environment(self) -> Environment:
+        own = self.copy.site.environment
+        return dataclasses.replace(own, writable=[*own.writable, self.folder])
+
+    def _shell(self, data: str) -> Shell:
+        (self.folder / data).mkdir(exist_ok=True)
+        variables = settings.variables(self.copy.site.root) | self.copy.variables
+        variables["DATA_DIR"] = str(self.folder / data)
+        return Shell(self._environment, self.subject.config.deploy, self.folder / "log", variables)

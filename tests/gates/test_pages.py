@@ -1,0 +1,145 @@
+"""gate2 in a browser: one small app, and the ways in which it can be broken."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from tests.support.loopback import json_server
+
+APP = '''\
+import html, json, os, pathlib, urllib.parse
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+FILE = pathlib.Path(os.environ["DATA_DIR"], "notes.json")
+state = json.loads(FILE.read_text()) if FILE.exists() else {"users": {}, "notes": []}
+SIGN = """<form method=post action={}><label>Name <input name=user></label>
+<label>Password <input type=password name=password></label><button>{}</button></form>"""
+NOTES = """<a href=/about>About</a><form method=post action=/add><label>Note <input name=text></label>
+<button>Add</button></form><ul>{}</ul><button onclick="fetch('/api/count')">Count</button>
+<button onclick="document.querySelector('ul').remove()">Delete all</button>"""
+
+
+class Handler(BaseHTTPRequestHandler):
+    def reply(self, status, body="", **headers):
+        self.send_response(status)
+        for name, value in {"Content-Type": "text/html", **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(f"<!doctype html><title>Notes</title>{body}".encode())
+
+    def do_GET(self):
+        is_in = self.headers.get("Cookie", "").removeprefix("user=") in state["users"]
+        notes = "".join(f"<li>{html.escape(note)}</li>" for note in state["notes"])
+        pages = {"/join": SIGN.format("/join", "Sign up"), "/api/count": "1"}
+        pages["/"] = NOTES.format(notes) if is_in else SIGN.format("/in", "Enter") + "<a href=/join>Join</a>"
+        pages["/about"] = "<p style='color:#111'>About</p><script>fetch('/api/me')</script>"
+        if self.path == "/api/me":
+            return self.reply(401)
+        self.reply(200, pages[self.path]) if self.path in pages else self.reply(404, "No such page")
+
+    def do_POST(self):
+        form = dict(urllib.parse.parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        if self.path == "/join":
+            state["users"][form["user"]] = form["password"]
+        elif self.path == "/add":
+            state["notes"].append(form["text"])
+        elif self.path != "/in":
+            return self.reply(404, "No such page")
+        elif state["users"].get(form["user"]) != form["password"]:
+            return self.reply(401, SIGN.format("/in", "Enter"))
+        FILE.write_text(json.dumps(state))
+        self.reply(303, Location="/", **({"Set_Cookie": f"user={form['user']}"} if "user" in form else {}))
+
+
+ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+'''
+SAMPLE = """\
+echo '{"users": {"阿达": "x", "ada": "open sesame"}, "notes": ["Milk"]}' > "$DATA_DIR/notes.json"
+echo Ready.
+echo '{"page": "/", "user": "ada", "password": "open sesame"}'
+"""
+ABOUT = "<script>fetch('/api/me')</script>"
+FAULTS = {
+    ABOUT: "<script>missing()</script><img src=/gone.png><a href=/nowhere>More</a>"
+    f"<img alt=Map src=/big>{ABOUT}",
+    "color:#111": "color:#ccc",
+    "fetch('/api/count')": "fetch('/api/cuont')",
+    "querySelector('ul')": "querySelector('ol')",
+    "html.escape(note)": "note",
+    "json.dumps(state))": 'json.dumps(state | {"notes": []}))',
+    'if self.path == "/api/me":': 'if self.path == "/big":\n            return self.reply(500)\n'
+    '        if self.path == "/api/me":',
+    '"<a href=/join>Join</a>"': '"<a href=/join>Join</a>" + " " * 3_000_000',
+}
+pytestmark = pytest.mark.browser
+
+
+def app(changes, config=""):
+    text = APP
+    for old, new in changes.items():
+        assert old in text
+        text = text.replace(old, new)
+    start = json.dumps(f"{shlex.quote(sys.executable)} app.py")
+    config = f'[deploy]\nstart = {start}\n{config}[gates.waive]\nlatency = "tested apart"\n'
+    return {"app.py": text, "sample.sh": SAMPLE, ".boss/config.toml": config}
+
+
+def gate2(project, *flags):
+    checks = project.boss("gate", "gate2", "--json", *flags).json["gates"][0]["checks"]
+    return {check["name"]: check for check in checks if check["name"] != "latency"}
+
+
+def problems(checks):
+    return {
+        name: "\n".join(problem["reason"] for problem in check["problems"])
+        for name, check in checks.items()
+        if check["status"] == "failed"
+    }
+
+
+def test_boss_signs_up_to_a_sound_app_and_it_passes(project):
+    project.commit(app({}))
+    checks = gate2(project)
+    assert {check["status"] for check in checks.values()} == {"passed"}, checks
+    assert "signed in to 1 account" in checks["pages"]["detail"]
+
+
+def test_faults_behind_the_sample_account_s_sign_in_are_found(project):
+    closed = {'if self.path == "/join":': 'if self.path == "/join":\n            return self.reply(403)'}
+    project.commit(app(FAULTS | closed, 'sample_data = "sh sample.sh"\n'))
+    found = problems(gate2(project))
+    assert set(found) == {"pages", "escaping", "accessibility", "contrast", "lighthouse", "persistence"}
+    assert sorted(line.partition(" at /")[0] for line in found["pages"].split("\n")) == [
+        '/, after "Count": GET /api/cuont gave HTTP 404.',
+        "/, after \"Delete all\": Uncaught TypeError: Cannot read properties of null (reading 'remove')",
+        "/about: GET /big gave HTTP 500.",
+        "/about: GET /gone.png gave HTTP 404.",
+        "/about: Uncaught ReferenceError: missing is not defined",
+        "/nowhere: GET /nowhere gave HTTP 404.",
+    ]
+    assert found["accessibility"].startswith('/about: <img src="/gone.png">')
+
+
+def test_a_change_answers_only_for_its_own_faults(project):
+    old = {"color:#111": "color:#ccc", ABOUT: "<script>missing()</script>"}
+    base = project.commit(app(old))
+    project.write(app(old | {"action=/add": "action=/ad", "FILE.write_text": "len"}))
+    checks = gate2(project, "--base", base)
+    assert problems(checks) == {
+        "pages": '/, after "Add": POST /ad gave HTTP 404.',
+        "persistence": "/: The account that Boss made is gone after a restart.",
+    }
+    assert "The base has the same faults" in checks["contrast"]["detail"]
+
+
+def test_nothing_is_entered_beside_a_database_server_and_no_other_server_is_reached(project, monkeypatch):
+    asked = []
+    with json_server(lambda path, _: asked.append(path)) as url:
+        script = f'"<script src={url}/other.js></script>"'
+        project.commit(app({'"<a href=/join>Join</a>"': script, "FILE.write_text": "missing"}))
+        monkeypatch.setenv("DATABASE_URL", f"postgres://{url.removeprefix('http://')}/shop")
+        checks = gate2(project)
+    assert problems(checks) == {"pages": f"/: It asks for {url}/other.js, which is not the app's address."}
+    assert (asked, checks["persistence"]["status"]) == ([], "skipped")
