@@ -117,10 +117,10 @@ def test_a_run_with_no_browser_says_so_first_and_shows_its_pages_as_not_run(proj
     build = {"id": "story-1/implement", "write": files, "answer": work_answer(files, PROOFS)}
     result = project.boss("run", REQUIREMENT, "--quick", "--agent", script.agent(build, *auto_rules()))
     assert result.code == 0, result.output
-    assert result.output.index("pages go unchecked") < result.output.index("gate0")
-    receipt = json.loads(project.read(f"{FOLDER}/receipt.json"))
+    assert result.stderr.index("pages go unchecked") < result.stderr.index("Stage 1")
+    receipt = json.loads(project.read(".boss/greetings/receipt.json"))
     assert receipt["waivers"]["pages"].startswith("Not run. No browser")
-    assert project.boss("verify", FEATURE).code == 0
+    assert project.boss("verify", "greetings").code == 0
 
 
 def test_a_page_with_no_browser_is_unavailable_until_waived(project, monkeypatch):

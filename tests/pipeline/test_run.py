@@ -231,7 +231,7 @@ def test_a_pack_decides_who_works(project, script, flags, absent, stage_2):
 def test_skip_deploy_still_gates_and_a_later_run_continues_from_stage_4(project, script):
     result = run_pipeline(project, script, "--skip-deploy")
     assert (result.code, result.json["url"]) == (0, None)
-    assert list(execution(project)["qualityGates"]) == ["gate0", "gate1"]
+    assert list(execution(project)["qualityGates"]) == ["gate0", "gate1", "security-audit"]
     assert "devops" not in roles(script)
 
     before = len(script.calls)

@@ -66,8 +66,8 @@ async def _start(
         return
     empty, sample = (copy.variables | {"DATA_DIR": str(bench.folder / name)} for name in ("empty", "sample"))
     bench.empty_url = (await stack.enter_async_context(local.trial(site, chosen, config, empty))).home_url
-    if proposal.sample_data:
-        filled = await Shell(site, config, log, sample).run("sample data", proposal.sample_data)
+    if command := config.sample_data or proposal.sample_data:
+        filled = await Shell(site, config, log, sample).run("sample_data", command)
         bench.sign_in = filled.tail(1500)
         built = replace(chosen, build="")
         bench.sample_url = (

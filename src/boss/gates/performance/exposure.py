@@ -26,11 +26,13 @@ _MOST_FILES = 6
 
 
 async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found: Findings) -> None:
-    """The scratch checkout gets a .env file if it has none."""
-    if not (root / ".env").exists():
-        (root / ".env").write_text(f"# {uuid.uuid4().hex}\n")
+    """The scratch checkout may lack the two usual files, or have them empty, so they get a comment."""
+    usual = [root / ".env", root / ".git/config"]
+    for path in (path for path in usual if path.resolve().is_relative_to(root.resolve())):
+        with contextlib.suppress(OSError), path.open("a") as file:
+            file.write(f"\n# {uuid.uuid4().hex}\n")
     stored = [path for path in private_files.find(root) if str(path.relative_to(root)) not in tracked]
-    files = [(root, path) for path in dict.fromkeys([root / ".env", root / ".git/config", *stored])]
+    files = [(root, path) for path in dict.fromkeys([*usual, *stored])]
     files += [(data, path) for path in sorted(data.glob("*")) if path.is_file() and _is_private(path)]
     wanted = dict(_CONSOLES)
     for top, path in [each for each in files if each[1].is_file()][:_MOST_FILES]:
