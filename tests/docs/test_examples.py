@@ -23,6 +23,7 @@ ONLY_PARSED = {
     "README.zh.md": "the same",
     "docs/agents.md#the-built-in-agent": "needs a model",
     "docs/cluster.md": "needs a Temporal server",
+    "docs/teams.md": "needs a forge; tests/forge runs these commands against a scripted one",
 }
 RUN = set()
 SEARCH = "specs/search"

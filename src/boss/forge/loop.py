@@ -30,6 +30,8 @@ async def execute(loop: Loop, run: Run) -> Outcome:
     except BossError as stop:
         stop.fix = f"{stop.fix} {_where(run)}".strip()
         raise
+    if own and outcome.status == "completed" and run.place.kind == "feature":
+        outcome = replace(outcome, reason=f"{outcome.reason}\nNothing is released until it is merged.")
     details = outcome.details | ({"branch": own.name} if own else {})
     return replace(outcome, fix=f"{outcome.fix} {_where(run)}".strip(), details=details)
 

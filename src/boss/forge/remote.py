@@ -89,6 +89,11 @@ class Remote:
         if not result.ok:
             raise Paused(
                 f"`git {args[0]}` to {self.name} failed:\n{mask(result.tail(2000))}",
-                "No work is lost. Put that right, then run `boss resume`.",
+                "Put that right, then run `boss resume`."
+                + (
+                    ' If a hook faults the code, first pass that on: `boss event ci "TEXT"`.'
+                    if args[0] == "push"
+                    else ""
+                ),
             )
         return result.tail()

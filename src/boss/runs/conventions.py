@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from boss.config.git import GitConfig
 from boss.errors import Paused
+from boss.system import worktrees
 from boss.system.git import Git, Refused
 from boss.system.secrets import mask
 
@@ -61,7 +62,8 @@ class Conventions:
             subjects = [proposed, *await self.subjects(git, own)]
         for subject in subjects:
             try:
-                return await git.commit(subject + newline + body, paths, whole_index=whole_index)
+                async with worktrees.commit_turn(git):
+                    return await git.commit(subject + newline + body, paths, whole_index=whole_index)
             except Refused as refusal:
                 said = mask(refusal.result.tail(1000))
                 if refusal.cause == "content":

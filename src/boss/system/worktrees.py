@@ -67,6 +67,13 @@ async def landing_turn(git: Git) -> AsyncIterator[None]:
         yield
 
 
+@contextlib.asynccontextmanager
+async def commit_turn(git: Git) -> AsyncIterator[None]:
+    """Hooks such as lint-staged keep their backup in the stash, which all worktrees share."""
+    async with lock.in_turn(await shared_folder(git) / "boss-commit"):
+        yield
+
+
 async def add(git: Git, top: Path, commit: str, branch: str = "") -> Path:
     """Check `commit` out at `top`, over what a killed call left. Returns the project's folder in it."""
     await delete(git, top)
