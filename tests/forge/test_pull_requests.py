@@ -143,6 +143,7 @@ def test_another_forge_gets_the_push_and_the_person_the_text_and_the_link(team, 
     assert len(origin.git("branch").splitlines()) == 3
 
 
+@pytest.mark.slow
 def test_an_epic_is_answered_on_its_own_branch_and_pushed_only_when_done(team, origin):
     team.prepare(story("1"), story("2", "1"))
     head = team.project.git("rev-parse", "HEAD")
@@ -156,14 +157,20 @@ def test_an_epic_is_answered_on_its_own_branch_and_pushed_only_when_done(team, o
     assert (team.project.git("rev-parse", "HEAD"), team.project.is_clean()) == (head, True)
     calls = team.script.ids
     assert (team.epic("--pr").json["branch"], team.script.ids) == ("boss/epic", calls)
+    team.project.git("branch", "--delete", "--force", "boss/epic")
+    team.boss("event", "review", "Add a third.")
+    assert "third. → fixed" in resume(team, mends({"part_3.txt": "3"}, E1="fixed"))["pull_request"]["text"]
+    assert origin.git("ls-tree", "--name-only", "boss/epic").count("part_") == 3
 
 
 def test_an_event_that_cannot_be_answered_waits_and_a_refuted_one_changes_nothing(team):
-    team.done(INTENT, *QUICKLY)
+    team.done(INTENT, *QUICKLY, commands=["grep Hello greet.py"])
     head = team.project.git("rev-parse", "HEAD")
     assert team.boss("event", "ci", " ").code == 2
     assert team.boss("event", "ci", "The runner lost its network", "--json").json["id"] == "E1"
-    assert "E1" in resume(team, {"id": "*", "answer": {"blocked": "No idea."}}, code=3)["reason"]
+    breaks = mends({"greet.py": ""}, E1="fixed")
+    blocked = resume(team, breaks, {"id": "*", "answer": {"blocked": "No idea."}}, code=3)
+    assert (blocked["status"], "grep Hello" in team.prompt("fix-1")) == ("blocked", True)
     assert "E1 rejected" in resume(team, mends({}, E1="rejected"))["reason"]
     assert (team.project.git("rev-parse", "HEAD"), team.worktrees()) == (head, [])
 

@@ -31,10 +31,8 @@ def refused(team, result):
 
 
 def test_a_hook_that_formats_and_stages_again_leaves_a_clean_tree_and_a_true_receipt(team):
-    team.hook(
-        "pre-commit",
-        'git diff --cached --name-only | xargs -r sh -c \'sed -i "s/ *$//" "$@"; git add "$@"\' -',
-    )
+    tidy = "perl -pi -e 's/ +$//' $name; git add $name"
+    team.hook("pre-commit", f"for name in $(git diff --cached --name-only); do {tidy}; done")
     team.done(INTENT, *QUICKLY, files={"note.txt": "spaces   \n"})
     assert (team.project.read("note.txt"), team.boss("verify").code) == ("spaces\n", 0)
     team.project.write({"mine.md": "spaces   \n"})

@@ -1,24 +1,37 @@
 """Answering what came back on finished work, with one more build on top of it."""
 
 from dataclasses import replace
+from pathlib import Path
 
-from boss.build import landing, targets, verifying, worker
+from boss.build import landing, preflight, targets, verifying, worker
 from boss.build.assignment import Assignment, BuildResult
 from boss.build.folders import load_folders
 from boss.build.halts import Halt
 from boss.build.targets import Target
+from boss.documents import specs
 from boss.documents.templates import render
+from boss.gates import receipt
 from boss.runs import lifecycle
 from boss.runs.run import Run
 from boss.state.feedback import Feedback
+from boss.state.records import STORIES, StoryRecord
 
 
 def instructions(told: list[Feedback]) -> str:
     return render("boss.build", "prompts/feedback.md", told=told)
 
 
-async def answer(run: Run, told: list[Feedback], receipt: str) -> BuildResult:
-    """Only a change to the code lands. `receipt` is the one to renew, if there is one."""
+def _commands(run: Run) -> list[str]:
+    """From the checkout that it lands in, which no agent edits."""
+    stories = run.journal.under(STORIES, StoryRecord)
+    names = [run.record.target] if run.place.kind == "build" else [story.spec_file for story in stories]
+    paths = filter(Path.is_file, (run.project.root / name for name in names))
+    return [command for path in paths for command in specs.read_spec(path).commands]
+
+
+async def answer(run: Run, told: list[Feedback]) -> BuildResult:
+    """Only a change to the code lands. It must pass the specs' commands, and renews a build's receipt."""
+    run = await preflight.with_repository(run)
     intent = "Deal with what came back:\n\n" + "\n".join(f"- {each.id}: {each.title}" for each in told)
     assignment = Assignment(
         context=instructions(told),
@@ -35,7 +48,10 @@ async def answer(run: Run, told: list[Feedback], receipt: str) -> BuildResult:
 
     target = await run.step("target", Target, find)
     async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:
-        job = replace(worker.new_job(inside, target, assignment), receipt=receipt)
+        job = worker.new_job(inside, target, assignment)
+        job = replace(job, earlier_commands=_commands(inside))
+        if run.place.kind == "build" and not run.project.store:
+            job = replace(job, receipt=receipt.beside(run.record.target))
         result = await run.step("built", BuildResult, lambda: worker.build(job))
         work = await run.step("work", landing.Work, lambda: landing.work_of(job))
         try:

@@ -76,6 +76,8 @@ class Job:
     progress: Progress = field(default_factory=Progress)
     receipt: str = ""
     """Where its receipt goes, if it leaves one."""
+    earlier_commands: list[str] = field(default_factory=list)
+    """The verification commands of the work that it follows up."""
     off_limits: tuple[str, ...] = ()
     """Patterns of further paths that its tasks may not change."""
 

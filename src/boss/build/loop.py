@@ -22,7 +22,6 @@ from boss.errors import Blocked
 from boss.gates import readiness, receipt
 from boss.gates.subject import Subject
 from boss.runs import branching, budgets, lifecycle
-from boss.runs.checkout import Checkout
 from boss.runs.run import Run
 from boss.state.places import Place, place_for
 from boss.state.records import Outcome
@@ -82,9 +81,7 @@ async def _continue(place: Place, config: Config, wish: branching.Wish) -> Place
 async def execute(run: Run) -> Outcome:
     """plan -> implement -> verify -> review -> commit in the run's worktree, and then land."""
     request = run.request(BuildRequest)
-    if not await run.step("has-repository", bool, lambda: preflight.has_repository(run.root)):
-        git = preflight.private_git(run.root)
-        run = replace(run, git=git, workspace=replace(run.workspace, checkout=Checkout(git, run.journal)))
+    run = await preflight.with_repository(run)
     run = await rerun.go_on_or_begin_again(replace(run, story=request.story_id))
     budgets.allow(run, budgets.CALLS_A_STORY)
     result = await run.step("result", BuildResult, lambda: _build_and_land(run, request))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from boss.build import drafting
@@ -10,6 +11,7 @@ from boss.build.job import Job
 from boss.config.load import CONFIG_FILE
 from boss.documents import specs
 from boss.runs.checkout import Checkout
+from boss.runs.run import Run
 from boss.runs.workspace import worktree_of
 from boss.state.places import Place
 from boss.state.records import RUN, RunRecord
@@ -46,8 +48,12 @@ async def has_repository(root: Path) -> bool:
     return True
 
 
-def private_git(root: Path) -> Git:
-    return Git(root, store=root / _STORE)
+async def with_repository(run: Run) -> Run:
+    """With a private one, if the project has none."""
+    if await run.step("has-repository", bool, lambda: has_repository(run.root)):
+        return run
+    git = Git(run.root, store=run.root / _STORE)
+    return replace(run, git=git, workspace=replace(run.workspace, checkout=Checkout(git, run.journal)))
 
 
 async def prepare(git: Git) -> None:

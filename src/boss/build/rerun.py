@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.agents import choice
-from boss.build.assignment import Assignment
+from boss.build.assignment import Assignment, BuildResult
 from boss.build.preflight import worktree_with_work
 from boss.build.request import BuildRequest
 from boss.config.load import load_config
@@ -43,12 +43,11 @@ def settle(root: Path, request: BuildRequest, agent: str | None) -> Place | Buil
 async def awaits_merge(place: Place, request: BuildRequest) -> bool:
     """Whether this very build is done already, on a branch of its own."""
     record = lifecycle.read_record(place)
-    if not record or record.outcome.details.get("status") != "done":
+    if not record or msgspec.convert(record.request, BuildRequest).subject != request.subject:
         return False
-    with lifecycle.locked(place) as journal:
-        own = branches.load(journal)
-    is_same = msgspec.convert(record.request, BuildRequest).subject == request.subject
-    return bool(own and is_same and await is_unmerged(Git(place.root), own))
+    with contextlib.closing(place.journal()) as journal:
+        own, result = branches.load(journal), journal.get(step_key(record.scope, "result"), BuildResult)
+    return bool(own and result and result.status == "done" and await is_unmerged(Git(place.root), own))
 
 
 def folder_with_spec(root: Path, request: BuildRequest) -> Path:

@@ -95,7 +95,7 @@ def audit_matrix(rows: Mapping[str, str], proofs: Mapping[str, list[str]], ran: 
 
 
 async def write_receipt(job: Job) -> None:
-    """The matrix is checked again as criteria are. A build that checked nothing writes none."""
+    """The matrix is checked again as criteria are. A review that changes nothing keeps the receipt."""
     progress = job.progress
     if job.receipt and progress.checks:
         rows = [
@@ -103,11 +103,15 @@ async def write_receipt(job: Job) -> None:
             for id, text in job.record.spec.matrix.items()
         ]
         checks = [
-            replace(check, name="criteria") if check.name == "matrix" else check for check in progress.checks
+            replace(check, name="criteria") if (check.name, check.status) == ("matrix", "passed") else check
+            for check in progress.checks
         ]
         tree = await snapshots.take(job.run.git)
         paths = await changed_files(job, progress.base, tree)
-        await receipt.write_for_build(job.root / job.receipt, _subject(job), checks, rows, tree, paths)
+        path = job.root / job.receipt
+        earlier = None if job.receipt == receipt.beside(job.target.spec_file) else receipt.read(path)
+        if paths or not path.exists():
+            await receipt.write_for_build(path, earlier, _subject(job), checks, rows, tree, paths)
 
 
 def _subject(job: Job) -> Subject:
@@ -124,6 +128,7 @@ def _subject(job: Job) -> Subject:
         story=run.story,
         project=run.place.root,
         commands=spec.commands,
+        landed_commands=job.earlier_commands,
     )
 
 

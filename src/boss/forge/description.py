@@ -61,8 +61,7 @@ def text(run: Run, built: list[BuildResult], *, is_first: bool) -> str:
             f"{asked[id]} → {reply}" for each in built for id, reply in each.replies.items() if id in asked
         ],
         "Change": [each.detail or f"The plan, in {each.spec_file}." for each in changes],
-        "Evidence, from checks that Boss ran": evidence
-        or [f"{each.title}: {line}" if changes[1:] else line for each in changes for line in each.evidence],
+        "Evidence, from checks that Boss ran": evidence or _story_checks(changes),
         "Assumptions and risks": [*assumed, *(risk for each in changes for risk in each.risks)],
         "Open findings": told.open_bugs or deferred,
     }
@@ -77,6 +76,19 @@ def text(run: Run, built: list[BuildResult], *, is_first: bool) -> str:
         closes=journal.get(ISSUE, str) if is_first else "",
         removals=dict.fromkeys(one_line(name) for each in changes for name in each.removals),
     )
+
+
+def _story_checks(changes: list[BuildResult]) -> list[str]:
+    """Of several builds, one line each: the tests and the review in full, and each other check's status."""
+    if len(changes) == 1:
+        return changes[0].evidence
+    return [
+        f"{each.title}: "
+        + "; ".join(
+            line if line.startswith(("tests", "review")) else line.partition(":")[0] for line in each.evidence
+        )
+        for each in changes
+    ]
 
 
 def _inert(item: str) -> str:

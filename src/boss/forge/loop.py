@@ -7,7 +7,6 @@ from boss.build.assignment import BuildResult
 from boss.errors import Blocked, BossError, Paused, SetupError
 from boss.forge import description, github, reviews
 from boss.forge.remote import Remote
-from boss.gates import receipt
 from boss.runs import branching, budgets
 from boss.runs.lifecycle import Loop
 from boss.runs.run import Run
@@ -25,13 +24,15 @@ async def execute(loop: Loop, run: Run) -> Outcome:
             await Remote(run.project, run.config.git.remote).pull(own.name, own.pushed)
         outcome = await _with_feedback(loop, run)
         if (own := branches.load(run.journal)) and outcome.status == "completed":
+            if run.place.kind == "feature":
+                outcome = replace(outcome, reason="Nothing is released until it is merged.")
             outcome = await _propose(run, own, outcome) if own.pr else _left_on(own, outcome)
             await branching.close(run)
     except BossError as stop:
         stop.fix = f"{stop.fix} {_where(run)}".strip()
         raise
-    if own and outcome.status == "completed" and run.place.kind == "feature":
-        outcome = replace(outcome, reason=f"{outcome.reason}\nNothing is released until it is merged.")
+    if outcome.status == "completed" and feedback.waiting(run.journal):
+        outcome = replace(outcome, fix=f"An event came late. `{run.record.resume_command}` answers it.")
     details = outcome.details | ({"branch": own.name} if own else {})
     return replace(outcome, fix=f"{outcome.fix} {_where(run)}".strip(), details=details)
 
@@ -55,10 +56,10 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
         was_waiting = set(feedback.waiting(journal))
         outcome = await loop(run)
         left = set(feedback.waiting(journal))
+        if run.place.kind == "feature":
+            left &= was_waiting  # the stages have had no chance at the others
         if outcome.status != "completed" or not left:
             return outcome
-        if run.place.kind == "feature" and left.isdisjoint(was_waiting):  # it came during the release
-            return replace(outcome, fix=f"An event waits. `{run.record.resume_command}` answers it.")
         journal.put(key, outcome)
     number = len(journal.keys(run.scope + description.FOLLOW_UPS)) + 1
     inside = run.within(f"follow-up-{number}")
@@ -68,8 +69,7 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
         return feedback.take(journal, inside.scope)
 
     told = await inside.step("feedback", list[Feedback], take)
-    renewed = receipt.beside(run.record.target) if run.place.kind == "build" else ""
-    result = await inside.step("result", BuildResult, lambda: followup.answer(inside, told, renewed))
+    result = await inside.step("result", BuildResult, lambda: followup.answer(inside, told))
     with journal.transaction():
         journal.put(f"{run.scope}{description.FOLLOW_UPS}{number}", result)
         journal.delete(key)
@@ -77,9 +77,8 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
     if result.status != "done":
         reason = f"{', '.join(each.id for each in told)} could not be answered: {result.blocking_condition}"
         fix = f'`{run.record.resume_command}` tries again. Add your advice with `boss event review "TEXT"`.'
-        return Outcome(
-            "blocked", Blocked.exit_code, f"{reason}\n{result.detail}", fix, details=outcome.details
-        )
+        details = outcome.details | {"status": "blocked", "blocking_condition": result.blocking_condition}
+        return Outcome("blocked", Blocked.exit_code, f"{reason}\n{result.detail}", fix, details=details)
     replies = [f"{name} {reply}" for name, reply in result.replies.items()]
     return replace(outcome, reason="\n".join([outcome.reason, *replies]).strip())
 
@@ -114,7 +113,7 @@ async def _propose(run: Run, own: OwnBranch, outcome: Outcome) -> Outcome:
     else:
         own = branches.save(run.journal, replace(own, url=link or own.url))
         said = f"Pushed {own.name} to {remote.name}."
-        fix = f"Open its pull request into {own.base} with the text above. {own.url}"
+        fix = f"The text above is for its pull request into {own.base}. {own.url}"
     proposed = {"url": own.url or None, "number": own.number or None, "title": title, "text": text}
     details = outcome.details | {"pull_request": proposed}
     return replace(outcome, reason=f"{outcome.reason}\n{said}".strip(), fix=fix, details=details)

@@ -12,6 +12,7 @@ from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.forge import github
 from boss.forge.remote import Remote
+from boss.pipeline.request import language_of
 from boss.runs.branching import Wish
 from boss.system.git import Git
 from boss.system.terminal import printable
@@ -64,6 +65,7 @@ async def _requirement(source: github.GitHub, number: str, reference: str) -> st
         raise SetupError(f"{reference} is a pull request, not an issue.", "Name the issue that it is for.")
     # What the page hides, the person who chose this issue has not read.
     body = printable(re.sub(r"(?s)<!--.*?(-->|\Z)", "", issue.body or "").replace("\r\n", "\n"))
+    title, language = one_line(issue.title), language_of(issue.title + body)
     return render(
-        "boss.forge", "prompts/issue.md", title=one_line(issue.title), body=body, reference=reference
+        "boss.forge", "prompts/issue.md", title=title, body=body, reference=reference, language=language
     )

@@ -1,5 +1,7 @@
 """What `boss resume` learns from the forge before it goes on."""
 
+import contextlib
+
 from boss.config.load import load_config
 from boss.errors import SetupError
 from boss.forge import github, reviews
@@ -15,9 +17,10 @@ from boss.system.git import Git
 
 async def has_feedback(place: Place, record: RunRecord) -> bool:
     """Fetch what is new on the pull request. Once the run's branch is merged, an answer gets a new one."""
-    with lifecycle.locked(place) as journal:
+    with contextlib.closing(place.journal()) as journal:
         if not (own := branches.load(journal)):
             return bool(feedback.waiting(journal))
+    with lifecycle.locked(place) as journal:
         config, person = load_config(place.root), Git(place.root)
         hub = await github.of_remote(place.root, config.git) if own.number else None
         pull = await hub.get(f"/pulls/{own.number}", github.Pull) if hub else None

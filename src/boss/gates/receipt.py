@@ -75,14 +75,14 @@ async def write(subject: Subject, report: GateReport, criteria: Sequence[Criteri
 
 async def write_for_build(
     path: Path,
+    earlier: Receipt | None,
     subject: Subject,
     checks: list[Check],
     criteria: Sequence[CriterionRecord],
     tree: str,
     changed: Sequence[str],
 ) -> None:
-    """It goes into the very commit that it is for. One that is there already is extended."""
-    earlier = read(path)
+    """It goes into the very commit that it is for. `earlier` is that of the work that it follows up."""
     files = await _contents(subject.git, tree, {*changed, *(earlier.paths if earlier else ())})
     receipt = _receipt(subject, "", [Gate(_STORY, checks)], criteria, files)
     if earlier:
@@ -109,7 +109,7 @@ def _receipt(
         sample_data=subject.sample_data,
         audit_is_asked=subject.audit_is_asked,
         results=results,
-        commands=list(subject.commands),
+        commands=[*subject.commands, *subject.landed_commands],
         files=files,
     )
 
@@ -175,8 +175,9 @@ async def repeat(project: Path, path: Path, receipt: Receipt, commit: str) -> Ga
             commands=receipt.commands,
         )
         if is_build:
+            ran = {check.name for check in receipt.results[0].checks}
             return await check_story(
-                subject, prove=(_STORY, "proof") in _passed(receipt.results), require_tests=False
+                subject, prove="proof" in ran, require_tests=False, with_gates="build" in ran
             )
         return await run_gates([gate.name for gate in receipt.results], subject)
 

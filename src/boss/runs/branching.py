@@ -132,11 +132,16 @@ async def _keeps_branch(place: Place, wish: Wish, is_continued: bool) -> bool:
 
 async def is_unmerged(person: Git, own: OwnBranch) -> bool:
     """A squash leaves no trace in the history, but it brings the records that the run added."""
-    tip = await person.resolve(f"refs/heads/{own.name}")
+    tip = await _tip(person, own)
     added = set(await snapshots.changed_paths(person, own.fork, tip, only="A")) if tip else set()
     return bool(
         tip and added & set(await snapshots.changed_paths(person, await person.head(), tip, only="A"))
     )
+
+
+async def _tip(person: Git, own: OwnBranch) -> str | None:
+    """The person may have deleted a branch that the remote has."""
+    return await person.resolve(f"refs/heads/{own.name}") or await person.resolve(own.pushed)
 
 
 async def step_aside(run: Run, name: str, why: str) -> None:
@@ -182,7 +187,7 @@ async def reopen(place: Place, journal: Journal, config: Config, agent: str) -> 
     places.set_checkout(place.meta, None)
     if (await person.position()).short_branch == own.name:
         return
-    if not (tip := await person.resolve(f"refs/heads/{own.name}")):
+    if not (tip := await _tip(person, own)):
         raise SetupError(f"The run's branch {own.name} is gone.", "Make it again, or start a new run.")
     holder = await person.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{own.name}")
     if holder and Path(holder).exists():

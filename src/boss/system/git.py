@@ -21,7 +21,7 @@ _INSTALL = "Install it from https://git-scm.com."
 _TIMEOUT_S = 900  # commit hooks may run a test suite
 _FATAL = 128  # a hook's refusal is 1, whatever the hook's own exit code
 # As a shell, husky and pre-commit say it.
-_MISSING_TOOL = re.compile(r"(\d: \S+:|: command|`) not found\b|\(code 127\)")
+_MISSING_TOOL = re.compile(r"(\d: \S+:|: command|`) not found\b|line \d+: \S+: No such file|\(code 127\)")
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
