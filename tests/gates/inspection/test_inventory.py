@@ -210,6 +210,19 @@ def test_strength_that_depends_on_the_rest_of_the_file(head, body, strength):
     assert max((assertion.strength for assertion in test.assertions), default=NONE) == strength
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "counted"),
+    [
+        ("a.py", "if sys.platform == 'win32':\n    a()\nelse:\n    b()\n", [1, 4]),
+        ("a.py", "if sys.platform == 'win32' or x:\n    a()\nelse:\n    b()\n", [1, 2, 4]),
+        ("a.py", "if TYPE_CHECKING:\n    A = int\nelse:\n    b()\n", [1, 4]),
+        ("a.js", "if (process.platform === 'win32') {\n  a();\n} else {\n  b();\n}\n", [1, 4]),
+    ],
+)
+def test_a_branch_that_cannot_run_here_does_not_count(path, text, counted):
+    assert list(countable(path, text, {1: True, 2: False, 4: False})) == counted
+
+
 def test_python_that_is_only_for_type_checkers_does_not_count():
     text = "if TYPE_CHECKING:\n    import os\n    run()\ndef f():\n    ...\n"
     assert countable("a.py", text, {1: True, 2: False, 3: False, 4: True, 5: False}) == {

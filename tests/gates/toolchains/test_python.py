@@ -51,6 +51,14 @@ def gates(project):
     return report
 
 
+def test_a_process_that_replaces_itself_is_measured(project):
+    test = "import subprocess, sys\ndef test_exit():\n"
+    test += "    assert subprocess.call([sys.executable, 'run.py']) == 7\n"
+    source = "import os\nos.execvp('sh', ['sh', '-c', 'exit 7'])\n"
+    project.commit(PYTEST_PROJECT | {"run.py": source, "test_run.py": test})
+    assert gates(project).coverage == 100
+
+
 def test_a_server_that_a_test_starts_is_measured_and_nothing_is_left_behind(project):
     project.commit(APP | PYTEST_PROJECT | {".gitignore": ""})
     assert gates(project).coverage == 100

@@ -13,6 +13,10 @@ _HINT = re.compile(
 )
 _OTHER_PLATFORM = re.compile(r"_(windows|darwin|linux|\w*bsd|plan9|solaris|wasm|arm64|amd64)\.go$")
 _PLATFORM_TAG = re.compile(r"(?m)^//go:build [!( ]*(windows|darwin|linux|unix|\w*bsd|plan9|js|wasm|go1\.)")
+_ON_WINDOWS = re.compile(
+    r"""\(?((sys|process)\.platform|os\.name|platform\.system\(\)|runtime\.GOOS)"""
+    r"""( ===? |\.startswith\()['"](win(32)?|nt|[Ww]indows)['"]\)?"""
+)
 _STATEMENTS = {
     "python": (
         "expression_statement",
@@ -35,6 +39,20 @@ _STATEMENTS = {
 
 def countable(path: str, text: str, reported: dict[int, bool] | None) -> dict[int, bool]:
     """The executable lines, and whether each ran. Lines that were hidden from the report did not."""
+    lines = _executable(path, text, reported)
+    if not _ON_WINDOWS.search(text) or not syntax.language_of(path):
+        return lines
+    branches = syntax.find(syntax.parse(path, text), "if_statement")
+    foreign = {
+        number
+        for branch in branches
+        if _ON_WINDOWS.fullmatch(syntax.field_text(branch, "condition"))
+        for number in syntax.span(branch.field("consequence") or branch)
+    }
+    return {number: ran for number, ran in lines.items() if ran or number not in foreign}
+
+
+def _executable(path: str, text: str, reported: dict[int, bool] | None) -> dict[int, bool]:
     language = syntax.language_of(path)
     if language == "python" and reported is not None:
         idle = (
