@@ -16,8 +16,10 @@ FILE = pathlib.Path(os.environ["DATA_DIR"], "notes.json")
 state = json.loads(FILE.read_text()) if FILE.exists() else {"users": {}, "notes": []}
 SIGN = """<form method=post action={}><label>Name <input name=user></label>
 <label>Password <input type=password name=password></label><button>{}</button></form>"""
-NOTES = """<a href=/about>About</a><form method=post action=/add><label>Note <input name=text></label>
+NOTES = """<a href=/about>About</a><form method=post action=/preview><button>Preview</button></form>
+<form method=post action=/add><label>Note <input name=text></label>
 <button>Add</button></form><ul>{}</ul><button onclick="fetch('/api/count')">Count</button>
+<button onclick="fetch('/voucher', {{method: 'POST', body: 'code=a'}})">Use voucher</button>
 <button onclick="document.querySelector('ul').remove()">Delete all</button>"""
 
 
@@ -35,6 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         pages = {"/join": SIGN.format("/join", "Sign up"), "/api/count": "1"}
         pages["/"] = NOTES.format(notes) if is_in else SIGN.format("/in", "Enter") + "<a href=/join>Join</a>"
         pages["/about"] = "<p style='color:#111'>About</p><script>fetch('/api/me')</script>"
+        pages["/unlinked"] = "<p>Reached by its address</p>"
         if self.path == "/api/me":
             return self.reply(401)
         self.reply(200, pages[self.path]) if self.path in pages else self.reply(404, "No such page")
@@ -45,6 +48,10 @@ class Handler(BaseHTTPRequestHandler):
             state["users"][form["user"]] = form["password"]
         elif self.path == "/add":
             state["notes"].append(form["text"])
+        elif self.path == "/preview":  # a page that no GET gives
+            return self.reply(200, "<form action=/about><button>Back</button></form><button>Stay</button>")
+        elif self.path == "/voucher":
+            return self.reply(404, "No such voucher", Cache_Control="no-store")
         elif self.path != "/in":
             return self.reply(404, "No such page")
         elif state["users"].get(form["user"]) != form["password"]:
@@ -65,6 +72,7 @@ FAULTS = {
     ABOUT: "<script>missing()</script><img src=/gone.png><a href=/nowhere>More</a>"
     f"<img alt=Map src=/big>{ABOUT}",
     "color:#111": "color:#ccc",
+    "<p>Reached": "<script>let a = ;</script>",
     "fetch('/api/count')": "fetch('/api/cuont')",
     "querySelector('ul')": "querySelector('ol')",
     "html.escape(note)": "note",
@@ -118,6 +126,7 @@ def test_faults_behind_the_sample_account_s_sign_in_are_found(project):
         "/about: GET /gone.png gave HTTP 404.",
         "/about: Uncaught ReferenceError: missing is not defined",
         "/nowhere: GET /nowhere gave HTTP 404.",
+        "/unlinked: Uncaught SyntaxError: Unexpected token ';'",
     ]
     assert found["accessibility"].startswith('/about: <img src="/gone.png">')
 

@@ -17,7 +17,7 @@ _PAGES = (".html", ".htm", ".jinja", ".jinja2", ".j2", ".ejs", ".hbs", ".njk", "
 _SERVED = re.compile(r"(^|/)(static|public|www|wwwroot)/")
 _SCRIPT = re.compile(r"<!--.*?-->|<script\b([^>]*)>(.*?)</script", re.DOTALL | re.IGNORECASE)
 _OTHER_TYPE = re.compile(r"""\b(type|lang)=(?!["']?(module|\w+/javascript))""", re.IGNORECASE)
-_FILLED_IN = re.compile(r"\{\{|\{%|\{#|<%|<\?")  # by a template engine
+_FILLED_IN = re.compile(r"\{\{|\{%|\{#|<%|<\?|[=(,:\[] *(\$\{|%[s(]|@\w)")  # by a template engine
 
 
 async def check_scripts(trial: Trial) -> list[Check]:

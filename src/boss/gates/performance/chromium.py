@@ -52,4 +52,8 @@ async def confined_to(addresses: Iterable[str]) -> AsyncIterator["Browser"]:
         except Error as error:
             raise NoBrowser(f"{program} did not start: {error.message[:400]}") from error
         async with browser:
-            yield browser
+            with contextlib.suppress(Error):
+                yield browser
+                if browser.is_connected():
+                    return
+            raise NoBrowser(f"{program} stopped working.")

@@ -1,24 +1,21 @@
 """`exposure`: private files and debug consoles. A reply counts only if it holds the thing itself."""
 
-import asyncio
 import contextlib
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote
-
-import httpx
 
 from boss.deploy import probe
+from boss.gates.performance import routes
 from boss.gates.performance.findings import Findings
 from boss.system import private_files
 
 _CONSOLES = {
-    "/?__debugger__=yes&cmd=resource&f=debugger.js": (b"EVALEX", "Werkzeug's debug console"),
-    "/zq0x": (b"<code>DEBUG = True</code>", "Django's debug pages"),
-    "/@vite/client": (b"[vite] connect", "Vite's development server"),
-    "/rails/info/properties": (b"Rails version", "Rails's development pages"),
-    "/debug/pprof/": (b"Types of profiles available", "Go's profiler"),
+    "/?__debugger__=yes&cmd=resource&f=debugger.js": ("EVALEX", "Werkzeug's debug console"),
+    "/zq0x": ("<code>DEBUG = True</code>", "Django's debug pages"),
+    "/@vite/client": ("[vite] connect", "Vite's development server"),
+    "/rails/info/properties": ("Rails version", "Rails's development pages"),
+    "/debug/pprof/": ("Types of profiles available", "Go's profiler"),
 }
 # Where apps serve files from, and one folder above, where a careless file server also goes.
 _FOLDERS = ("/", "/static/", "/public/", "/files/", "/media/", "/uploads/", "/../", "/static/../")
@@ -36,28 +33,24 @@ async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found
     files += [(data, path) for path in sorted(data.glob("*")) if path.is_file() and _is_private(path)]
     wanted = dict(_CONSOLES)
     for top, path in [each for each in files if each[1].is_file()][:_MOST_FILES]:
-        name, start = path.relative_to(top).as_posix(), path.read_bytes()[:64]
+        name, start = path.relative_to(top).as_posix(), _start(path)[:64]
         start = private_files.SQLITE_HEADER if start.startswith(private_files.SQLITE_HEADER) else start
         urls = [folder + each for folder in (*_FOLDERS, "/data/") for each in (name, path.name)]
         what = name if top == root else f"$DATA_DIR/{name}"
-        wanted |= dict.fromkeys(urls, (start, what)) if len(start) >= len(private_files.SQLITE_HEADER) else {}
+        if len(start) >= len(private_files.SQLITE_HEADER):  # or any reply might hold it
+            wanted |= dict.fromkeys(urls, (start.decode("latin-1"), what))
     async with probe.client_for(home) as client:
         for url, (sign, what) in wanted.items():
-            if sign in await _body(client, home, url):
+            if sign in await routes.read(client, home, url):
                 found.add("exposure", f"GET {url} gives anyone {what}.", key=what)
     found.counts["paths"] = len(wanted)
 
 
 def _is_private(path: Path) -> bool:
-    return private_files.is_data(path) or "secret" in path.name or path.suffix == ".key"
+    has_logins = path.suffix == ".json" and b"password" in _start(path)
+    return private_files.is_data(path) or "secret" in path.name or path.suffix == ".key" or has_logins
 
 
-async def _body(client: httpx.AsyncClient, home: str, path: str) -> bytes:
-    with contextlib.suppress(httpx.HTTPError, TimeoutError):
-        # As the target, the path is sent with its dots.
-        async with (
-            asyncio.timeout(10),
-            client.stream("GET", home, extensions={"target": quote(path, safe="/?=&@").encode()}) as reply,
-        ):
-            return await anext(reply.aiter_bytes(2**17), b"")
-    return b""
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(2**16)

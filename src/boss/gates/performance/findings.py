@@ -8,6 +8,9 @@ from urllib.parse import urlsplit
 TYPED = re.compile(r"zq\d+x")
 """What Boss enters into the app. Each text has its own number."""
 LOST = "It showed what Boss had entered, and no longer does after a restart with the same DATA_DIR."
+LEAVES = re.compile(r"(?i)(log|sign)[ _-]?(out|off)|退出|登出|注销")
+HARMFUL = re.compile(rf"{LEAVES.pattern}|delet|remov|clear|shutdown|删")
+"""Addresses at which even a GET may do what it says."""
 _VARYING = re.compile(r"[\w-]*(\d|%)[\w%-]*")
 
 

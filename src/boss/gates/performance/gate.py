@@ -9,6 +9,7 @@ from msgspec import structs
 
 from boss.deploy import launch
 from boss.deploy.launch import Launch
+from boss.deploy.local import Server
 from boss.deploy.shell import LaunchFailed
 from boss.gates import table
 from boss.gates.app_checkout import app_checkout
@@ -23,7 +24,7 @@ _WORDS = {
     "health": ("", "The app stopped answering."),
     "pages": (
         "No script error, failed request or 5xx on {pages}, with {controls} used.",
-        "Pages break in a browser.",
+        "Pages break in a browser. Boss fills empty fields with text such as `zq1x <zq-x>`.",
     ),
     "escaping": ("What Boss entered stayed text.", "What a user enters becomes markup. Escape it."),
     "accessibility": ("Controls and pictures have names.", "A screen reader cannot tell what these are."),
@@ -68,22 +69,25 @@ async def _observe(subject: Subject, chosen: Launch) -> tuple[Findings, dict[str
                     Check("health", "passed", f"{chosen.health} answers {app.health.summary}.", [], commands),
                     Check("latency", "skipped", "") if "latency" in waive else await latency.check(app),
                 ]
-                if not (app.home.ok and app.home.is_page):
-                    settled += _no_page(chosen, app.home.summary)
-                elif not all(name in waive for name in IN_BROWSER):
-                    try:
-                        await visit.in_browser(app)
-                        return found, {check.name: check for check in settled}
-                    except chromium.NoBrowser as lack:
-                        settled += _no_browser(subject, str(lack))
-                await visit.without_browser(app)
+                settled += await _use(visit, app)
     return found, {check.name: check for check in settled}
 
 
-def _no_page(chosen: Launch, answer: str) -> list[Check]:
-    checks = [Check(name, "skipped", "The app serves no page at /.") for name in IN_BROWSER]
-    wrong = Check("pages", "failed", f"The app should serve a page at /, which gives {answer} and no HTML.")
-    return [*checks, wrong] if chosen.serves_pages else checks
+async def _use(visit: Visit, app: Server) -> list[Check]:
+    """Returns the checks that could not be made in a browser."""
+    home, subject, unseen = app.home, visit.subject, []
+    if (home.status or 0) >= 500 or (visit.launch.serves_pages and not (home.ok and home.is_page)):
+        visit.found.add("pages", f"The front page gives {home.summary}, and no page.", "/")
+    if not all(name in subject.config.gates.waive for name in IN_BROWSER):
+        try:
+            if entrances := await visit.entrances(app):
+                await visit.in_browser(app, entrances)
+                return []
+        except chromium.NoBrowser as lack:
+            unseen = _no_browser(subject, str(lack))
+    if app.family.members() or not unseen:
+        await visit.finish(app, "empty")
+    return unseen
 
 
 def _no_browser(subject: Subject, lack: str) -> list[Check]:
@@ -112,6 +116,10 @@ def _verdict(name: str, found: Findings, old: Findings, settled: Check | None) -
         return settled
     if faults:
         return Check(name, "passed", f"The base has the same faults: {' '.join(list(faults.values())[:5])}")
+    if name in IN_BROWSER and not counts["pages"]:
+        return Check(name, "skipped", "The app serves no page.")
+    if name == "exposure" and not counts["paths"]:
+        return Check(name, "skipped", "The browser's failure cut the visit short.")
     if (name == "persistence" and not counts["kept"]) or (name == "escaping" and not counts["controls"]):
         return Check(name, "skipped", "Boss entered nothing that the app then showed.")
     totals = {noun: count(counts[noun], noun[:-1]) for noun in ("pages", "controls", "paths")}

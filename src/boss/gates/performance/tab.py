@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import time
 from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ _SCRIPT = Path(__file__).with_name("page.js").read_text()
 _TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 _HANG_S = 30
 _LONG_POLL_S = 3
+_UNREAD_S = 0.5
 # A failed request is reported as such, and a headless browser lacks devices and permissions.
 _NO_FAULT = re.compile(r"Failed to fetch|abort|NotAllowedError|device not found|ResizeObserver loop", re.I)
 _REFUSED = re.compile(r"Refused to (execute|apply)|Failed to load module script|Executing inline .* violates")
@@ -84,13 +86,14 @@ class Tab:
         page.on("console", self._on_message)
         page.on("dialog", lambda dialog: dialog.accept(dialog.default_value or "2"))
 
-    async def open(self, url: str) -> View:
+    async def open(self, url: str, *, may_be_gone: bool = False) -> View:
+        """`may_be_gone`: no link leads there now. It may have been a form's reply, or another session's."""
         self.doing = path_of(url)
         is_same_document = "#" in url and url == self.page.url
         go = self.page.reload if is_same_document else lambda **how: self.page.goto(url, **how)
         self._begin()
         await _patiently(go(wait_until="domcontentloaded", timeout=0))
-        return await self._settle()
+        return await self._settle(may_be_gone)
 
     async def use(self, control: Control) -> View | None:
         """None if it is gone, or covered."""
@@ -102,15 +105,22 @@ class Tab:
 
     async def sign_in(self) -> View | None:
         """The page after it, or None if the app did not let the account in."""
-        view = await self.open(urljoin(self.home, self.account.page))
-        if not (self.account.page and self.account.password):
+        if not self.account.page:
+            return View()
+        view = await self.open(urljoin(self.home, self.account.page), may_be_gone=True)
+        if not self.account.password:
             return view
         forms = [control for control in view.controls if control.passwords == 1]
         if not forms:
             return None
         after = await self.use(min(forms, key=lambda control: control.fields))
         is_refused = any(reply.status >= 400 and reply.request.method != "GET" for reply in self.replies)
-        return None if not after or is_refused or any(each in forms for each in after.controls) else after
+        if not after or is_refused:
+            return None
+        if set(forms) & set(after.controls):  # a script may move on only after a moment
+            await asyncio.sleep(_LONG_POLL_S)
+            after = await self._settle()
+        return None if set(forms) & set(after.controls) else after
 
     async def look(self) -> View:
         seen = await self.evaluate(_SCRIPT, {}) if self.is_own(self.page.url) else None
@@ -127,25 +137,31 @@ class Tab:
         self.replies.clear()
         self._pending.clear()
 
-    async def _settle(self) -> View:
+    async def _settle(self, may_be_gone: bool = False) -> View:
         for _ in range(10):  # a page that polls is never quiet
             count, is_there = len(self.replies), await self.evaluate(_TWO_FRAMES)
             if is_there and not self._pending and count == len(self.replies):
                 break
             await self._wait_for_replies()
         view = await self.look()
-        await self._judge()
+        await self._judge(may_be_gone)
         return view
 
     async def _wait_for_replies(self) -> None:
-        may_poll = all(r.method == "GET" and r.resource_type in ("fetch", "xhr") for r in self._pending)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_LONG_POLL_S if may_poll else _HANG_S):
-                while self._pending:
-                    await asyncio.sleep(0.005)
+        started = time.monotonic()
+        while any(time.monotonic() - started < self._patience(each) for each in self._pending):
+            await asyncio.sleep(0.005)
         self._pending.clear()
 
-    async def _judge(self) -> None:
+    def _patience(self, request: Request) -> float:
+        """A fetch need never end: it may be a long poll, or the page may not read the reply."""
+        if request.resource_type not in ("fetch", "xhr"):
+            return _HANG_S
+        if any(reply.request is request for reply in self.replies):
+            return _UNREAD_S
+        return _LONG_POLL_S if request.method == "GET" else _HANG_S
+
+    async def _judge(self, may_be_gone: bool) -> None:
         errors, self._errors = self._errors, []
         if errors and self.lacks & {"script", "fetch", "xhr"}:
             self.found.note("Script errors do not count on pages that need another host.")
@@ -153,7 +169,8 @@ class Tab:
             for error in errors:
                 self.found.add("pages", error, self.doing)
         for reply in list(self.replies):
-            if reply.status >= 500 or (reply.status in (404, 405) and await self._is_missing(reply)):
+            is_refused = reply.status in (404, 405) and not may_be_gone
+            if reply.status >= 500 or (is_refused and await self._is_missing(reply)):
                 self._failed(reply.request, f"HTTP {reply.status}")
 
     async def _is_missing(self, reply: Response) -> bool:
@@ -164,13 +181,21 @@ class Tab:
         is_entered = request.method != "GET" or ", after " in self.doing
         if reply.status == 405 or not (is_entered or request.resource_type in ("fetch", "xhr")):
             return True
-        nowhere = "/api/zq0x" if path.startswith("/api/") else "/zq0x"
         with contextlib.suppress(Error):
-            ask = self.page.context.request.fetch
-            own, other = [await ask(urljoin(reply.url, each), max_redirects=0) for each in (path, nowhere)]
-            bodies = (await own.body()).replace(path.encode(), b""), (await other.body())
-            return own.status == 404 and bodies[0] == bodies[1].replace(nowhere.encode(), b"")
+            for method in {request.method, "GET"}:
+                paths = path, "/api/zq0x" if path.startswith("/api/") else "/zq0x"
+                if len({await self._answer(request, method, each) for each in paths}) > 1:
+                    return False
+            return True
         return False
+
+    async def _answer(self, like: Request, method: str, path: str) -> tuple[int, bytes]:
+        """Without the path, which an error page may quote."""
+        data = None if method == "GET" else like.post_data_buffer
+        reply = await self.page.context.request.fetch(
+            urljoin(self.home, path), method=method, headers=like.headers, data=data, max_redirects=0
+        )
+        return reply.status, (await reply.body()).replace(path.encode(), b"")
 
     def _failed(self, request: Request, how: str) -> None:
         self.found.add("pages", f"{request.method} {path_of(request.url)} gave {how}.", self.doing)

@@ -10,20 +10,19 @@ from urllib.parse import urlsplit
 from playwright.async_api import Browser
 
 from boss.gates.performance import accessibility
-from boss.gates.performance.findings import LOST, TYPED, Findings, path_of, shape
+from boss.gates.performance.findings import HARMFUL, LEAVES, LOST, TYPED, Findings, path_of, shape
 from boss.gates.performance.tab import Account, Control, Tab, View, opened
 
 MOST_KIB = 2667
 """Up to this weight, Lighthouse scores a page as good."""
 NEWCOMER = Account("", "bosstester", "Tq7!vary-Plum42")
 """A visitor who has no account, and gives these wherever a password is asked for."""
-_LEAVES = re.compile(r"(?i)(log|sign)[ _-]?(out|off)|退出|登出|注销")
 _REMOVES = re.compile(
     r"(?i)delet|remov|clear|reset|archiv|cancel|close|deactiv|disabl|void|undo|done|complet|restor"
     r"|删|清空|作废|撤|取消|停用|移除|完成|恢复|^[×✕✖x🗑]"
 )
 _JOINS = re.compile(r"(?i)regist|sign.?up|join|creat|set.?up|注册|创建|设置")
-_MOST_COMPARED = 4
+_MOST_COMPARED = 3
 _SIGNED_UP = "the account"
 _WEIGHT = "performance.getEntries().reduce((sum, entry) => sum + (entry.encodedBodySize ?? 0), 0)"
 
@@ -34,6 +33,8 @@ class Memory:
 
     found: Findings
     may_write: bool
+    entrances: list[str]
+    """The front page if there is one, and other pages that a visitor can open."""
     judged: set[str] = field(default_factory=set)
     witnesses: list[tuple[int, Account, list[str]]] = field(default_factory=list)
     """How many entries each user saw, and the pages that may show them, likeliest first."""
@@ -56,20 +57,24 @@ class Tour:
 
     async def as_newcomer(self, steps: int) -> None:
         """And then, if that made an account, with it."""
-        spent = await self._walk(NEWCOMER, steps)
+        spent = await self.walk(NEWCOMER, steps)
         for door in sorted(dict.fromkeys(self.doors), key=lambda path: bool(_JOINS.search(path)))[:2]:
             account = Account(door, NEWCOMER.user, NEWCOMER.password)
-            if self.memory.may_write and await self._walk(account, max(steps - spent, 6)):
+            if self.memory.may_write and await self.walk(account, max(steps - spent, 6)):
                 return
         if self.doors and not self.memory.found.counts["accounts"]:
             self.memory.found.counts["locked"] += 1
 
     async def as_users(self, accounts: Sequence[Account], steps: int) -> None:
+        """Or as a newcomer, if none of them is let in."""
+        allowed = steps
         for index, account in enumerate(accounts):
-            spent = await self._walk(account, steps * 2 // (len(accounts) - index + 1))
+            spent = await self.walk(account, steps * 2 // (len(accounts) - index + 1))
             if not spent:
                 self.memory.found.note(f"Boss could not sign in as {account.user} at {account.page}.")
             steps -= spent
+        if steps == allowed:
+            await self.as_newcomer(steps)
 
     async def take_stock(self) -> None:
         """What one user is shown in a new session, which no cookie or passing message can explain."""
@@ -82,7 +87,7 @@ class Tour:
                 if account.page and account.user == NEWCOMER.user:
                     memory.stock[_SIGNED_UP] = {account.page}
                 for path in pages[:_MOST_COMPARED]:
-                    view = await tab.open(self.home + path[1:])
+                    view = await tab.open(self.home + path[1:], may_be_gone=True)
                     for text in set(TYPED.findall(view.text)) - memory.searched - set(TYPED.findall(path)):
                         memory.stock.setdefault(text, set()).add(path)
             if memory.stock:
@@ -101,7 +106,7 @@ class Tour:
                     lost.pop(_SIGNED_UP, None)
                 for path in sorted(set().union(*lost.values())):
                     if any(path in pages for pages in lost.values()):
-                        await tab.open(self.home + path[1:])
+                        await tab.open(self.home + path[1:], may_be_gone=True)
                         await asyncio.sleep(pause)
                         shown = TYPED.findall((await tab.look()).text)
                         lost = {text: pages for text, pages in lost.items() if text not in shown}
@@ -110,21 +115,25 @@ class Tour:
             found.add("persistence", why, path, _kind(path))
 
     async def finish(self, most: int) -> None:
-        """Use the controls that were put off."""
-        chosen = sorted(self.memory.put_off.values(), key=lambda each: _leaves(each[2]))[:most]
+        """Use the controls that were put off, one for each label."""
+        distinct = {each[2].label: each for each in self.memory.put_off.values()}.values()
+        chosen = sorted(distinct, key=lambda each: (_leaves(each[2]), not HARMFUL.search(each[2].label)))[
+            :most
+        ]
         for account in dict.fromkeys(account for account, _, _ in chosen):
             async with opened(self.browser, self.home, account, self.memory.found) as tab:
                 await tab.sign_in()
                 for _, path, control in (each for each in chosen if each[0] == account):
-                    await tab.open(self.home + path[1:])
+                    await tab.open(self.home + path[1:], may_be_gone=True)
                     tab.has_removed = True
                     self.memory.found.counts["controls"] += bool(await tab.use(control))
 
-    async def _walk(self, account: Account, steps: int) -> int:
+    async def walk(self, account: Account, steps: int) -> int:
         """Returns the steps taken, which are none if the account was not let in."""
         walk = None
         async with opened(self.browser, self.home, account, self.memory.found) as tab:
-            if first := await tab.sign_in():
+            entrance = self.home + self.memory.entrances[0][1:]
+            if first := await (tab.sign_in() if account.page else tab.open(entrance)):
                 self.memory.found.counts["accounts"] += bool(account.page)
                 if not account.page:
                     await self._weigh(tab)
@@ -146,6 +155,8 @@ class _Walk:
     tab: Tab
     steps: int
     links: deque[str] = field(default_factory=deque)
+    stale: set[str] = field(default_factory=set)
+    """Links to records, seen before a control was used that may have ended them."""
     known: set[str] = field(default_factory=set)
     controls: dict[str, tuple[str, Control]] = field(default_factory=dict)
     read: list[str] = field(default_factory=list)
@@ -156,20 +167,20 @@ class _Walk:
         """Links and controls take turns, so that neither uses up the steps."""
         self.known.add(_kind(first.url))
         await self._see(first)
-        self._queue([self.tab.home])
+        self._queue([self.tab.home + path[1:] for path in self.tour.memory.entrances])
         while self.steps > 0 and (self.links or self.controls):
             for _ in range(3):
                 if self.links and self.steps > 0:
-                    await self._open(self.links.popleft())
+                    await self._open(url := self.links.popleft(), may_be_gone=url in self.stale)
             if self.controls and self.steps > 0:
                 await self._use_next()
         likeliest = sorted(self.sightings, key=lambda path: -len(self.sightings[path]))
         seen = len(set().union(*self.sightings.values()))
         self.tour.memory.witnesses.append((seen, self.tab.account, [*dict.fromkeys(likeliest + self.read)]))
 
-    async def _open(self, url: str) -> None:
+    async def _open(self, url: str, *, may_be_gone: bool) -> None:
         self.steps -= 1
-        await self._see(await self.tab.open(url))
+        await self._see(await self.tab.open(url, may_be_gone=may_be_gone))
 
     async def _use_next(self) -> None:
         def rank(key: str) -> tuple[bool, ...]:
@@ -182,12 +193,13 @@ class _Walk:
         before = self.view
         after = await self.tab.use(control) if url == before.url and control in before.controls else None
         if not after:
-            await self._open(url)
+            await self._open(url, may_be_gone=True)
             before = self.view
             after = await self.tab.use(control) if control in before.controls else None
         if after:
             self.steps -= 1
             self.tab.found.counts["controls"] += 1
+            self.stale |= {link for link in self.links if shape(path_of(link)) != path_of(link)}
             if control.passwords and set(after.links) - set(before.links):  # signed in: pages look different
                 self.known = {_kind(after.url), *map(_kind, self.links)}
             await self._see(after)
@@ -213,21 +225,21 @@ class _Walk:
         self._queue(view.links)
         for control in view.controls if memory.may_write else []:
             if _leaves(control) or _REMOVES.search(control.label) or "delet" in control.action:
-                memory.put_off.setdefault(control.key, (account, path, control))
+                if memory.put_off.get(control.key, [NEWCOMER])[0] == NEWCOMER:
+                    memory.put_off[control.key] = account, path, control
             elif control.key not in self.tour.used and not (control.passwords and account.page):
                 self.controls.setdefault(control.key, (view.url, control))
                 self.tour.doors += [path] if control.passwords else []
 
     def _queue(self, urls: Sequence[str]) -> None:
         for url in filter(self.tab.is_own, urls):
-            is_harmful = _LEAVES.search(path_of(url)) or re.search("delet|remov", path_of(url))
-            if _kind(url) not in self.known and not is_harmful:
+            if _kind(url) not in self.known and not HARMFUL.search(path_of(url)):
                 self.known.add(_kind(url))
                 self.links.append(url)
 
 
 def _leaves(control: Control) -> bool:
-    return bool(_LEAVES.search(f"{control.label} {control.action}"))
+    return bool(LEAVES.search(f"{control.label} {control.action}"))
 
 
 def _kind(url: str) -> str:

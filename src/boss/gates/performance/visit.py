@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from boss.deploy.shell import LaunchFailed, Shell
 from boss.gates import paths
 from boss.gates.app_checkout import AppCheckout
 from boss.gates.change import read_code
-from boss.gates.performance import chromium, exposure, storage
+from boss.gates.performance import chromium, exposure, routes
 from boss.gates.performance.findings import Findings, path_of
 from boss.gates.subject import Subject
 from boss.system.environment import Environment
@@ -27,11 +28,11 @@ if TYPE_CHECKING:
     from boss.gates.performance.tab import Account
     from boss.gates.performance.tour import Memory, Tour
 
-STEPS = 36
+STEPS = 30
 _STEPS_BEFORE_SAMPLE = 5
-_LAST_CONTROLS = 4
+_LAST_CONTROLS = 3
 _MOST_ACCOUNTS = 3
-_DATABASE_DRIVER = re.compile(r'(?i)psycopg|asyncpg|"pg"|postgres|pgx|mysql|mariadb|mongo|redis|mssql')
+_DATABASE_DRIVER = re.compile(r'(?i)psycopg|asyncpg|"pg"|postgres|pgx|mysql|mariadb|mongo|redis\b|mssql')
 
 
 @dataclass
@@ -48,38 +49,48 @@ class Visit:
         shell = self._shell(data)
         return local.trial(self._environment, launch, shell.config, shell.variables)
 
-    async def without_browser(self, app: Server) -> None:
-        site = self.copy.site
-        may_store = self._may_write and self._wants("persistence")
-        stored = await storage.store(app.home_url, site.root, site.files, self.found) if may_store else {}
-        await self._leave(app, "empty")
-        if stored:
-            async with self.start("empty") as again:
-                await storage.compare(again.home_url, stored, self.found)
+    async def entrances(self, app: Server) -> list[str]:
+        others = await self._routes.pages(app.home_url) if self._may_write else []
+        return ["/", *others] if app.home.ok and app.home.is_page else others
 
-    async def in_browser(self, app: Server) -> None:
-        from boss.gates.performance.tour import Memory
+    async def in_browser(self, app: Server, entrances: list[str]) -> None:
+        from boss.gates.performance.tour import NEWCOMER, Memory  # Playwright is slow to import
 
-        memory = Memory(self.found, self._may_write)
+        memory = Memory(self.found, self._may_write, entrances)
         command = self.subject.config.deploy.sample_data or self.subject.sample_data
-        async with contextlib.AsyncExitStack() as stack:
-            accounts, data = await self._fill(command) if command else None, "empty"
-            async with self._tour(app, memory) as tour:
-                await tour.as_newcomer(STEPS if accounts is None else _STEPS_BEFORE_SAMPLE)
-                if accounts is None:
-                    await tour.take_stock()
-            if accounts is not None:
-                await self._leave(app, data, looks=False)
-                app = await stack.enter_async_context(self.start(data := "sample"))
-                memory = Memory(self.found, memory.may_write, memory.judged)
-                async with self._tour(app, memory) as tour:
-                    await (tour.as_users(accounts, STEPS) if accounts else tour.as_newcomer(STEPS))
-                    await tour.take_stock()
-            await self._leave(app, data)
-        if memory.stock or memory.put_off:
-            async with self.start(data) as again, self._tour(again, memory) as tour:
-                await tour.compare_stock()
-                await tour.finish(_LAST_CONTROLS)
+        accounts = await self._fill(command) if command and self._may_write else None
+        async with self._tour(app, memory) as tour:
+            if accounts is None:
+                await tour.as_newcomer(STEPS)
+                await tour.take_stock()
+            else:
+                await tour.walk(NEWCOMER, _STEPS_BEFORE_SAMPLE)
+        if accounts is None:
+            return await self.finish(app, "empty", memory)
+        await self._stop(app)
+        memory = Memory(self.found, memory.may_write, entrances, memory.judged)
+        async with self.start("sample") as filled:
+            async with self._tour(filled, memory) as tour:
+                await tour.as_users(accounts, STEPS)
+                await tour.take_stock()
+            return await self.finish(filled, "sample", memory)
+
+    async def finish(self, app: Server, data: str, memory: "Memory | None" = None) -> None:
+        """All that needs no browser, and the restart."""
+        site, found = self.copy.site, self.found
+        may_store = self._may_write and self._wants("persistence") and not (memory and memory.stock)
+        stored = await self._routes.store(app.home_url, found) if may_store else {}
+        if self._wants("exposure"):
+            await exposure.judge(app.home_url, site.root, self.folder / data, site.files, found)
+        await self._stop(app)
+        goes_on = memory and (memory.stock or memory.put_off)
+        if stored or goes_on:
+            async with self.start(data) as again:
+                await routes.compare(again.home_url, stored, found)
+                if memory and goes_on:
+                    async with self._tour(again, memory) as tour:
+                        await tour.compare_stock()
+                        await tour.finish(_LAST_CONTROLS)
 
     async def _fill(self, command: str) -> list["Account"] | None:
         """The accounts that the command prints, one JSON object a line. None if it fails."""
@@ -105,21 +116,23 @@ class Visit:
         async with chromium.confined_to(origin.removeprefix("http://") for origin in origins) as browser:
             yield Tour(browser, app.home_url, memory)
 
-    async def _leave(self, app: Server, data: str, *, looks: bool = True) -> None:
-        site = self.copy.site
-        if looks and self._wants("exposure"):
-            await exposure.judge(app.home_url, site.root, self.folder / data, site.files, self.found)
+    async def _stop(self, app: Server) -> None:
         async with probe.client_for(app.health_url) as client:
             if not (reply := await probe.get(client, app.health_url, 30)).ok:
                 self.found.add(
-                    "health", f"Once it had been used, and asked for missing files: {reply.summary}."
+                    "health",
+                    f"After use, and requests for files that it lacks: {reply.summary}.",
                 )
         app.family.end()
 
     def _wants(self, check: str) -> bool:
         return check not in self.subject.config.gates.waive
 
-    @property
+    @cached_property
+    def _routes(self) -> routes.Routes:
+        return routes.Routes(self.copy.site.root, self.copy.site.files)
+
+    @cached_property
     def _may_write(self) -> bool:
         """A database server may hold the person's own data, whatever DATA_DIR says."""
         site = self.copy.site
