@@ -41,6 +41,8 @@ def test_tests_that_let_a_broken_function_through_fail(shop):
         "ROUTES = {'/vat': lambda n: f'税 {n}'}\n"
         "def search(word):\n    return []\n"
         "def is_free(n):\n    return n == 0\n"
+        "class Cart:\n    def __init__(self):\n        self.items = []\n"
+        "    def due(self):\n        return sum(self.items)\n"
     )
     edits = delivery(
         source,
@@ -50,6 +52,7 @@ def test_tests_that_let_a_broken_function_through_fail(shop):
         route="assert isinstance(shop.ROUTES['/vat'](1), str)",
         search="assert shop.search('tea') is not None",
         free="assert shop.is_free(0) in (True, False)",
+        cart="assert shop.Cart().due() >= 0",
     )
     report = story(shop, edits)
     assert named(report, "mutation").status == "failed"
@@ -60,7 +63,15 @@ def test_tests_that_let_a_broken_function_through_fail(shop):
         "If '/vat' only returns 'broken'",
         "If search only returns ['broken']",
         "If is_free only returns False",
+        "If due only returns 987654",
     ]
+
+
+@pytest.mark.parametrize(("condition", "status"), [("> 0", "failed"), ("== 20", "passed")])
+def test_a_function_that_only_the_set_up_calls(shop, condition, status):
+    edits = delivery("def tax(n):\n    return n // 5\n", tax=f"assert DUE {condition}")
+    edits[TESTS] += "DUE = shop.tax(100)\n"
+    assert named(story(shop, edits), "mutation").status == status
 
 
 HONEST = delivery(

@@ -6,6 +6,7 @@ from boss.gates import paths
 from boss.gates.checks.coverage import is_excluded
 from boss.gates.checks.proof import check_proof
 from boss.gates.inspection import syntax
+from boss.gates.inspection.inventory import holds_test_code
 from boss.gates.mutation.functions import Function, functions_in
 from boss.gates.mutation.mutants import Mutants
 from boss.gates.mutation.watch import Watch
@@ -13,7 +14,8 @@ from boss.gates.results import Check, Problem, count
 from boss.gates.testing import Tested
 from boss.system.lists import listed
 
-_ROUNDS_FIRST, _MOST_ROUNDS = 2, 8
+_MOST_ROUNDS = 8
+_CONSTRUCTORS = ("__init__", "__post_init__", "constructor")
 _SHARE_FOR_HINTS = 1 / 3
 """Of the time limit. What can only give hints is not begun after that."""
 
@@ -29,10 +31,14 @@ async def check_mutation(tested: Tested) -> Check:
             "mutation", "skipped", "The change writes no function in Python, JavaScript or TypeScript."
         )
     mutants, limit = Mutants(watch, list(changed)), watch.copy.limit
-    await mutants.try_each(range(_ROUNDS_FIRST), until=limit)
+    for_hints = limit * _SHARE_FOR_HINTS - watch.record.spent
+    await mutants.try_each(range(1), until=for_hints if watch.record.spent else limit)
     problems = await _let_through(tested, mutants, changed)
+    if not any(mutants.tests_of.values()):
+        problems = await _let_through_in_fixtures(mutants, changed)
     if not problems:
-        await mutants.try_each(range(_ROUNDS_FIRST, _MOST_ROUNDS), until=limit * _SHARE_FOR_HINTS)
+        await mutants.try_each(range(1, _MOST_ROUNDS), until=for_hints)
+    watch.record.spent += watch.copy.spent
     watch.save()
     if problems:
         detail = "Tests let a broken function through. Assert what it returns or does, with exact values."
@@ -62,41 +68,51 @@ async def _changed_functions(watch: Watch) -> dict[Function, bool]:
 
 
 async def _let_through(tested: Tested, mutants: Mutants, changed: dict[Function, bool]) -> list[Problem]:
-    """A function that no new test checks, while one that runs it passes with all the changed code broken."""
+    """The functions that no new test checks, though one is about them."""
     ran, tests = mutants.functions_of, mutants.copy.tests
-    unchecked = [
-        f
-        for f in changed
-        if not any(mutants.noticed(t, f) for t in mutants.tests_of[f] if t in mutants.new_tests)
-    ]
+    unchecked = [f for f in changed if not mutants.is_caught(f, among=mutants.new_tests)]
+    # To break a constructor is to crash its object's tests, whatever they assert.
+    work = {test: [f for f in ran[test] if f.name not in _CONSTRUCTORS] for test in sorted(mutants.new_tests)}
 
     def is_about(test: str, function: Function) -> bool:
-        """A smoke test also passes through code that other tests check, and claims nothing about a helper."""
-        is_all_unchecked = changed[function] and not function.is_trivial and set(ran[test]) <= set(unchecked)
-        return function in ran[test] and (function.short_name in tests[test].calls or is_all_unchecked)
+        """A smoke test passes through code that other tests check, and claims nothing about its helpers."""
+        is_all_unchecked = changed[function] and not function.is_trivial and {*work[test]} <= {*unchecked}
+        return function in work[test] and (
+            function.short_name in tests[test].results_used or is_all_unchecked
+        )
 
-    suspects = [
-        test
-        for test in sorted(mutants.new_tests)
-        if any(is_about(test, f) for f in unchecked) and not any(mutants.noticed(test, f) for f in ran[test])
-    ]
+    suspects = [test for test in work if any(is_about(test, function) for function in unchecked)]
     await mutants.try_these({t: ran[t] for t in suspects if mutants.noticed(t, *ran[t]) is None})
     problems = []
     for function in unchecked:
-        blind = [t for t in suspects if is_about(t, function) and mutants.noticed(t, *ran[t]) is False]
-        named = [test for test in blind if function.short_name in tests[test].calls]
-        if not blind:
-            continue
-        failing = await mutants.failing_whatever_it_returns(function)
-        if failing is None or failing & mutants.new_tests:
-            continue
-        # Older tests check what it did before. New ones that fail on the base show something, however loose.
-        if not failing or (named and await _proves_nothing(tested, mutants)):
-            test = tests[(named or blind)[0]]
-            who = "the new tests" if failing else "all tests"
-            reason = f"{_broken(mutants, function)}, {who} still pass, such as {test.file}::{test.name}."
-            problems.append(Problem(reason, function.file, function.line))
+        for test in (t for t in suspects if is_about(t, function) and mutants.noticed(t, *ran[t]) is False):
+            is_named = function.short_name in tests[test].results_used
+            if not await mutants.escape_new_tests([function] if is_named else work[test]):
+                continue
+            # Older tests check what it did before. New ones that fail on the base show something, if loosely.
+            older = await mutants.failing(function)
+            if not older or (is_named and await _proves_nothing(tested, mutants)):
+                example = f"{tests[test].file}::{tests[test].name}"
+                who = f"{'the new' if older else 'all'} tests still pass, such as {example}"
+                problems.append(
+                    Problem(f"{_broken(mutants, function)}, {who}.", function.file, function.line)
+                )
+                break
     return problems
+
+
+async def _let_through_in_fixtures(mutants: Mutants, changed: dict[Function, bool]) -> list[Problem]:
+    """Each takes a run of all the tests, so they are tried only if the change has no other function."""
+    record, change = mutants.record, mutants.copy.trial.change
+    texts = "\n".join(change.text(path) for path in change.touched if holds_test_code(path))
+    return [
+        Problem(f"{_broken(mutants, function)}, all tests still pass.", function.file, function.line)
+        for function, is_new in changed.items()
+        if is_new
+        and function.id in record.wrong_values
+        and f"{function.short_name}(" in texts
+        and await mutants.failing(function) == set()
+    ]
 
 
 async def _proves_nothing(tested: Tested, mutants: Mutants) -> bool:

@@ -97,6 +97,16 @@ class Definition:
         }
 
     @cached_property
+    def results_used(self) -> set[str]:
+        """Those of its calls that are more than a statement of their own."""
+        return {
+            call.name
+            for call in self._body[1]
+            if next(up.kind() for up in call.place.node.ancestors() if "await" not in up.kind())
+            not in ("expression_statement", "block")
+        }
+
+    @cached_property
     def _used(self) -> dict[str, SgNode]:
         """The constants and fixtures of its file that it names."""
         names = {node.text() for node in syntax.find(self.declared.node, "identifier")}

@@ -24,7 +24,7 @@ class Mutants:
             )
             for f in functions
         }
-        self._tried: set[str] = set()
+        self._failing: dict[Function, set[str] | None] = {}
         self._passing = [case for case in self.copy.history.now.tests if case.outcome == "passed"]
 
     def _promise(self, name: str, function: Function) -> tuple[bool, bool, bool, int]:
@@ -42,8 +42,9 @@ class Mutants:
         """Whether the test fails while these are broken. None if that is not known."""
         return self.record.noticed.get(self.watch.key(test, *functions))
 
-    def is_caught(self, function: Function) -> bool:
-        return any(self.noticed(test, function) for test in self.tests_of[function])
+    def is_caught(self, function: Function, among: set[str] | None = None) -> bool:
+        tests = self.record.tests if function.id in self.record.outside else self.tests_of[function]
+        return any(self.noticed(test, function) for test in tests if among is None or test in among)
 
     def survives(self, function: Function) -> bool:
         """A fixture may be what runs it for the test that would notice."""
@@ -65,7 +66,8 @@ class Mutants:
                 function: [
                     t
                     for t in tests
-                    if self.noticed(t, function) is None and self.watch.key(t, function) not in self._tried
+                    if self.noticed(t, function) is None
+                    and self.watch.key(t, function) not in self.record.tried
                 ]
                 for function, tests in self.tests_of.items()
                 if not self.is_caught(function)
@@ -90,24 +92,30 @@ class Mutants:
         values = {f.id: self.values(f)[0] for f in functions}
         run = await self.copy.run(self._files(plan), broken, values, self._seconds(plan))
         for test, some in plan.items():
-            self._tried.add(self.watch.key(test, *some))
+            self.record.tried.add(self.watch.key(test, *some))
             verdict, reached = self.verdict(test, run), [f for f in some if f.id in run.events["ran", test]]
             if verdict is not None and reached:
                 singly = [[f] for f in reached] if not verdict or len(reached) == 1 else []
                 self.record.noticed |= {self.watch.key(test, *each): verdict for each in (some, *singly)}
         return any(self.verdict(test, run) for test in plan)
 
-    async def failing_whatever_it_returns(self, function: Function) -> set[str] | None:
+    async def escape_new_tests(self, functions: Sequence[Function]) -> bool:
+        for function in functions:
+            failing = None if self.is_caught(function, among=self.new_tests) else await self.failing(function)
+            if failing is None or failing & self.new_tests:
+                return False
+        return True
+
+    async def failing(self, function: Function) -> set[str] | None:
         """The tests that fail on one of its values if it is broken from the start. None: not known."""
-        failing: set[str] = set()
-        for value in self.values(function):
-            if (more := await self._failing_with(function, value)) is None:
-                return None
-            failing |= more
-        self.record.noticed |= {
-            self.watch.key(test, function): True for test in failing & self.record.tests.keys()
-        }
-        return failing
+        if function not in self._failing:
+            found = [await self._failing_with(function, value) for value in self.values(function)]
+            tests = {test for some in found for test in some or ()}
+            self.record.noticed |= {
+                self.watch.key(t, function): True for t in tests & self.record.tests.keys()
+            }
+            self._failing[function] = None if None in found else tests
+        return self._failing[function]
 
     async def _failing_with(self, function: Function, value: str) -> set[str] | None:
         tests, files = self.tests_of[function], self._files(self.tests_of[function])

@@ -34,6 +34,10 @@ class Record(msgspec.Struct):
     loaded: set[str] = set()
     wrong_values: dict[str, list[str]] = {}
     """For each function, the source of some values that are shaped as its results were."""
+    tried: set[str] = set()
+    """Keys like those of `noticed`, also of tries that showed nothing."""
+    spent: float = 0
+    """The seconds that earlier checks took on this tree."""
     noticed: dict[str, bool] = {}
     """Whether a test failed on broken code, by a digest of the texts of both. It holds for later trees."""
 
