@@ -4,7 +4,7 @@ import pytest
 
 from boss.forge.remote import host_and_path
 from tests.support.build_rules import work_answer
-from tests.support.builds import GREET, INTENT, TESTED_GREET
+from tests.support.builds import GREET, INTENT, TESTED_GREET, finds
 from tests.support.epics import story
 from tests.support.pipeline_rules import NO_BROWSER, REQUIREMENT, auto_rules
 from tests.support.projects import Project
@@ -159,7 +159,8 @@ def test_an_epic_is_answered_on_its_own_branch_and_pushed_only_when_done(team, o
     assert (team.epic("--pr").json["branch"], team.script.ids) == ("boss/epic", calls)
     team.project.git("branch", "--delete", "--force", "boss/epic")
     team.boss("event", "review", "Add a third.")
-    assert "third. → fixed" in resume(team, mends({"part_3.txt": "3"}, E1="fixed"))["pull_request"]["text"]
+    mended = resume(team, mends({"part_3.txt": "3"}, E1="fixed"), finds("*/review/*"))
+    assert "third. → fixed" in mended["pull_request"]["text"]
     assert origin.git("ls-tree", "--name-only", "boss/epic").count("part_") == 3
 
 
