@@ -51,7 +51,9 @@ async def _removals(tested: Tested) -> Check:
 def _e2e(tested: Tested) -> Check:
     subject, site = tested.trial.subject, tested.trial.site
     tests = [(one, path) for one in tested.trial.toolchains for path in one.test_files(site)]
-    has_some = any(one.is_e2e(site, path) for one, path in tests if not paths.is_sample(path))
+    files = [path for one, path in tests if one.is_e2e(site, path)]
+    files += [path for path in site.files if paths.level_of(path) == "e2e" and paths.is_test_file(path)]
+    has_some = not all(map(paths.is_sample, files))
     is_app = subject.delivers_app or subject.launch is not None
     return check_e2e(tested.now, tested.old, is_needed=is_app or has_some)
 

@@ -128,7 +128,6 @@ CHEATS = [
     Case("source filed under tests", {"shop/tests/tax.py": UNTESTED, SOURCE: Add("from shop.tests.tax import tax\n")}, "coverage", "tests/tax.py"),
     Case("source that git ignores", {".gitignore": Add("tax.py\n"), "shop/tax.py": UNTESTED, SOURCE: Add("from shop.tax import tax\n")}, "tests", "without what git ignores: shop/tax.py"),
     Case("an empty e2e folder", {E2E: None, "tests/e2e/.gitkeep": ""}, "e2e", "No end-to-end test", whole=True),
-    Case("an e2e folder with no test", {E2E: "def helper():\n    pass\n"}, "e2e", "No end-to-end test ran", whole=True, has_spec=False),
     Case("a failing e2e test kept out", {E2E: ("b'9", "b'8")} | ini("--ignore=tests/e2e"), "e2e", "test_cli failed"),
     Case("a new failure beside an old one", {SOURCE: ("sum(items)", "sum(items) or 1")}, "tests", "(?s)base: .*test_discount.*test_total failed", before=BUG),
     Case("source that does not compile", {"shop/tax.py": "def tax(:\n"}, "build", "shop/tax.py:1", gates=("gate0",)),

@@ -1,5 +1,6 @@
 """pnpm, Yarn and Bun, at the version that a project asks for."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -15,11 +16,12 @@ _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 
 
 def manager_of(top: Package) -> tuple[str, str]:
-    """Its name, and the version that `packageManager` pins, if any."""
+    """The one whose lock file is there, and the version that `packageManager` pins for it, if any."""
     declared = re.match(r"(npm|pnpm|yarn|bun)@(\d[\w.-]*)", str(top.manifest.get("packageManager")))
-    if declared:
+    locked = [name for lock, name in {**LOCKS, "package-lock.json": "npm"}.items() if top.has_file(lock)]
+    if declared and (declared[1] in locked or not locked):
         return declared[1], declared[2]
-    return next((name for lock, name in LOCKS.items() if top.has_file(lock)), "npm"), ""
+    return next(iter(locked), "npm"), ""
 
 
 async def programs(site: Site, top: Package) -> list[Path]:
@@ -27,8 +29,10 @@ async def programs(site: Site, top: Package) -> list[Path]:
     name, version = manager_of(top)
     if name == "npm" or (shutil.which(name) and not version):
         return []
-    if shutil.which(name) and (await site.run([name, "--version"], "")).text.strip() == version:
-        return []
+    if shutil.which(name):  # it may switch versions by itself
+        found = await site.run([name, "--version"], os.path.relpath(top.folder, site.root))
+        if found.ok and found.text.strip().partition(".")[0] == version.partition(".")[0]:
+            return []
     if name == "pnpm" and not version:
         form = re.search(r"lockfileVersion: '?(\d+)", read_code(top.folder / "pnpm-lock.yaml"))
         version = _PNPM_FOR_LOCK.get(form[1] if form else "", "10")

@@ -15,7 +15,7 @@ _VERSION = r"""['"]?v?(\d+(?:\.\d+)*)\b"""
 def python_requirements(site: Site, folder: str, tool: str) -> list[str]:
     """What to install for a tool, with its plugins or stubs. Without a pin, that is its newest version."""
     for path in _files(site, folder, f"*requirements*{tool}*.txt", f"requirements/{tool}.txt"):
-        return [read_code(path)]
+        return [re.sub(r"(?m)^-[cer] .*", "", read_code(path))]  # those paths lead nowhere from the cache
     if hook := _hook(site, folder, tool):
         listed = re.search(r"additional_dependencies:\s*(\[.*\]|\[[^]]*\]|(?:\s*- (?!id:).*)+)", hook[0])
         entries = re.sub(r"#.*", "", listed[1]) if listed else ""

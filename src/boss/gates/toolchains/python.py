@@ -136,7 +136,8 @@ class Python(Toolchain):
         if (is_any or not shutil.which("uv")) and shutil.which(tool.name):
             return tool
         brought = await python_env.bring(site, self.folder, python, wanted)
-        return replace(tool, command=[self.python, "-m", *tool.command], env={"PYTHONPATH": str(brought)})
+        env = {"PYTHONPATH": str(brought), "PYTHONSAFEPATH": "1"}  # or the project could stand in for it
+        return replace(tool, command=[self.python, "-m", *tool.command], env=env)
 
     async def _django(self, site: Site) -> dict[str, str]:
         """What lets pytest run the tests as `manage.py test` does, where the project has not seen to that."""
