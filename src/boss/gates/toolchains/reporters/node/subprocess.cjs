@@ -2,9 +2,11 @@
 // a test starts, it records which parts ran, as browser.cjs does for a page.
 const { subscribe } = require("node:diagnostics_channel");
 const { readFileSync } = require("node:fs");
-const { fileURLToPath } = require("node:url");
+const { fileURLToPath, pathToFileURL } = require("node:url");
 const { isMainThread } = require("node:worker_threads");
 const save = require("./save.cjs");
+
+const OWN = pathToFileURL(__dirname).href;
 
 function measure() {
   const session = new (require("node:inspector").Session)();
@@ -21,7 +23,7 @@ function measure() {
 
   function collect() {
     for (const { scriptId, url, functions } of ask("Profiler.takePreciseCoverage").result) {
-      if (!url.startsWith("file:") || url.includes("/node_modules/")) continue;
+      if (!url.startsWith("file:") || url.includes("/node_modules/") || url.startsWith(OWN)) continue;
       try {
         const source = ask("Debugger.getScriptSource", { scriptId }).scriptSource;
         const written = readFileSync(fileURLToPath(url), "utf8");
