@@ -1,5 +1,7 @@
 """Changing a delivered product, with a scripted agent."""
 
+from pathlib import Path
+
 import httpx
 import pytest
 
@@ -113,6 +115,25 @@ def test_a_large_change_is_planned_from_the_documents_and_owes_only_its_own_crit
     assert "- AC-1.1" not in built
     assert f"requirement: {REQUIREMENT}" in folder.read(f"{FOLDER}/prd.md")
     assert result.json["handover"]["changed"] == ["Loud."]
+
+
+@pytest.mark.slow
+def test_a_release_that_fails_on_the_real_data_is_mended_on_resume(folder, script):
+    url = deliver(folder, script).json["url"]
+    Path(folder.boss("app", "status", "--json").json["data_dir"], "old.txt").write_text("rows")
+    refuses = (
+        'if os.path.exists(os.environ.get("DATA_DIR", "") + "/old.txt"): raise SystemExit("Old rows.")\n'
+    )
+    unfit = SHOUT | {"server.py": SERVER["server.py"] + refuses}
+    mends = {"id": "*story-repair-1/implement", "write": SERVER, "answer": work_answer(SERVER)}
+    failed = change(folder, script, "shout", changes(unfit, {}), mends)
+
+    assert (failed.code, len(script.calls)) == (1, 7), failed.output
+    assert httpx.get(url, trust_env=False).is_success
+    resumed = folder.boss("resume", "--json")
+    assert (resumed.code, resumed.json["url"]) == (0, url), resumed.output
+    assert "Old rows." in script.calls[7]["prompt"]
+    assert not folder.boss("app", "status", "--json").json["ahead"]
 
 
 PRD = "## One\n\n- AC-1.1: Runs\n  on.\n- **AC-1.2** Two.\n\n## Two\n\n- AC-2.1: Three.\n"

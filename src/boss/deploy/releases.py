@@ -25,6 +25,10 @@ from boss.system.git import GitError
 from boss.system.names import digest
 
 
+class FailedOnData(LaunchFailed):
+    """A commit that passed the gates does not start on a copy of the real data."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Candidate:
     """A commit that has passed the gates."""
@@ -195,7 +199,7 @@ async def _rehearse(
             raise shell.failure(f"Its front page gave {server.home.summary}.", "")
     except LaunchFailed as failure:
         message = f"The release failed on a copy of the data, so nothing was changed. {failure.message}"
-        raise LaunchFailed(message, failure.fix) from failure
+        raise FailedOnData(message, failure.fix) from failure
     finally:
         await asyncio.to_thread(shutil.rmtree, copy, ignore_errors=True)
     return replace(release, path="/" if server.home.ok else release.launch.health)

@@ -1,5 +1,6 @@
 """plan -> build -> try -> mend -> release -> hand over"""
 
+import functools
 import itertools
 from dataclasses import replace
 
@@ -87,7 +88,10 @@ async def _build_until_released(feature: Feature) -> Delivery | None:
                 repair = mending.needed(this, findings.report, findings.open_bugs, may_ship=allowed <= 0)
                 repair = repair or await mending.before_release(this, judged_code)
                 if repair is None:
-                    return await launching.release(this, findings, proposal)
+                    release = functools.partial(launching.release, this, findings, proposal)
+                    if not isinstance(released := await mending.unless_unfit(this, release), Repair):
+                        return released
+                    repair = released
                 attempt.failure = repair.reason
         repair = repair if repair.instructions else None
         if repair and not repair.by_person and (allowed := allowed - 1) < 0:

@@ -1,11 +1,14 @@
 """Whether the product goes back to the developers, and with what."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from boss.build import followup
 from boss.deploy import launch
+from boss.deploy.releases import FailedOnData
+from boss.errors import Failed
 from boss.gates.results import Gate, GateReport
 from boss.pipeline import tracking, workspace
 from boss.pipeline.answers import Bug
@@ -13,6 +16,8 @@ from boss.pipeline.development import Repair
 from boss.pipeline.feature import Feature
 from boss.runs import budgets
 from boss.state import feedback
+
+T = TypeVar("T")
 
 
 def needed(
@@ -65,6 +70,23 @@ async def _for_feedback(feature: Feature) -> Repair | None:
     return Repair(
         "An event came from outside.", followup.instructions(told) if told else "", by_person=True, bugs=bugs
     )
+
+
+async def unless_unfit(feature: Feature, release: Callable[[], Awaitable[T]]) -> T | Repair:
+    """A fault that only real data shows is mended on a person's word, since its error may quote that data."""
+    run = feature.run
+    if not run.has_done("unfit"):
+        try:
+            return await release()
+        except FailedOnData as failure:
+            fix = f"`{feature.resume_command}` tries again, and then gives that error to the developer."
+            said = f"{failure.message}\n{run.halt('unfit', Failed(failure.message, fix))}".strip()
+
+    async def record() -> Repair:
+        text = feature.prompt("repair", evidence=said, bugs=[])
+        return Repair("The release failed on a copy of the data.", text, by_person=True)
+
+    return await run.step("unfit", Repair, record)
 
 
 async def after_giving_up(feature: Feature, repair: Repair) -> Repair | None:
