@@ -44,6 +44,10 @@ class Function:
     def id(self) -> str:
         return id_of(self.file, self.node)
 
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.file, self.node.text())
+
     @property
     def line(self) -> int:
         return syntax.first_line(self.node)

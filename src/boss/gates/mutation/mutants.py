@@ -72,16 +72,12 @@ class Mutants:
                 for function, tests in self.tests_of.items()
                 if not self.is_caught(function)
             }
-            plan = self._together(waiting) if is_together else _one_each(waiting, most=min(4**number, 64))
+            plan = _together(waiting) if is_together else _one_each(waiting, most=min(4**number, 64))
             if not any(waiting.values()) or self.copy.spent >= until:
                 return
             has_caught = await self.try_these(plan)
             # What is left most likely survives, and one run can show that for all.
             is_together = not has_caught and not is_together
-
-    def _together(self, waiting: Mapping[Function, list[str]]) -> dict[str, list[Function]]:
-        tests = {test for some in waiting.values() for test in some}
-        return {test: [function for function, some in waiting.items() if test in some] for test in tests}
 
     async def try_these(self, plan: Mapping[str, Sequence[Function]]) -> bool:
         """Break these functions for each test. Returns whether any test noticed."""
@@ -141,6 +137,14 @@ class Mutants:
         has_passed = self.copy.has_passed(self.copy.tests[test], run)
         is_cut_short = run.texts["late", test] or (run.texts["exited", test] and not has_passed)
         return None if has_passed is None or is_cut_short else not has_passed
+
+
+def _together(waiting: Mapping[Function, list[str]]) -> dict[str, list[Function]]:
+    plan: dict[str, list[Function]] = {}
+    for function, tests in waiting.items():
+        for test in tests:
+            plan.setdefault(test, []).append(function)
+    return plan
 
 
 def _one_each(waiting: Mapping[Function, list[str]], *, most: int) -> dict[str, list[Function]]:

@@ -1,6 +1,7 @@
 """What each test really does: which functions it runs, and which of its assertions are evaluated."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 
@@ -57,9 +58,11 @@ class Watch:
         return old is None or old.declared.node.text() != test.declared.node.text()
 
     def key(self, test: str, *functions: Function) -> str:
-        written = self.copy.tests[test]
-        texts = sorted(f"{function.file}\n{function.node.text()}" for function in functions)
-        return digest(written.file, written.name, written.declared.node.text(), *texts)
+        return self._digests[test] + "".join(sorted(function.digest for function in functions))
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        return {name: digest(t.file, t.name, t.declared.node.text()) for name, t in self.copy.tests.items()}
 
     def save(self) -> None:
         if journal := self.copy.trial.subject.journal:
