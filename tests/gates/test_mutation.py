@@ -87,6 +87,7 @@ HONEST = delivery(
     check="try:\n    shop.check(-1)\nexcept ValueError as e:\n    seen = e.args\nassert seen == (-1,)",
     optional="assert shop.total([]) == 0\nfor n in range(shop.total([])):\n    assert n",
     rate="assert shop.RATE == 20",
+    raises="import unittest\nwith unittest.TestCase().assertRaises(TypeError):\n    assert shop.total()",
 )
 
 

@@ -16,9 +16,6 @@ _KEY = "watched-tests"
 class Seen(msgspec.Struct, frozen=True):
     ran: set[str]
     """The ids of functions."""
-    began: set[str]
-    held: set[str]
-    """The ids of assertions."""
     has_loaded: bool
     """It loaded a file of the product, as by starting it."""
     seconds: float | None
@@ -33,6 +30,9 @@ class Record(msgspec.Struct):
     outside: set[str] = set()
     """The functions that ran outside the tests' bodies: in fixtures, hooks and imports."""
     loaded: set[str] = set()
+    began: set[str] = set()
+    held: set[str] = set()
+    """The ids of assertions."""
     wrong_values: dict[str, list[str]] = {}
     """For each function, the source of some values that are shaped as its results were."""
     tried: set[str] = set()
@@ -121,10 +121,10 @@ async def watch_tests(copy: ProbedCopy) -> Watch:
     for name, test in copy.tests.items():
         if copy.has_passed(test, run):
             seconds = max(map(float, run.texts["returned", name] + run.texts["threw", name]), default=None)
-            ran, began, held, loaded = (run.events[kind, name] for kind in ("ran", "began", "held", "loaded"))
-            record.tests[name] = Seen(ran, began, held, bool(loaded & copy.functions.keys()), seconds)
-    record.ran, record.loaded = (
-        {name for each, name in run.texts if each == kind} for kind in ("ran", "loaded")
+            has_loaded = not run.events["loaded", name].isdisjoint(copy.functions)
+            record.tests[name] = Seen(run.events["ran", name], has_loaded, seconds)
+    record.ran, record.loaded, record.began, record.held = (
+        {name for each, name in run.texts if each == kind} for kind in ("ran", "loaded", "began", "held")
     )
     record.outside = run.events["ran", ""]
     record.wrong_values = {
