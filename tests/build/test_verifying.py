@@ -77,6 +77,7 @@ def test_an_agent_cannot_change_the_contract_or_another_story(builds):
     assert "Nobody is greeted." in spec.contract
     assert builds.project.git("show", "--name-only", "--format=").split() == [
         "epic/stories/1-greet.md",
+        "epic/stories/1-greet.receipt.json",
         "greet.py",
     ]
     assert any("Put back epic/stories.yaml, epic/stories/1-greet.md" in text for text in builds.warnings())

@@ -50,6 +50,8 @@ async def verdict(
     here = await refusal_on(worktree, own, conventions)
     is_asked = theirs.branch and (lands or here)
     there = await refusal_on(worktree, theirs.short_branch, conventions) if is_asked else here
+    if here and not there:  # a hook that mends what it refuses passes the second time, on any branch
+        here = await refusal_on(worktree, own, conventions)
     if not here:
         return "forbidden" if there else "allowed"
     said = mask(here.result.tail(1000))
