@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -154,7 +153,7 @@ class _Walk:
     tour: Tour
     tab: Tab
     steps: int
-    links: deque[str] = field(default_factory=deque)
+    links: list[str] = field(default_factory=list)
     stale: set[str] = field(default_factory=set)
     """Links to records, seen before a control was used that may have ended them."""
     known: set[str] = field(default_factory=set)
@@ -164,14 +163,16 @@ class _Walk:
     view: View = field(default_factory=View)
 
     async def run(self, first: View) -> None:
-        """Links and controls take turns, so that neither uses up the steps."""
+        """Links and controls take turns, so that neither uses up the steps. Unseen pages come first."""
         self.known.add(_kind(first.url))
         await self._see(first)
         self._queue([self.tab.home + path[1:] for path in self.tour.memory.entrances])
         while self.steps > 0 and (self.links or self.controls):
             for _ in range(3):
                 if self.links and self.steps > 0:
-                    await self._open(url := self.links.popleft(), may_be_gone=url in self.stale)
+                    url = min(self.links, key=lambda link: _page(link) in self.tour.memory.judged)
+                    self.links.remove(url)
+                    await self._open(url, may_be_gone=url in self.stale)
             if self.controls and self.steps > 0:
                 await self._use_next()
         likeliest = sorted(self.sightings, key=lambda path: -len(self.sightings[path]))
@@ -215,7 +216,7 @@ class _Walk:
         if view.has_markup:
             fault = "Boss entered `<zq-x>` as text, and the page made an element of it."
             memory.found.add("escaping", fault, self.tab.doing, _kind(view.url))
-        page = re.sub(r"\?[^#]*", "", _kind(view.url))
+        page = _page(view.url)
         state = {page, *(control.key for control in view.controls if control.fields)}
         state |= {f"{page} with entries"} if texts else set()
         if state - memory.judged:
@@ -240,6 +241,11 @@ class _Walk:
 
 def _leaves(control: Control) -> bool:
     return bool(LEAVES.search(f"{control.label} {control.action}"))
+
+
+def _page(url: str) -> str:
+    """The same whatever the query."""
+    return re.sub(r"\?[^#]*", "", _kind(url))
 
 
 def _kind(url: str) -> str:
