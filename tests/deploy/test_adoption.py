@@ -47,3 +47,15 @@ def test_it_keeps_its_port_and_its_data_and_a_second_server_goes(release, projec
     assert Path(app_of(project).state().current.root, "bundle.js").read_text().endswith("4\n")
     with pytest.raises(httpx.ConnectError):
         seen(second)
+
+
+def test_a_tracked_file_that_it_has_written_is_its_data(release, project):
+    app = {
+        "app.py": notes(1, data='"var"')["app.py"].replace("beside.txt", "notes.csv"),
+        "notes.csv": "seed\n",
+    }
+    files = configured() | app | {".boss/site/prd.md": "# Site\n"}
+    commit = project.commit(files | {".gitignore": files[".gitignore"] + "var/\n"})
+    add(url := project.boss("app", "start", "site", "--json", env=release.env).json["url"], "milk")
+    released(project, commit=commit)
+    assert seen(url)["beside"] == ["seed", "milk"]

@@ -1,12 +1,13 @@
 """`boss app`, with its gates and its supervisor."""
 
+import json
 import os
 import signal
 
 import psutil
 import pytest
 
-from boss.deploy import running
+from boss.deploy import lookup, running
 from tests.support.apps import JUDGEABLE, START, add, app_of, configured, eventually, notes, released, seen
 from tests.support.builds import INTENT, Builds
 
@@ -44,6 +45,14 @@ def test_an_unknown_name_and_a_project_with_no_start_command(project):
     assert "no feature called 'site'" in project.boss("app", "status", "site").stderr
     assert "Set `start` under [deploy]" in project.boss("app", "deploy").stderr
     assert "has no release" in project.boss("app", "rollback").stderr
+
+
+def test_a_clone_goes_by_the_latest_receipt_whichever_file_git_wrote_last(project):
+    for name, day, written in (("export", "02", 1), ("shop", "01", 2)):
+        receipt = {"commit": name, "launch": {}, "policy": {"deploy": {}}, "time": f"2026-01-{day}"}
+        project.write({f".boss/{name}/receipt.json": json.dumps(receipt)})
+        os.utime(project.root / f".boss/{name}/receipt.json", (written, written))
+    assert lookup.delivered(app_of(project)).commit == "export"
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ import pytest
 
 from boss.deploy import running
 from boss.deploy.shell import LaunchFailed
+from boss.errors import SetupError
 from tests.support.apps import MIGRATE, START, add, app_of, configured, notes, released, seen, table
 from tests.support.projects import Project
 
@@ -57,6 +58,18 @@ def test_a_rollback_with_data_saves_todays_first_and_old_releases_are_pruned(pro
     assert seen(url) == shows(3, "milk")
     assert [rows(backup) for backup in status["backups"]] == [["milk", "eggs"], ["milk"]]
     assert len(list(app_of(project).folder.glob("backups/*"))) == 2
+
+
+def test_a_lost_record_of_the_releases_does_not_get_their_data_pruned(project, url):
+    app = app_of(project)
+    beside = Path(app.state().current.root, "beside.txt")
+    aside = (app.folder / "releases.json").rename(app.folder / "aside.json")
+    try:
+        with pytest.raises(SetupError, match=r"releases\.json is missing"):
+            released(project, notes(2))
+        assert beside.read_text() == "milk\n"
+    finally:
+        aside.replace(app.folder / "releases.json")
 
 
 def test_a_release_that_fails_on_a_copy_of_the_data_never_touches_the_app(project, url):

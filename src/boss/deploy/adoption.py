@@ -18,6 +18,8 @@ from boss.system.git import Git
 _RECORD = "app.json"
 _INHERITED = ("PATH", "DATA_DIR")
 _NOT_THE_APP = (":(exclude).boss", ":(exclude)*.md")
+_MANIFESTS = ("*package.json", "*lock.json", "*config*.json", "*composer.json", "*deno.json")
+_FLAT_DATA = ("*.json", "*.jsonl", "*.csv", "*.tsv", *(f":(exclude){name}" for name in _MANIFESTS))
 
 
 def features(project: Path) -> dict[str, list[Place]]:
@@ -50,8 +52,9 @@ async def adopt(app: App, config: DeployConfig, commit: str) -> State | None:
     for process in found[0].family.members()[:1]:
         with contextlib.suppress(psutil.Error):
             variables = {name: value for name, value in process.environ().items() if name in _INHERITED}
-    write_atomic(app.release_folder(0) / data.CODE_LIST, os.fsencode("\0".join(await _code(git))))
-    search = ("grep", "-q", "-w", "DATA_DIR", await git.resolve(commit) or "HEAD", "--", ".", *_NOT_THE_APP)
+    delivered = await git.resolve(commit) or "HEAD"
+    write_atomic(app.release_folder(0) / data.CODE_LIST, os.fsencode("\0".join(await _code(git, delivered))))
+    search = ("grep", "-q", "-w", "DATA_DIR", delivered, "--", ".", *_NOT_THE_APP)
     chosen = launch.effective(launch.saved(place), config)
     path = "/" + (found[0].url or "///").split("/", 3)[3]
     checkout = Release(0, commit, place.name, "", str(app.project), chosen, config, variables, path)
@@ -59,12 +62,12 @@ async def adopt(app: App, config: DeployConfig, commit: str) -> State | None:
     return msgspec.structs.replace(state, has_data_dir=not (await git.attempt(*search)).ok)
 
 
-async def _code(git: Git) -> list[str]:
+async def _code(git: Git, delivered: str) -> list[str]:
     """What in the checkout is not the app's data, with the folders that hold it."""
-    changed = await git.names("ls-files", "-z", "--modified")
-    code = set(await git.names("ls-files", "-z")) - {
-        n for n in changed if private_files.is_data(git.root / n)
-    }
+    changed = await git.names("diff", "-z", "--name-only", "--relative", delivered, "--")
+    written = {name for name in changed if private_files.is_data(git.root / name)}
+    written |= set(await git.names("ls-files", "-z", "--modified", "--", *_FLAT_DATA))
+    code = set(await git.names("ls-files", "-z")) - written
     new = await git.names("ls-files", "-z", "--others", "--exclude-standard")
     code |= {name for name in new if data.is_code(git.root / name)}
     code |= {str(folder) for name in code for folder in PurePosixPath(name).parents}

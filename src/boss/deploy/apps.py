@@ -150,6 +150,11 @@ def at(folder: Path) -> App:
 
 
 def create(app: App) -> None:
+    if not (record := app.folder / "releases.json").exists() and any(app.folder.glob("releases/[1-9]*")):
+        raise SetupError(
+            f"{record} is missing, so the app's releases and backups would be taken for leftovers.",
+            f"Restore it. Or stop the app, move {app.folder} aside, release again, and copy your data back.",
+        )
     try:
         app.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         app.folder.mkdir(exist_ok=True)

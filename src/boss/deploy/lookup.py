@@ -30,6 +30,7 @@ class _Receipt(msgspec.Struct):
     commit: str
     launch: Launch | None
     policy: _Policy
+    time: str = ""
 
 
 def delivered(app: App) -> Delivered | None:
@@ -53,15 +54,16 @@ def _receipts(project: Path) -> dict[str, _Receipt]:
             found[path.parent.name] = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Receipt)
         except ValueError:
             continue
-    return found
+    return dict(sorted(found.items(), key=lambda item: item[1].time, reverse=True))
 
 
 def of_feature(project: Path, feature: str) -> App | None:
     for name, places in adoption.features(project).items():
         if feature in (place.name for place in places):
             return apps.named(project, name)
-    if any(app.name == feature for app in apps.released(project)):  # it was adopted under that name
-        return apps.named(project, feature)
+    namesake = apps.named(project, feature)
+    if any(release.feature == feature for release in namesake.state().releases):  # it was adopted so
+        return namesake
     receipt = _receipts(project).get(feature)
     return apps.named(project, receipt.policy.deploy.app) if receipt else None
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -48,6 +49,8 @@ class Receipt(msgspec.Struct, frozen=True):
     commands: list[str] = []
     files: list[str] | None = None
     """What the change left of each file, as the start of git's id for its content, and its path."""
+    time: str = ""
+    """When a feature was delivered, which in a clone the file's own time does not tell."""
 
     @property
     def paths(self) -> set[str]:
@@ -70,7 +73,8 @@ async def write(subject: Subject, report: GateReport, criteria: Sequence[Criteri
     git, head = subject.git, await subject.git.head()
     paths = await snapshots.changed_paths(git, subject.base or await git.text("mktree"), head)
     files = await _contents(git, head, {path for path in paths if not path.startswith(".boss/")})
-    _save(subject.documents / FILE_NAME, _receipt(subject, head, report.gates, criteria, files))
+    receipt = _receipt(subject, head, report.gates, criteria, files)
+    _save(subject.documents / FILE_NAME, replace(receipt, time=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"))
 
 
 async def write_for_build(
