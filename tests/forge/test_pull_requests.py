@@ -207,6 +207,11 @@ def test_a_feature_is_proposed_unreleased_and_each_event_goes_to_its_stage(team,
     verified = other.boss("verify", "--json")
     assert (verified.code, verified.json["commit"]) == (0, other.git("rev-parse", "HEAD")), verified.output
 
+    again = ("run", "another greeting", "--feature", done["feature"], "--pr", "--json", "--agent", agent)
+    assert "git branch -D boss/greetings" in project.boss(*again).json["fix"]
+    project.git("branch", "-D", "boss/greetings")
+    assert project.boss(*again).code == 4
+
 
 @pytest.mark.parametrize(
     ("address", "expected"),

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shlex
 import uuid
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -121,9 +122,14 @@ async def _keeps_branch(place: Place, wish: Wish, is_continued: bool) -> bool:
             if place.kind == "build" or not (is_on_it or await is_unmerged(person, own)):
                 return False
             if place.kind == "feature" and not is_on_it:
+                if not await person.resolve(f"refs/heads/{own.name}"):  # they have given it up
+                    return False
+                top = await _holder(person, own)
+                free = f"git worktree remove {shlex.quote(top)} && " if top else ""
                 raise SetupError(
                     f"{place.name} is on the branch {own.name}, which is not merged.",
-                    f"Use `{record.resume_command}`, or name a new feature with --feature.",
+                    f"Merge and pull it, use `{record.resume_command}`, name a new feature with --feature, "
+                    f"or give it up with `{free}git branch -D {own.name}`.",
                 )
         own = replace(own, base=wish.proposal.base) if wish.proposal and not own.pr else own
         branches.save(journal, replace(own, pr=bool(wish.proposal) or (own.pr and is_continued)))
@@ -142,6 +148,10 @@ async def is_unmerged(person: Git, own: OwnBranch) -> bool:
 async def _tip(person: Git, own: OwnBranch) -> str | None:
     """The person may have deleted a branch that the remote has."""
     return await person.resolve(f"refs/heads/{own.name}") or await person.resolve(own.pushed)
+
+
+async def _holder(person: Git, own: OwnBranch) -> str:
+    return await person.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{own.name}")
 
 
 async def step_aside(run: Run, name: str, why: str) -> None:
@@ -189,7 +199,7 @@ async def reopen(place: Place, journal: Journal, config: Config, agent: str) -> 
         return
     if not (tip := await _tip(person, own)):
         raise SetupError(f"The run's branch {own.name} is gone.", "Make it again, or start a new run.")
-    holder = await person.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{own.name}")
+    holder = await _holder(person, own)
     if holder and Path(holder).exists():
         raise Paused(
             f"The run's branch {own.name} is checked out in {holder}.",
