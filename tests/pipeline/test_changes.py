@@ -1,11 +1,13 @@
 """Changing a delivered product, with a scripted agent."""
 
+import json
 from pathlib import Path
 
 import httpx
 import pytest
 
-from boss.documents import criteria
+from boss.documents import criteria, frontmatter
+from boss.state.places import feature_place
 from tests.pipeline.test_auto import SHOUT, SHOUTS, bug, run
 from tests.support.build_rules import work_answer
 from tests.support.pipeline_rules import FOLDER, GREETING, PLAN, REQUIREMENT, SERVER, auto_rules, rule
@@ -36,9 +38,9 @@ def criteria_of(project):
     return criteria.read(project.read(f"{FOLDER}/prd.md"))
 
 
-def deliver(folder, script, *flags):
+def deliver(folder, script, *flags, config=""):
     found = rule("release-1/qa-report", "qa-report", bugs=[bug(1, "low"), bug(2, "low")])
-    result = run(folder, script, found, flags=["--quick", *flags])
+    result = run(folder, script, found, flags=["--quick", *flags], config=config)
     assert result.code == 0, result.output
     return result
 
@@ -136,6 +138,67 @@ def test_a_release_that_fails_on_the_real_data_is_mended_on_resume(folder, scrip
     assert not folder.boss("app", "status", "--json").json["ahead"]
 
 
+@pytest.mark.slow
+def test_a_change_answers_for_the_one_before_it_that_failed_the_gates(folder, script):
+    deliver(folder, script, "--skip-deploy", config="[pipeline]\nrepair_rounds = 0\n")
+    flags, untested = ["--quick", "--skip-deploy"], {"untested.py": "def never(x):\n" + "    x += 1\n" * 30}
+    assert change(folder, script, "shout", changes(SHOUT | untested, {}), flags=flags).code == 1
+
+    whisper = {name.replace("shout", "whisper"): SHOUT[name].replace("shout", "whisper") for name in SHOUT}
+    result = change(folder, script, "whisper", changes(whisper, {}), flags=flags)
+    assert (result.code, "coverage" in result.json["reason"]) == (1, True), result.output
+
+
+@pytest.mark.slow
+def test_changes_that_are_given_up_leave_no_plan_and_lose_no_bug(folder, script):
+    deliver(folder, script, "--skip-deploy")
+    before, (record,) = criteria_of(folder), (folder.root / FOLDER / "stories").glob("*.md")
+    left = [{"summary": "It is slow", "severity": "low"}]
+    folder.commit({record: frontmatter.append(record.read_text(), "deferred", left, "")})
+    sings = rule("*/prd", "prd", document=criteria.put(PLAN["prd"], "AC-3.1", "Sing."))
+    flags = ["--roles", "full", "--hitl-level", "interactive", "--skip-deploy"]
+    assert change(folder, script, "sing", sings, *auto_rules(), flags=flags).code == 4
+    result = change(folder, script, "shout", changes(SHOUT, {}), flags=["--quick", "--skip-deploy"])
+
+    assert (result.code, criteria_of(folder)) == (0, before), result.output
+    assert "AC-3.1" in folder.read(f"{FOLDER}/earlier/2/prd.md")
+    assert "It is slow (low)" in result.json["handover"]["open_bugs"]
+
+
+@pytest.mark.slow
+def test_a_story_that_was_left_under_way_is_not_taken_up_by_the_next_change(folder, script):
+    deliver(folder, script, "--skip-deploy")
+    flags = ["--quick", "--skip-deploy"]
+
+    def planned(text):
+        return {"id": "*plan-1/plan", "answer": PLAN | {"prd": criteria.put(PLAN["prd"], "AC-2.2", text)}}
+
+    builds = {"id": "*story-1/*implement", "write": SHOUT, "answer": work_answer(SHOUT, {"AC-2.2": SHOUTS})}
+    lock = feature_place(folder.root, FOLDER[6:]).lock_file
+    stops = {"id": "*story-1/*implement", "run": f"kill -INT $(cat {lock}); sleep 60"}
+    stopped = change(folder, script, "sing " * 200, planned("Sing."), stops, *auto_rules(), flags=flags)
+    assert stopped.code == 130
+    retested = rule("*/qa-report", "qa-report", bugs=[bug(1, "low"), bug(2, "low")])
+    rules = [planned("Loud."), builds, retested, *auto_rules()]
+    result = change(folder, script, "shout " * 200, *rules, flags=flags)
+
+    assert result.code == 0, result.output
+    built = next(call["prompt"] for call in reversed(script.calls) if call["id"].endswith("implement"))
+    assert ("Loud." in built, "Sing." in built) == (True, False)
+
+
+@pytest.mark.slow
+def test_in_a_clone_a_change_keeps_the_products_app_pack_and_sample_data(folder, script):
+    deliver(folder, script, "--app", "admin", "--pack", "api-only", "--roles", "auto")
+    folder.git("clean", "-xfdq")  # what a clone lacks
+    result = change(folder, script, "shout", changes(SHOUT, {}), flags=["--quick", "--feature", FOLDER[6:]])
+
+    assert result.code == 0, result.output
+    kept = json.loads(folder.read(f"{FOLDER}/receipt.json"))
+    assert (kept["policy"]["deploy"]["app"], kept["sample_data"]) == ("admin", PLAN["sample_data"])
+    assert json.loads(folder.read(f"{FOLDER}/.meta/execution.json"))["parameters"]["pack"] == "api-only"
+
+
 PRD = "## One\n\n- AC-1.1: Runs\n  on.\n- **AC-1.2** Two.\n\n## Two\n\n- AC-2.1: Three.\n"
 
 
@@ -152,3 +215,10 @@ def test_a_criterion_is_reworded_retired_or_added_in_its_place(name, text, expec
     once = criteria.put(PRD, name, text)
     assert list(criteria.read(once).items()) == list(expected.items())
     assert criteria.put(once, name, text) == once
+
+
+def test_a_criterion_keeps_its_place_in_a_nested_list_and_takes_its_details_along():
+    prd = "1. 故事\n   - [x] AC-1.1: One.\n     - Given one\n   - AC-1.2: Two.\n     - Given two\n"
+    assert criteria.put(prd, "AC-1.1", "Uno.") == prd.replace("[x] AC-1.1: One.", "AC-1.1: Uno.")
+    assert criteria.put(prd, "AC-1.1", "") == "1. 故事\n   - AC-1.2: Two.\n     - Given two\n"
+    assert criteria.put(prd, "AC-1.3", "Three.") == prd + "   - AC-1.3: Three.\n"

@@ -106,9 +106,9 @@ def command(
         text, inputs = start.read_requirement(requirement or "", root)
         place = start.unclaimed_place(root, text) if is_unnamed else start.place_of(root, feature, text)
     options["is_change"] = not continue_from and start.is_change(place, text)
-    last = (options["is_change"] and start.last_request(place)) or FeatureRequest(text)
-    options["pack"] = last.pack if options["pack"] is None else options["pack"]
-    options["app"] = options["app"] or last.app
+    if options["pack"] is None:
+        options["pack"] = start.last_pack(place) if options["is_change"] else "default"
+    options["app"] = options["app"] or (product.app_of(place) if product.is_delivered(place) else "")
     has_jobs = options["jobs"] or options["temporal"]
     jobs, cluster = clustering.chosen(root, options, record_to)
     jobs = jobs if has_jobs else 0

@@ -12,6 +12,7 @@ from boss.documents.stories import Story
 
 _ID = r"AC-[A-Za-z]*\d+(?:[.-]\d+)*[a-z]?"
 _ITEM = re.compile(rf"(?:\[[ xX]\]\s*)?([*_`]*)({_ID})[:：]?\1[\s:：.]*(.+)", re.DOTALL)
+_MARKER = re.compile(r"[\s>]*(?:[-*+]|\d+[.)])\s+")
 
 
 def is_id(text: str) -> bool:
@@ -40,10 +41,19 @@ def read(prd: str) -> dict[str, str]:
 def put(prd: str, criterion: str, text: str) -> str:
     """Reword a criterion, add it after the others of its user story, or with no text take it out."""
     known = dict(zip(read(prd), (span for _, _, span in _items(prd)), strict=True))
-    lines, new = prd.split("\n"), f"- {criterion.partition('#')[0]}: {' '.join(text.split())}"
     group = [span for name, span in known.items() if name.rpartition(".")[0] == criterion.rpartition(".")[0]]
-    end = max((span.stop for span in group or known.values()), default=len(lines))
-    lines[known.get(criterion, slice(end, end))] = [new] if text.strip() else []
+    lines, near = prd.split("\n"), known.get(criterion) or next(reversed(group or known.values()), None)
+    marker = _MARKER.match(lines[near.start]) if near else None
+    new = f"{marker[0] if marker else '- '}{criterion.partition('#')[0]}: {' '.join(text.split())}"
+    end = near.stop if near else len(lines)
+    while marker and end < len(lines) and lines[end].startswith(" " * marker.end()):  # the item's details
+        if re.search(_ID, lines[end]):
+            break
+        end += 1
+    if text.strip():
+        lines[known.get(criterion, slice(end, end))] = [new]
+    elif criterion in known:
+        del lines[known[criterion].start : end]
     return "\n".join(lines)
 
 

@@ -36,6 +36,15 @@ def save_round(journal: Journal, latest: Round) -> None:
     journal.put(_ROUNDS + latest.story.id, latest)
 
 
+def close_rounds(journal: Journal) -> None:
+    """For other work, whose stories may have the same ids and words."""
+    for left in journal.under(_ROUNDS, Round):
+        if left.is_open:
+            save_round(journal, replace(left, is_open=False))
+            where = "`git worktree list` shows its unfinished work"
+            journal.log("warning", "", f"Story {left.story.id} was under way, and is given up. {where}")
+
+
 def shown(journal: Journal, story_id: str) -> StoryRecord:
     record = journal.get(STORIES + story_id, StoryRecord)
     assert record is not None

@@ -21,7 +21,6 @@ from boss.pipeline.answers import Bug, Developer
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.pipeline.splitting import REPAIR
 from boss.runs.run import Run
-from boss.state.records import lapsed_tests
 
 _TO_MEND = "to-mend/"
 _NEEDS_PLAN = "needs a plan:"
@@ -128,10 +127,7 @@ def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignmen
         is_planned=True,
         route="oneshot",
         auto_review="quick" if is_reviewed else "none",
-        removed_tests=[
-            *scope.load(feature).removed_tests,
-            *lapsed_tests(feature.standing(), feature.criteria()),
-        ],
+        removed_tests=[*scope.load(feature).removed_tests, *feature.obsolete_tests()],
         product=_product(feature) if story.id == splitting.CHANGE_ID and feature.has("prd.md") else None,
         findings={bug.id: bug.severity != "low" for bug in bugs},
         continues=f"{builder.scope}implement" if builder else "",

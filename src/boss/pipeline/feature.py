@@ -16,10 +16,10 @@ from boss.pipeline.process import Process
 from boss.pipeline.request import FeatureRequest
 from boss.runs.run import Run
 from boss.state import execution
-from boss.state.records import CriterionRecord
+from boss.state.records import CriterionRecord, lapsed_tests
 from boss.system.files import read_text, write_atomic
 
-STANDING, BUGS = "standing", "bugs"
+STANDING, BUGS, REMOVED = "standing", "bugs", "removed-tests"
 PLAN_DOCUMENTS = ["prd.md", "architecture.md", "ui-spec.md"]
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 _WORDS = tomllib.loads((Path(__file__).parent / "facts" / "words.toml").read_text(encoding="utf-8"))
@@ -74,6 +74,11 @@ class Feature:
     def standing(self) -> list[CriterionRecord]:
         """The criteria that were proved when the product was last delivered, before this change."""
         return self.run.journal.get(STANDING, list[CriterionRecord]) or []
+
+    def obsolete_tests(self) -> list[str]:
+        """Those of replaced criteria, and those that a change removed which was never delivered."""
+        removed = self.run.journal.get(REMOVED, list[str]) or []
+        return [*lapsed_tests(self.standing(), self.criteria()), *removed]
 
     def new_criteria(self) -> dict[str, str]:
         """Those that this run's stories owe."""

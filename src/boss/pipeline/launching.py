@@ -131,12 +131,12 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
     """Deliver the product, unless deployment is skipped, and commit the receipt."""
     run, subject = feature.run, quality.subject(feature, findings)
     delivery = None
-    if proposal and branches.load(run.journal):  # the live app runs only what has been merged
-        subject = replace(subject, launch=_effective(feature, proposal))
-        feature.save("deploy-report.md", 4, proposal.document, {"status": "rehearsed"})
-    elif proposal:
+    if proposal:
         chosen = _effective(feature, proposal)
         subject = replace(subject, launch=chosen, sample_data=proposal.sample_data)
+    if proposal and branches.load(run.journal):  # the live app runs only what has been merged
+        feature.save("deploy-report.md", 4, proposal.document, {"status": "rehearsed"})
+    elif proposal:
         launch.save(run.place, chosen)
         if chosen.target == "local" and not running.status(_app(feature)).running:
             run.forget("deliver")

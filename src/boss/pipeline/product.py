@@ -7,18 +7,22 @@ from pathlib import Path
 import msgspec
 
 from boss.config.load import load_config
-from boss.documents import specs, stories
-from boss.epic import deferred
+from boss.deploy import lookup
+from boss.documents import frontmatter, specs, stories
+from boss.epic import deferred, progress
 from boss.epic.standing import read_standing
 from boss.errors import SetupError
 from boss.gates import receipt
 from boss.pipeline import development, launching, quality, scope, splitting
 from boss.pipeline.answers import Bug, Severity
-from boss.pipeline.feature import BUGS, PLAN_DOCUMENTS, STANDING, Feature
+from boss.pipeline.feature import BUGS, REMOVED, STANDING, Feature
+from boss.pipeline.workspace import EARLIER
 from boss.state import handover
 from boss.state.places import Place, feature_names, feature_place
+from boss.system.files import write_atomic
 
-_EARLIER = "earlier"
+_QA_REPORT = "qa-report.md"
+_PLAN = (*splitting.PLAN, "tasks.md")
 _RECORDS = (specs.STORIES_FOLDER, stories.FILE_NAME, "SPEC.md", deferred.FILE_NAME)
 
 
@@ -28,18 +32,23 @@ def is_delivered(place: Place) -> bool:
 
 def of_app(root: Path, app: str) -> Place | None:
     """The feature that describes the whole app: it was built from nothing, or has been changed since."""
-    app = app or load_config(root).deploy.app
-    products = [
-        place
-        for place in (feature_place(root, name) for name in feature_names(root))
-        if (delivered := receipt.read(place))
-        and delivered.policy.deploy.app == app
-        and (not delivered.base or (place.folder / _EARLIER).exists())
-    ]
+    name = app or load_config(root).deploy.app
+    whole = {
+        place: delivered.policy.deploy.app
+        for place in (feature_place(root, feature) for feature in feature_names(root))
+        if (delivered := receipt.read(place)) and (not delivered.base or (place.folder / EARLIER).exists())
+    }
+    adopted = [place for place in whole if whole[place] == place.name and not app]
+    products = [place for place in whole if whole[place] == name] or adopted
     if len(products) > 1:
         names = ", ".join(place.name for place in products)
         raise SetupError(f"This project has several products: {names}.", "Name one with --feature.")
     return products[0] if products else None
+
+
+def app_of(place: Place) -> str:
+    app = lookup.of_feature(place.root, place.name)
+    return app.name if app else ""
 
 
 async def take_over(feature: Feature) -> None:
@@ -47,47 +56,72 @@ async def take_over(feature: Feature) -> None:
     run, delivered = feature.run, receipt.read(feature.run.place)
     assert delivered is not None
 
-    async def inherit() -> str:
-        await _drop_unbuilt_plan(feature)
+    async def inherit() -> tuple[str, str]:
+        before_plan, removed = await _before_unbuilt_plan(feature), await _undelivered_removals(feature)
+        known, last = launching.proposed(feature), (delivered.launch, delivered.sample_data)
+        is_own = known and (feature.base != await run.git.head() or (known.launch, known.sample_data) == last)
+        if delivered.launch and not is_own:
+            launching.propose(feature, delivered.launch, delivered.sample_data)
         with run.journal.transaction():
             run.journal.put(STANDING, [row for row in delivered.criteria if row.passed])
             run.journal.put(BUGS, _open_bugs(feature))
-            for key in ("gates", "criteria", scope.KEY):
-                run.journal.delete(key)
-        if delivered.launch and not launching.proposed(feature):
-            launching.propose(feature, delivered.launch)
-        folders = (f"{_EARLIER}/{number}" for number in itertools.count(1))
-        return next(name for name in folders if not feature.path(name).exists())
+            run.journal.put(REMOVED, removed)
+            progress.close_rounds(run.journal)
+        folders = (f"{EARLIER}/{number}" for number in itertools.count(1))
+        return next(name for name in folders if not feature.path(name).exists()), before_plan
 
-    async def move() -> None:
-        for name in _RECORDS:
-            if feature.path(name).exists():
-                folder.mkdir(parents=True, exist_ok=True)
-                shutil.move(feature.path(name), folder / name)
-        if (screenshots := handover.screenshots_folder(run.journal)).exists():
-            screenshots.rename(screenshots.with_name(f"screenshots-{run.record.attempt - 1}"))
-        await feature.commit("begin a change")
-
-    folder = feature.path(await run.step("inherit", str, inherit))
-    await run.once("move-records", move)
+    folder, before_plan = await run.step("inherit", tuple[str, str], inherit)
+    await run.once("move-records", lambda: _move_records(feature, folder, before_plan))
 
 
-async def _drop_unbuilt_plan(feature: Feature) -> None:
-    """A change that was planned and then given up must not leave the documents describing it."""
-    git, listed = feature.run.git, splitting.listed(feature)
-    is_built = any(read_standing(git.root, feature.folder, story.id).status == "done" for story in listed)
-    if is_built or [story.id for story in listed] in ([], [splitting.CHANGE_ID]):
-        return
-    if began := await git.text("log", "-1", "--format=%H", "--", feature.relative(_EARLIER)):
-        kept = await git.names("ls-tree", "-z", "--name-only", began, "--", *feature.written(PLAN_DOCUMENTS))
-        if kept:
-            await git.raw("restore", f"--source={began}", "--", *kept)
-            feature.run.log("warning", "The last change was planned and never built, so its plan is dropped.")
+async def _move_records(feature: Feature, folder: str, before_plan: str) -> None:
+    run = feature.run
+    for key in ("gates", "criteria", scope.KEY):
+        run.journal.delete(key)
+    if feature.has(_QA_REPORT) and development.deferred(feature):  # or only this run would know them
+        front, body = feature.read(_QA_REPORT)
+        front["bugs"] = msgspec.to_builtins(feature.known_bugs())
+        write_atomic(feature.path(_QA_REPORT), frontmatter.join(front, body))
+    for name in (*_RECORDS, *(_PLAN if before_plan else ())):
+        if feature.path(name).exists() and not (target := feature.path(folder) / name).exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(feature.path(name), target)
+    if before_plan:
+        paths = map(feature.relative, _PLAN)
+        if kept := await run.git.names("ls-tree", "-z", "--name-only", before_plan, "--", *paths):
+            await run.git.raw("restore", f"--source={before_plan}", "--", *kept)
+        run.log("warning", f"The last change was never built, so its plan moves to {folder}/.")
+    if (screenshots := handover.screenshots_folder(run.journal)).exists():
+        screenshots.rename(screenshots.with_name(f"screenshots-{run.record.attempt - 1}"))
+    await feature.commit("begin a change")
+
+
+async def _before_unbuilt_plan(feature: Feature) -> str:
+    """Where the last change began, if it was planned and then given up. The documents go back to that."""
+    git, ids = feature.run.git, [story.id for story in splitting.listed(feature)]
+    is_planned = feature.run.journal.has(scope.KEY) or ids not in ([], [splitting.CHANGE_ID])
+    if not is_planned or any(read_standing(git.root, feature.folder, id).status == "done" for id in ids):
+        return ""
+    began, delivered = [
+        await git.text("log", "-1", "--format=%H", "--", feature.relative(name))
+        for name in (EARLIER, receipt.FILE_NAME)
+    ]
+    return began if began and await git.contains(began, delivered) else ""
+
+
+async def _undelivered_removals(feature: Feature) -> list[str]:
+    """The tests that the plans of changes since the base removed."""
+    assert feature.base
+    git, records = feature.run.git, f":(glob){feature.folder}/**/{specs.STORIES_FOLDER}/*.md"
+    options = ("-z", "--name-only", "--relative", "--no-renames", "--diff-filter=A")
+    added = await git.names("diff", *options, feature.base, "HEAD", "--", records)
+    built = [spec for name in added if (spec := specs.read_spec(git.root / name)).status == "done"]
+    return [str(test) for spec in built for test in spec.front.get("removed_tests") or []]
 
 
 def _open_bugs(feature: Feature) -> list[Bug]:
     """Those of the QA report, and what the stories' reviews left."""
-    listed = feature.read("qa-report.md")[0].get("bugs") if feature.has("qa-report.md") else None
+    listed = feature.read(_QA_REPORT)[0].get("bugs") if feature.has(_QA_REPORT) else None
     try:
         bugs = [bug for bug in msgspec.convert(listed or [], list[Bug]) if bug.status == "open"]
     except msgspec.ValidationError:  # a person has edited the report

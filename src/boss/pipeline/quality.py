@@ -18,7 +18,7 @@ from boss.pipeline import extensions, splitting, tracking
 from boss.pipeline.answers import Bug
 from boss.pipeline.feature import BUGS, Feature
 from boss.plugins.manifest import SECURITY_AUDIT
-from boss.state.records import CriterionRecord, lapsed_tests
+from boss.state.records import CriterionRecord
 
 REVIEW_PREFIX = "REV-"
 
@@ -80,7 +80,7 @@ async def first_look(
 ) -> Findings:
     """gate0 and gate1 before anyone is paid to try the product, and the bugs as mending left them."""
     names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
-    removals = list(dict.fromkeys([*built.removals, *lapsed_tests(feature.standing(), feature.criteria())]))
+    removals = list(dict.fromkeys([*built.removals, *feature.obsolete_tests()]))
     preview = replace(feature.subject(), feature=None, removals=removals, is_preview=True)
     report = await run_gates(names, preview)
     extensions.require_available(feature, report)
@@ -139,6 +139,7 @@ async def publish(feature: Feature, findings: Findings) -> None:
     report, rows = findings.report, table(feature, findings)
     facts = feature.facts("qa", bugs=findings.bugs, report=report if report.gates else None, criteria=rows)
     front = {"role": "qa"} if findings.is_tested else {"qa": "skipped"}
+    front |= {"pack": feature.request.pack} if feature.request.pack != "default" else {}
     verdict = {"verdict": "passed" if report.passed else "failed"} if report.gates else {}
     bugs = {"bugs": msgspec.to_builtins(findings.bugs)}
     feature.save("qa-report.md", 4, f"{findings.document}\n\n{facts}", {**front, **verdict, **bugs})

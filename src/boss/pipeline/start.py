@@ -89,6 +89,15 @@ def last_request(place: Place) -> FeatureRequest | None:
     return msgspec.convert(record.request, FeatureRequest) if record else None
 
 
+def last_pack(place: Place) -> str:
+    """A clone has no record of the last run, only its report."""
+    if request := last_request(place):
+        return request.pack
+    report = place.folder / "qa-report.md"
+    front = frontmatter.split(read_text(report), str(report))[0] if report.exists() else {}
+    return str(front.get("pack") or "default")
+
+
 def earlier_requirement(place: Place) -> str:
     """What a feature that is being continued was started with; failing that, its PRD's summary."""
     if request := last_request(place):
@@ -129,8 +138,9 @@ def begin_change(place: Place, requirement: str, wish: Wish) -> None:
     record, last, text = lifecycle.read_record(place), last_request(place), _checked(requirement)
     if not (record and last and is_change(place, text)):
         raise SetupError("That is no change to a delivered product.", "Say what should be different.")
+    app = product.app_of(place)
     request = msgspec.structs.replace(
-        last, requirement=text, roles="auto", continue_from=1, is_unnamed=False, is_change=True
+        last, requirement=text, roles="auto", continue_from=1, is_unnamed=False, is_change=True, app=app
     )
     begin(place, request, agent=None if record.agent.startswith("replay") else record.agent, wish=wish)
 

@@ -4,7 +4,10 @@ import os
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
+from boss.deploy import lookup
+from boss.documents import specs
 from boss.errors import SetupError
+from boss.gates import receipt
 from boss.pipeline import rejudging
 from boss.pipeline.request import FeatureRequest
 from boss.runs import policy
@@ -18,6 +21,7 @@ from boss.system.lists import listed
 _SET_UP_FILES = (".boss", ".claude", ".agents", "AGENTS.md", "CLAUDE.md")
 _PROSE = (".md", ".txt", ".rst")
 _BASE = "base"
+EARLIER = "earlier"
 
 
 def new_project_paths(root: Path, inputs: Sequence[str]) -> list[str]:
@@ -83,12 +87,25 @@ async def commit_accepted_policy(run: Run) -> None:
 async def base_revision(run: Run, request: FeatureRequest) -> str | None:
     """The commit before the feature's code, kept across attempts. None if there was no earlier code."""
     if request.is_change:
-        run.journal.put(_BASE, await run.step("base", str, run.git.head))
+        run.journal.put(_BASE, await run.step("base", str, lambda: _base_of_change(run)))
     elif not run.journal.has(_BASE):
         code = [name for name in await run.git.files() if Path(name).parts[0] not in _SET_UP_FILES]
         existing = any(Path(name).suffix not in ("", ".md", ".txt") for name in code)
         run.journal.put(_BASE, await run.git.head() if existing and request.continue_from < 4 else "")
     return run.journal.get(_BASE, str) or None
+
+
+async def _base_of_change(run: Run) -> str:
+    """HEAD; or where a change began that was built and never passed, so that its code is judged too."""
+    git, folder = run.project, f".boss/{run.place.name}"
+    app = lookup.of_feature(run.place.root, run.place.name)
+    passed = [await git.text("log", "-1", "--format=%H", "--", f"{folder}/{receipt.FILE_NAME}")]
+    passed += [release.commit for release in app.state().releases if release.number] if app else []
+    since = ("log", "--format=%H", "--ignore-missing", *(f"^{commit}" for commit in passed if commit))
+    is_done = ("--no-renames", "--diff-filter=AM", "-G^status: .?done")
+    built = await git.text(*since, *is_done, "HEAD", "--", f"{folder}/{specs.STORIES_FOLDER}")
+    began = built and await git.text(*since, "-1", built.split()[-1], "--", f"{folder}/{EARLIER}")
+    return began or await git.head()
 
 
 async def code_state(run: Run) -> str:
