@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from boss.documents import specs, trackers
@@ -64,6 +66,7 @@ def test_marking_a_sprints_story_keeps_every_other_byte(tmp_path, story, old, ne
         ("sprint-status.yaml", "development_status:\n  1-1: done\n  1-1: backlog\n", "lines 2 and 3"),
         ("tickets.toml", "[[entry]]\nid = \n", "line 2"),
         ("tickets.toml", "[[entry]]\nid = 1\n[[entry]]\nid = '1'\n", "two entries"),
+        ("tickets.toml", "[[initiative]]\nid = 1\n", "lists initiatives"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_where(tmp_path, name, text, message):
@@ -104,6 +107,35 @@ def test_tickets_take_statuses_from_plans_and_wait_across_epics(tmp_path):
     ]
     whole = {entry.id: entry for entry in trackers.load(tmp_path / "tickets.toml")}
     assert (whole["1.1"].status, whole["2.1a"].after, whole["2.1a"].hold) == ("built", ["2.1", "1.2"], "")
+
+
+def test_each_epic_may_keep_its_tickets_in_a_folder(tmp_path):
+    files = {"tickets/" + re.sub(r"^(epic-.)/", r"\1/tickets/", name): text for name, text in TREE.items()}
+    files["tickets/epic-b/epic-b.md"] = "---\ntype: epic\nafter: [epic-a]\n---\n"
+    files["tickets/epic-a/tickets/story-two-plan.md"] = "---\nticket: 2\nstatus: dropped\n---\n"
+    path = write(tmp_path, files)
+    first, second, *_ = trackers.load(path)
+    assert (first.hold, first.documents) == ("", [tmp_path / "tickets/epic-b/epic-b.md"])
+    assert second.hold == "waits for 1.2"
+    whole = trackers.load(tmp_path / "tickets/tickets.toml")
+    assert [entry.id for entry in whole] == ["1.1", "1.2", "2.1", "2.1a", "2.3", "2.4"]
+    assert [plan.parent for plan in trackers.marked_done(path, "1")] == [path.parent]
+
+
+def test_notes_beside_tickets_are_neither_tickets_nor_plans_nor_questions(tmp_path):
+    files = {
+        "tickets.toml": '[[epic]]\nid = 9\n[[entry]]\nid = 1\n[[entry]]\nid = 2\ntype = "bug"\n',
+        "story-one.md": "---\nid: 1\ntype: story\n---\n<!--\n- Unknown: an example\n-->\n",
+        "story-one-plan.md": "---\nticket: 1\nstatus: draft\n---\n",
+        "story-one-review.md": "---\nticket: 1\nstatus: done\n---\n",
+        "story-one-audit.md": "---\ntitle: An audit\n---\n",
+        "spike-extra.md": "---\nid: 3\ntype: spike\n---\n",
+    }
+    assert [(entry.id, entry.status, entry.hold) for entry in trackers.load(write(tmp_path, files))] == [
+        ("1", "draft", ""),
+        ("2", "", "is to be refined first"),
+        ("3", "", ""),
+    ]
 
 
 def test_a_ticket_is_marked_where_its_team_keeps_statuses(tmp_path):

@@ -13,7 +13,9 @@ from boss.system.files import read_exact, read_text
 from boss.system.names import slugify
 
 FILE_NAME = "tickets.toml"
-_LEAF = re.compile(r"(story|spike|bug|chore)-.+\.md")
+_TYPES = ("story", "spike", "bug", "chore")
+_LEAF = re.compile(rf"({'|'.join(_TYPES)})-.+\.md")
+_COMMENT = re.compile(r"(?s)<!--.*?-->")
 _TOLD = ("verify", "covers", "references", "notes")
 _STATUS = re.compile(r"""(?m)^([ \t]*status[ \t]*=[ \t]*["'])[^"'\n]*""")
 
@@ -44,9 +46,16 @@ class _Ticket:
         return str(self.value("status") or self.value("tracker_status") or "")
 
 
+def _epic_file(folder: Path) -> Path:
+    """An epic's tickets are beside its own file, or in a `tickets` folder there."""
+    home = folder.parent if folder.name == "tickets" else folder
+    return home / f"{home.name}.md"
+
+
 def load(path: Path) -> list[Entry]:
-    own = _tickets(path)
-    initiative = path if _rows(path, "epic") else path.parent.parent / FILE_NAME
+    if not (own := _tickets(path)) and _rows(path, "initiative"):
+        raise SetupError(f"{path} lists initiatives, and no tickets.", f"Name the {FILE_NAME} of one.")
+    initiative = path if _rows(path, "epic") else _epic_file(path.parent).parent.parent / FILE_NAME
     epics = _epics(initiative) if initiative.is_file() else {}
     known = [*own.values()]
     for folder in epics.values():
@@ -109,19 +118,18 @@ def _epics(path: Path) -> dict[str, Path]:
     folders = {}
     for row in _rows(path, "epic"):
         named = path.parent / str(row.get("slug") or row["id"])
-        folders[str(row["id"])] = named if named.is_dir() else path.parent / f"epic-{named.name}"
+        home = named if named.is_dir() else path.parent / f"epic-{named.name}"
+        folders[str(row["id"])] = home / "tickets" if (home / "tickets" / FILE_NAME).is_file() else home
     return folders
 
 
 def _tickets(path: Path) -> dict[str, _Ticket]:
     """By the id that a person would type: `2` in an epic's file, and `1.2` in an initiative's."""
-    if not (epics := _epics(path)):
-        return {ticket.id: ticket for ticket in _of_epic(path.parent)}
     return {
         f"{epic}.{ticket.id.removeprefix(f'{epic}.')}": ticket
-        for epic, folder in epics.items()
+        for epic, folder in _epics(path).items()
         for ticket in _of_epic(folder)
-    }
+    } | {ticket.id: ticket for ticket in _of_epic(path.parent)}
 
 
 def _of_epic(folder: Path) -> list[_Ticket]:
@@ -136,9 +144,9 @@ def _of_epic(folder: Path) -> list[_Ticket]:
     ]
     for leaf in (file for file in files if "ticket" not in file.front and _LEAF.fullmatch(file.path.name)):
         name = leaf.value("id") or leaf.path.stem
-        if leaf.front:
+        if name in tickets or leaf.value("type") in _TYPES:  # notes on a story are named like one
             tickets.setdefault(name, _Ticket(folder, name)).leaf = leaf
-    for plan in files:
+    for plan in sorted(files, key=lambda file: file.path.stem.endswith("-plan")):  # a review may name it too
         for ticket in tickets.values():
             if plan.value("ticket") in (ticket.id, ticket.leaf and ticket.leaf.path.stem):
                 ticket.plan = plan
@@ -151,7 +159,7 @@ def _listed(value: object) -> list[Any]:
 
 def _prerequisites(ticket: _Ticket) -> list[str]:
     """Its own, and those that its epic's file puts on every ticket."""
-    epic = ticket.folder / f"{ticket.folder.name}.md"
+    epic = _epic_file(ticket.folder)
     shared = specs.read_spec(epic).front.get("after") if epic.is_file() else None
     items = _listed(ticket.value("after")) + _listed(shared)
     return [str(item.get("story", item.get("epic")) if isinstance(item, dict) else item) for item in items]
@@ -163,7 +171,7 @@ def _named(name: str, folder: Path, known: list[_Ticket], epics: dict[str, Path]
     return [
         ticket
         for ticket in known
-        if name == ticket.folder.name
+        if (name == _epic_file(ticket.folder).stem and ticket.status != "dropped")
         or (ticket.folder == epics.get(epic) and ticket.id in (number, name))
         or (ticket.folder == folder and name == ticket.id)
         or (ticket.folder == folder and ticket.leaf and name.removesuffix(".md") == ticket.leaf.path.stem)
@@ -171,15 +179,15 @@ def _named(name: str, folder: Path, known: list[_Ticket], epics: dict[str, Path]
 
 
 def _entry(story_id: str, ticket: _Ticket) -> Entry:
-    row, epic = ticket.row, ticket.folder / f"{ticket.folder.name}.md"
+    row, epic = ticket.row, _epic_file(ticket.folder)
     told = [f"{key.capitalize()}: {'; '.join(map(str, _listed(row[key])))}" for key in _TOLD if row.get(key)]
-    question = (
-        re.search(r"(?m)^[-* \t]*Unknown:[ \t]*\S", ticket.leaf.body) if ticket.leaf else row.get("unknown")
-    )
+    body = _COMMENT.sub("", ticket.leaf.body) if ticket.leaf else ""
+    question = re.search(r"(?m)^[-* \t]*Unknown:[ \t]*\S", body) if ticket.leaf else row.get("unknown")
+    needs_refining = row.get("refine") or ticket.value("type") == "bug"
     holds = {
         "needs a person (hitl)": ticket.flag("hitl"),
         "has an open question": question,
-        "is to be refined first": row.get("refine") and not ticket.flag("refined"),
+        "is to be refined first": needs_refining and not ticket.flag("refined"),
     }
     return Entry(
         story_id,
