@@ -1,7 +1,9 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 from boss.agents import host
 from boss.agents.seam import Task
+from boss.documents import frontmatter
 from boss.hosts.hooks import quick_json, writes
 from boss.state import legacy
 from boss.state.places import feature_place, place_for
@@ -254,6 +257,23 @@ def test_hooks_in_the_home_folder_work_but_do_not_double_the_projects(hosted, cl
     assert not hosted.denies(f"{META}/execution.json")
     cli("uninstall")
     assert hosted.denies(f"{META}/execution.json")
+
+
+def test_the_skill_brings_the_hooks_only_where_boss_install_has_not_run(hosted, cli):
+    declared = frontmatter.split((hosted.root / ".claude/skills/boss/SKILL.md").read_text(), "skill")[0]
+    assert declared["hooks"].keys() == json.loads(hosted.settings.read_text())["hooks"].keys()
+    hosted.settings.write_text(json.dumps(declared))
+    hosted.env["PATH"] = str(Path(sys.executable).parent)
+    assert not hosted.denies(f"{META}/execution.json")
+    shutil.rmtree(hosted.root / ".boss/.meta/install")
+    assert hosted.denies(f"{META}/execution.json")
+    as_teammate = hosted.env
+    for change in ({"BOSS_AGENT": "1"}, {"PATH": str(hosted.root)}):
+        hosted.env = as_teammate | change
+        assert not hosted.denies(f"{META}/execution.json")
+    hosted.env = as_teammate
+    cli("install", "--user")
+    assert not hosted.denies(f"{META}/execution.json")
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def test_each_tool_gets_the_skill_where_it_looks(cli, folder, host, in_project, 
             word in facts["description"] for word in ("/boss", "boss mode", "全自动开发", "从需求到部署")
         )
         assert all(command in body for command in ("boss run --agent host", "boss next", "boss submit"))
-        assert path.stat().st_size <= 4000
+        assert ("hooks" in facts) == (host == "claude")
+        assert path.stat().st_size <= (5000 if "hooks" in facts else 4000)
 
 
 @pytest.mark.parametrize("scope", [[], ["--user"]])

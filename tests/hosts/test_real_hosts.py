@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -54,6 +55,25 @@ def test_the_skill_is_offered_from_the_project_and_from_home(host, project, tmp_
         if host in ("opencode", "gemini"):
             project.boss("uninstall", "--user", env=env)
             assert is_offered_after("install", "--host", "codex")
+
+
+def test_claude_code_takes_the_hooks_from_a_skill_that_came_alone(project, tmp_path, monkeypatch):
+    for command in (["install"], ["init", "notes"], ["stage", "update", "notes", "1", "running"]):
+        project.boss(*command)
+    (project.root / ".claude/settings.json").unlink()
+    shutil.rmtree(project.root / ".boss/.meta/install")
+    place = feature_place(project.root, "notes")
+    state = place.meta / "state.txt"
+    write, shell = {"file_path": str(state), "content": "done"}, {"command": "git status"}
+    calls = [["Skill", {"skill": "boss"}], ["Write", write], ["Bash", shell]]
+    with bench("claude", tmp_path / "bench", monkeypatch) as model:
+        model.agent({"id": "user", "calls": calls, "text": "Done for now."})
+        talk("claude", project)
+        assert "state.txt is Boss's state" in json.dumps(model.requests[-1])
+    assert not state.exists()
+    with contextlib.closing(place.journal()) as journal:
+        fired = [event.subject for event in journal.events(kind="hook")]
+    assert fired == ["before-write", "after-shell", "stop"]
 
 
 def test_claude_code_drives_a_run_under_the_hooks(project, tmp_path, monkeypatch):

@@ -22,6 +22,12 @@ from boss.system.names import digest
 
 _PROJECT_LAUNCHERS, _USER_LAUNCHERS = ".boss/.meta/install", ".local/share/boss/install"
 _PROJECT_HOOK = f"$CLAUDE_PROJECT_DIR/{_PROJECT_LAUNCHERS}/hook"
+_USER_HOOK = f"$HOME/{_USER_LAUNCHERS}/hook"
+_SKILL_HOOK = (
+    f'[ -n "$BOSS_AGENT" ] || [ -f "{_PROJECT_HOOK}" ] || [ -f "{_USER_HOOK}" ] '
+    "|| ! command -v boss-hook >/dev/null || boss-hook"
+)
+"""Claude Code runs a skill's hooks beside the settings', so these act only where those have no launcher."""
 _STAMP = re.compile(r"\n<!-- Written by `boss install` \((\w+)\)\. -->\n\Z")
 
 Changes = dict[Path, str]
@@ -42,7 +48,7 @@ class Target:
     @property
     def hook_command(self) -> str:
         """It does nothing on a machine where `boss install` has not run."""
-        hook = f"$HOME/{_USER_LAUNCHERS}/hook" if self.user else _PROJECT_HOOK
+        hook = _USER_HOOK if self.user else _PROJECT_HOOK
         return f'[ ! -f "{hook}" ] || . "{hook}"'
 
     def skill(self, host: str) -> Path:
@@ -130,7 +136,8 @@ def _edited(edit: Callable[[str, str, str], str], entry: str, source: str, text:
 
 def _skill_text(target: Target, host: str) -> str:
     launcher = f"~/{_USER_LAUNCHERS}/boss" if target.user else f"{_PROJECT_LAUNCHERS}/boss"
-    text = render("boss.hosts", "files/skill.md", launcher=launcher, front_matter=TOOLS[host].front_matter)
+    front_matter = settings.skill_hooks(_SKILL_HOOK) if host == "claude" else TOOLS[host].front_matter
+    text = render("boss.hosts", "files/skill.md", launcher=launcher, front_matter=front_matter)
     return f"{text}\n<!-- Written by `boss install` ({digest(text)}). -->\n"
 
 

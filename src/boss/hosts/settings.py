@@ -32,6 +32,15 @@ def with_hooks(text: str, command: str, source: str) -> str:
     return _json_like(text, settings, source)
 
 
+def skill_hooks(command: str) -> list[str]:
+    """The same hooks, as lines of a skill's front matter."""
+    handlers = [{"type": "command", "command": command, "timeout": _HOOK_TIMEOUT_S}]
+    hooks: dict[str, list[dict[str, Any]]] = {}
+    for event, tools, _ in HOOKS:
+        hooks.setdefault(event, []).append(({"matcher": tools} if tools else {}) | {"hooks": handlers})
+    return _yaml({"hooks": hooks}).splitlines()
+
+
 def without_hooks(text: str, command: str, source: str) -> str:
     if json.dumps(command) not in text:
         return text
