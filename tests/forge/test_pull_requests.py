@@ -127,6 +127,12 @@ def test_a_pull_request_whose_reply_was_lost_is_found_again(team, hub):
     assert (resume(team)["pull_request"]["number"], len(hub.pulls)) == (1, 1)
 
 
+def test_no_pr_keeps_a_stopped_build_from_pushing(team, origin):
+    team.stop_at("implement", INTENT, "--pr", *QUICKLY)
+    result = team.run(INTENT, "--no-pr")
+    assert (result.json["branch"], origin.git("branch")) == (BRANCH, "* main"), result.output
+
+
 def test_another_forge_gets_the_push_and_the_person_the_text_and_the_link(team, origin):
     origin.git("branch", BRANCH)
     hook = origin.root / "hooks/pre-receive"

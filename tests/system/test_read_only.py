@@ -36,6 +36,7 @@ def commands(agent):
     ]
     writing = [
         ["resume"],
+        ["event", "ci", "It fails"],
         ["demo", "here"],
         ["init", "other"],
         ["init", "more", "--template"],

@@ -64,9 +64,9 @@ class Remote:
     async def pull(self, branch: str, pushed: str) -> None:
         """Take in what others have pushed to the branch, which is checked out."""
         git, tip = self.git, await self.fetch(branch)
-        if not tip or await git.contains("HEAD", tip):
+        if tip in ("", pushed):
             return
-        if await git.head() == pushed:  # all of it is there, perhaps rebased
+        if await git.head() == pushed:  # nothing here is new, and what they rebased or dropped stays so
             result = await git.attempt("reset", "--quiet", "--keep", tip)
         else:
             result = await git.attempt("merge", "--quiet", "--ff", "--no-edit", tip)

@@ -48,10 +48,10 @@ async def read(root: Path, argument: str, pr: bool | None) -> tuple[Wish, str]:
         host = named["host"].lower()
         source = github.GitHub(root, host, named["repository"]) if github.is_github(host, config) else None
     if not (named and source):
-        return Wish(proposal), ""
+        return Wish(proposal, no_pr=pr is False), ""
     is_own = own and (own.host, own.repository.lower()) == (source.host, source.repository.lower())
     reference = f"{'' if is_own else source.repository}#{named['number']}"
-    return Wish(proposal, reference), await _requirement(source, named["number"], reference)
+    return Wish(proposal, reference, pr is False), await _requirement(source, named["number"], reference)
 
 
 async def _requirement(source: github.GitHub, number: str, reference: str) -> str:

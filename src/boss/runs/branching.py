@@ -45,6 +45,8 @@ class Wish(msgspec.Struct, frozen=True):
     proposal: Proposal | None = None
     issue: str = ""
     """The one that the work closes, as `#12` or `owner/name#12`."""
+    no_pr: bool = False
+    """The flag, which also keeps a run that began with `--pr` from pushing."""
 
 
 async def choose(
@@ -132,7 +134,9 @@ async def _keeps_branch(place: Place, wish: Wish, is_continued: bool) -> bool:
                     f"or give it up with `{free}git branch -D {own.name}`.",
                 )
         own = replace(own, base=wish.proposal.base) if wish.proposal and not own.pr else own
-        branches.save(journal, replace(own, pr=bool(wish.proposal) or (own.pr and is_continued)))
+        branches.save(
+            journal, replace(own, pr=bool(wish.proposal) or (own.pr and is_continued and not wish.no_pr))
+        )
     return True
 
 
