@@ -13,7 +13,7 @@ from boss.agents import checkup, choice
 from boss.config.agent import AgentConfig
 from boss.config.load import CONFIG_FILE, Config, load_config
 from boss.errors import BossError
-from boss.gates import readiness, runner, table, waivers
+from boss.gates import readiness, runner, waivers
 from boss.gates.checks.tools import tools_of
 from boss.gates.performance.chromium import find_browser
 from boss.gates.subject import Subject
@@ -123,7 +123,7 @@ async def _toolchains(subject: Subject) -> list[Diagnosis]:
 def _project(toolchain: Toolchain, site: Site) -> Diagnosis:
     about = f"{toolchain.kind} in {toolchain.folder or '.'}"
     try:
-        tools = [tool for check in table.names_of("gate0") for tool in tools_of(toolchain, site, check)]
+        tools = [tool for check in ("build", "lint", "types") for tool in tools_of(toolchain, site, check)]
         names = [tool.name for tool in (*toolchain.runners(site), *tools)]
     except NotReady as fault:
         return Diagnosis("project", "warning", f"{about}: {fault.detail}", "Mend that file.")
