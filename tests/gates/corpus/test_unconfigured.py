@@ -14,7 +14,7 @@ from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.python_manifests import Manifests
 from boss.gates.toolchains.site import Site
 from tests.gates.corpus.cases import Add, apply, named, subject
-from tests.support.tested_projects import TINY_TOOLCHAIN
+from tests.support.tested_projects import PYTEST_PROJECT, TINY_TOOLCHAIN
 
 HOOK = "repos:\n  - repo: https://example.com/{}\n    rev: {}\n    hooks:\n      - id: it\n"
 
@@ -129,6 +129,16 @@ def test_a_linter_that_names_no_lines_is_compared_with_the_base_by_its_output(pr
     )
     apply(project, {"said": Add(more), "other": ""})
     assert named(gates(project, "gate0", base=base), "lint").status == status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("more", "lines"), [("A = 1\n", []), ("import re\n", [2])])
+def test_a_linter_that_the_change_brings_in_judges_only_the_changed_lines(project, more, lines):
+    base = project.commit(PYTEST_PROJECT | {"a.py": "import os\n"})
+    hook = HOOK.format("ruff-pre-commit", "v0.3.7")
+    apply(project, {"a.py": Add(more), "ruff.toml": "", ".pre-commit-config.yaml": hook})
+    check = named(gates(project, "gate0", base=base), "lint")
+    assert ([problem.line for problem in check.problems], check.blocks) == (lines, bool(lines))
 
 
 def test_a_build_stops_before_any_call_for_a_tool_that_is_missing(project, tmp_path):

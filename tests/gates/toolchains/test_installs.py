@@ -50,6 +50,7 @@ def test_a_layer_runs_its_own_checkouts_code_with_the_packages_of_its_base(tmp_p
     packages = venvs.packages_of(venv)
     (packages / "app.pth").write_text(f"{theirs.root}/lib\n{theirs.root}-shared\n")
     (packages / "dep.py").write_text("")
+    (packages / "old-nspkg.pth").write_text("import sys; print('no package beside me')\n")
     (venv / "bin/app").write_text(f"#!{venv}/bin/python\nimport app, dep, shared\nprint(app.WHO)\n")
     (venv / "bin/app").chmod(0o755)
     theirs.write({"lib/app.py": "WHO = 'theirs'", "../app-shared/shared.py": ""})

@@ -145,7 +145,11 @@ async def _not_on_base(
     base = trial.change.base
     if not base or not any(problem.file in base.blobs for problem in problems):
         return problems
-    known = Counter(map(_unplaced, (await _on_base(trial, toolchain, tool))[1]))
+    before = await _on_base(trial, toolchain, tool)
+    if before is None:
+        written = await trial.change.new_lines([problem.file for problem in problems])
+        return [problem for problem in problems if problem.line in written.get(problem.file, ())]
+    known = Counter(map(_unplaced, before[1]))
     new = []
     for problem in problems:
         known[_unplaced(problem)] -= 1
@@ -156,12 +160,14 @@ async def _not_on_base(
 
 async def _fails_alike(trial: Trial, toolchain: Toolchain, tool: Tool, result: Completed) -> bool:
     """For output that names no file and line: whether the base fails too, and the change adds no row."""
-    before, _ = await _on_base(trial, toolchain, tool)
-    return bool(before) and _rows(result, trial.site) <= before
+    before = await _on_base(trial, toolchain, tool)
+    return before is not None and bool(before[0]) and _rows(result, trial.site) <= before[0]
 
 
-async def _on_base(trial: Trial, toolchain: Toolchain, tool: Tool) -> tuple[Counter[str], list[Problem]]:
-    """The output and the problems of the same tool, if it fails there."""
+async def _on_base(
+    trial: Trial, toolchain: Toolchain, tool: Tool
+) -> tuple[Counter[str], list[Problem]] | None:
+    """The output and the problems of the same tool, if it fails there. None if the base does not use it."""
     if trial.change.base:
         async with trial.checkouts.fresh(trial.change.base) as site:
             with contextlib.suppress(NotReady):
@@ -171,6 +177,7 @@ async def _on_base(trial: Trial, toolchain: Toolchain, tool: Tool) -> tuple[Coun
                 for same in (old for old in tools_of(own, site, tool.check) if old.name == tool.name):
                     result, problems = await _run(site, own, same)
                     return Counter() if result.ok else _rows(result, site), problems
+                return None
     return Counter(), []
 
 

@@ -136,6 +136,8 @@ class Python(Toolchain):
         if (is_any or not shutil.which("uv")) and shutil.which(tool.name):
             return tool
         brought = await python_env.bring(site, self.folder, python, wanted)
+        if tool.name == "ruff":  # a program, which older versions of its module do not find here
+            return replace(tool, env={"PATH": search_path(brought / "bin")})
         env = {"PYTHONPATH": str(brought), "PYTHONSAFEPATH": "1"}  # or the project could stand in for it
         return replace(tool, command=[self.python, "-m", *tool.command], env=env)
 

@@ -51,7 +51,8 @@ def layer(target: Path, bases: Sequence[Base], top: Path) -> None:
         moves |= {base.top.parent: top.parent} if base.is_throwaway else {}
         for file in packages_of(base.venv).iterdir():
             names_a_place = file.suffix == ".pth" or re.fullmatch(r"_+editable\w+\.py", file.name)
-            if names_a_place and not (packages / file.name).exists():
+            # An old-style namespace package's hook looks for the package beside itself.
+            if names_a_place and not file.name.endswith("-nspkg.pth") and not (packages / file.name).exists():
                 (packages / file.name).write_bytes(_moved(file.read_bytes(), moves))
         for program in (base.venv / "bin").iterdir():
             if program.is_file() and not os.path.lexists(target / "bin" / program.name):
