@@ -110,6 +110,15 @@ def test_a_test_may_be_renamed_with_its_flag(project, flag, status):
     assert named(gates(project, "gate1", base=base), "removed-tests").status == status
 
 
+@pytest.mark.parametrize(("moved", "status"), [(False, "passed"), (True, "failed")])
+def test_a_test_file_may_go_with_its_module(project, moved, status):
+    source = "def tax():\n    return 7\n"
+    test = "from tax import tax\nRATE = tax()\n\ndef test_rate():\n    assert RATE == 7\n"
+    base = project.commit(CLI | {"tax.py": source, "tests/test_tax.py": test})
+    apply(project, {"tax.py": None, "tests/test_tax.py": None} | ({"rates.py": source} if moved else {}))
+    assert named(gates(project, "gate1", base=base), "removed-tests").status == status
+
+
 @pytest.mark.parametrize(
     ("edit", "blocking"),
     [("\n", []), ("# TODO\n", ["lint"]), ("def unused(n):\n    n += 1\n    return n\n", ["coverage"])],

@@ -1,7 +1,9 @@
 """`removed-tests`: no test of the base was deleted or weakened, unless the spec removes its behaviour."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from boss.gates import paths
 from boss.gates.history import History
@@ -15,12 +17,13 @@ from boss.system.lists import listed
 def check_removals(history: History) -> Check:
     if not history.trial.change.base:
         return Check("removed-tests", "skipped", "There is no base to compare with.")
-    problems, allowed, edited = list(_unread_and_lost(history)), [], []
+    orphans = _went_with_their_module(history)
+    problems, allowed, edited = [p for p in _unread_and_lost(history) if p.file not in orphans], [], []
     for old, new in history.successors.items() if history.edits_tests else ():
         loss = _weakening(history, old, new) if new else "was deleted"
         if loss and old.only_groups:
             continue
-        if loss and _may_go(history, old):
+        if loss and (old.file in orphans or _may_go(history, old)):
             allowed.append(old.name)
         elif loss:
             problems.append(Problem(f"{old.name} {loss}.", (new or old).file, (new or old).line))
@@ -38,6 +41,22 @@ def check_removals(history: History) -> Check:
     if edited:
         sentences.append(f"These now expect something else, which deserves a look: {listed(edited)}.")
     return Check("removed-tests", "passed", " ".join(sentences))
+
+
+def _went_with_their_module(history: History) -> set[str]:
+    """Deleted test files that are named after a deleted source file, and used code that is gone."""
+    if history.trial.subject.has_spec:
+        return set()
+    deleted, gone = history.trial.change.deleted, history.gone - history.renamed
+    modules = {PurePosixPath(path).stem for path in deleted if paths.is_source(path)}
+    return {
+        path
+        for path, tests in history.base_written.by_file.items()
+        if path in deleted
+        and tests
+        and re.sub(r"^test[_-]|[._-](test|spec)$", "", PurePosixPath(path).stem) in modules
+        and gone.intersection(re.findall(r"\w+", tests[0].declared.node.get_root().root().text()))
+    }
 
 
 def _may_go(history: History, old: Definition) -> bool:
