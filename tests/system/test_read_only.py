@@ -36,7 +36,6 @@ def commands(agent):
     ]
     writing = [
         ["resume"],
-        ["event", "ci", "It fails"],
         ["demo", "here"],
         ["init", "other"],
         ["init", "more", "--template"],
@@ -48,6 +47,7 @@ def commands(agent):
     writing += [["retro", "epic", "--agent", agent], ["report", "--output", "report.html"]]
     others = [["gate"], ["verify"], ["doctor"], ["next"], ["submit", "x"], ["stop"], ["uninstall"]]
     others += [["answer", "epic", "1", "Yes"], ["stage", "update", FEATURE, "3", "running"]]
+    others += [["event", "ci", "It fails"]]
     others += [["app", verb] for verb in ("status", "start", "stop", "logs", "deploy", "rollback")]
     return reading, writing, others
 
