@@ -77,7 +77,7 @@ def ending(lives):
     assert len(project.git("worktree", "list").splitlines()) == 1
     files = {name: project.read(name) for name in project.git("ls-files").splitlines()}
     for name, text in files.items():
-        files[name] = re.sub(r"\b[0-9a-f]{40}\b|\d{4}-\d\d-\d\d|\b\d+ ms\b", "", text)
+        files[name] = re.sub(r"\b[0-9a-f]{40}\b|\d{4}-\d\d-\d\d(T[\d:]+Z)?|\b\d+ ms\b", "", text)
         if name.endswith("-report.md"):
             files[name] = "" if "summary" in name else re.sub(r"\b[0-9a-f]{7,}\b|[\d.]+", "", text)
     return files
