@@ -23,7 +23,6 @@ ONLY_PARSED = {
     "README.zh.md": "the same",
     "docs/agents.md#the-built-in-agent": "needs a model",
     "docs/cluster.md": "needs a Temporal server",
-    "docs/pipeline.md#changing-a-delivered-product": "needs a delivery; tests/pipeline runs such changes",
     "docs/teams.md": "needs a forge; tests/forge runs these commands against a scripted one",
 }
 RUN = set()
