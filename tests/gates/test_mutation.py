@@ -41,6 +41,7 @@ def test_tests_that_let_a_broken_function_through_fail(shop):
         "ROUTES = {'/vat': lambda n: f'税 {n}'}\n"
         "def search(word):\n    return []\n"
         "def is_free(n):\n    return n == 0\n"
+        "def half(n):\n    if n < 0:\n        raise ValueError(n)\n    return n // 2\n"
         "class Cart:\n    def __init__(self):\n        self.items = []\n"
         "    def due(self):\n        return sum(self.items)\n"
     )
@@ -52,6 +53,8 @@ def test_tests_that_let_a_broken_function_through_fail(shop):
         route="assert isinstance(shop.ROUTES['/vat'](1), str)",
         search="assert shop.search('tea') is not None",
         free="assert shop.is_free(0) in (True, False)",
+        half="assert isinstance(shop.half(4), int)",
+        minus="import unittest\nwith unittest.TestCase().assertRaises(ValueError):\n    shop.half(-1)",
         cart="assert shop.Cart().due() >= 0",
     )
     report = story(shop, edits)
@@ -63,6 +66,7 @@ def test_tests_that_let_a_broken_function_through_fail(shop):
         "If '/vat' only returns 'broken'",
         "If search only returns ['broken']",
         "If is_free only returns False",
+        "If half only returns 987654",
         "If due only returns 987654",
     ]
 
@@ -72,6 +76,16 @@ def test_a_function_that_only_the_set_up_calls(shop, condition, status):
     edits = delivery("def tax(n):\n    return n // 5\n", tax=f"assert DUE {condition}")
     edits[TESTS] += "DUE = shop.tax(100)\n"
     assert named(story(shop, edits), "mutation").status == status
+
+
+def test_a_write_that_fails_in_silence_fails_unless_its_test_means_that(shop):
+    source = (
+        "def keep(path):\n    try:\n        open(path, 'w').write('1')\n"
+        "    except Exception:\n        pass\n    return 1\n"
+    )
+    body = "assert shop.keep('no/such/folder') == 1"
+    report = story(shop, delivery(source, keeps=body, ignores_a_failure=body))
+    assert said(report, "mutation") == ["A write fails in test_keeps, and this handler hides it."]
 
 
 HONEST = delivery(

@@ -131,6 +131,29 @@ def test_faults_behind_the_sample_account_s_sign_in_are_found(project):
     assert found["accessibility"].startswith('/about: <img src="/gone.png">')
 
 
+def test_a_quote_in_a_search_and_a_change_that_is_never_saved(project):
+    forms = (
+        "<form method=post action=/star><button>Star</button></form>"
+        "<form action=/find><label>Find <input name=q></label><button>Find</button></form>"
+    )
+    changes = {
+        "<ul>{}</ul>": "<ul>{}</ul>" + forms,
+        "SIGN = ": "STARRED = set()\nSIGN = ",
+        "{html.escape(note)}": "{html.escape(note)}{' starred' * (note in STARRED)}",
+        "<form method=post action=/preview><button>Preview</button></form>": "",
+        'elif self.path == "/voucher":': 'elif self.path == "/star":\n'
+        '            STARRED.update(state["notes"])\n'
+        '            return self.reply(303, Location="/")\n        elif self.path == "/voucher":',
+        'if self.path == "/api/me":': 'if self.path.startswith("/find"):\n'
+        '            return self.reply(500 if "%27" in self.path else 200)\n'
+        '        if self.path == "/api/me":',
+    }
+    project.commit(app(changes))
+    found = problems(gate2(project))
+    assert "GET /find?q=" in found["pages"]
+    assert 'starred", and after a restart is back at' in found["persistence"]
+
+
 def test_a_change_answers_only_for_its_own_faults(project):
     old = {"color:#111": "color:#ccc", ABOUT: "<script>missing()</script>"}
     base = project.commit(app(old))

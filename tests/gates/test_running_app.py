@@ -183,6 +183,30 @@ def test_an_api_that_forgets_its_data_and_serves_its_folder_fails(project):
     assert not (project.root / ".env").exists()
 
 
+@pytest.mark.parametrize(("guarded", "status"), [('== "/admin"', "failed"), ('< "/b"', "passed")])
+def test_data_under_a_path_that_turns_visitors_away(project, guarded, status):
+    refusal = f"self.path in ('/admin', '/admin/rows') and self.path {guarded}"
+    checks = notes_api(project, other=f"{refusal} and (self.send_error(401) or True)")
+    assert checks["exposure"]["status"] == status
+
+
+@pytest.mark.parametrize("migration", ["", "ALTER TABLE notes ADD city"])
+def test_a_new_column_must_reach_the_database_of_the_base(project, migration):
+    def app(columns, then):
+        start = (
+            "import contextlib, os, sqlite3\ndb = sqlite3.connect(os.environ['DATA_DIR'] + '/a.db')\n"
+            f"db.execute('CREATE TABLE IF NOT EXISTS notes ({columns})')\n"
+            f"with contextlib.suppress(sqlite3.Error):\n    db.execute('{then}')\n"
+        )
+        return {"app.py": start + APP.format(status="200", kind="text/plain", body="ok")}
+
+    config = f'[deploy]\nstart = "{sys.executable} app.py"\n[gates.waive]\nlatency = "tested apart"\n'
+    project.commit(app("words", "") | {".boss/config.toml": config})
+    project.write(app("words, city", migration))
+    result = project.boss("gate", "gate2", "--base", "HEAD")
+    assert (result.code, "never gets city" in result.stdout) == ((0, False) if migration else (1, True))
+
+
 def test_the_scripts_of_pages_must_parse(project):
     page = """<script src="/js/lost.js"></script><script type="application/json">{"a": 1}</script>
         <script>const a = {{ value | tojson }};</script><!-- <script>(</script> -->

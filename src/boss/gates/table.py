@@ -16,6 +16,7 @@ from boss.gates.checks.scripts import check_scripts
 from boss.gates.checks.skips import check_skips
 from boss.gates.checks.tampering import check_tampering
 from boss.gates.checks.tools import check_tools
+from boss.gates.checks.wiring import check_wiring
 from boss.gates.results import Check
 from boss.gates.security.audit import new_secrets
 from boss.gates.testing import Tested
@@ -69,6 +70,7 @@ CHECKS = (
     Row("lint", ("gate0",), of_code=lambda trial: check_tools(trial, "lint")),
     Row("types", ("gate0",), of_code=lambda trial: check_tools(trial, "types")),
     Row("scripts", ("gate0", "story"), of_code=check_scripts),
+    Row("wiring", ("gate0",), of_code=check_wiring),
     Row("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
     Row("coverage", ("gate1",), of_tests=check_coverage),
     Row("e2e", ("gate1",), of_tests=_e2e, needs_watch=True),

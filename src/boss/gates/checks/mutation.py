@@ -1,5 +1,6 @@
 """`mutation`: the change's tests notice when a function that it wrote is plainly broken."""
 
+import re
 import textwrap
 
 from boss.gates import paths
@@ -7,7 +8,7 @@ from boss.gates.checks.coverage import is_excluded
 from boss.gates.checks.proof import check_proof
 from boss.gates.inspection import syntax
 from boss.gates.inspection.inventory import holds_test_code
-from boss.gates.mutation.functions import Function, functions_in
+from boss.gates.mutation.functions import Function, functions_in, id_of
 from boss.gates.mutation.mutants import Mutants
 from boss.gates.mutation.watch import Watch
 from boss.gates.results import Check, Problem, count
@@ -16,6 +17,10 @@ from boss.system.lists import listed
 
 _MOST_ROUNDS = 8
 _CONSTRUCTORS = ("__init__", "__post_init__", "constructor")
+_MEANS_FAILURE = re.compile(
+    r"(?i)fail|err|rais|throw|reject|crash|ignor|swallow|silent|quiet|surviv|toler|effort|broken|bad|invalid"
+    r"|missing|writable|read.?only|closed|even.?(if|when)|still|mock|patch"
+)
 _SHARE_FOR_HINTS = 1 / 3
 """Of the time limit. What can only give hints is not begun after that."""
 
@@ -30,12 +35,13 @@ async def check_mutation(tested: Tested) -> Check:
         return Check(
             "mutation", "skipped", "The change writes no function in Python, JavaScript or TypeScript."
         )
-    mutants, limit = Mutants(watch, list(changed)), watch.copy.limit
+    mutants, limit = Mutants(watch, changed), watch.copy.limit
     for_hints = limit * _SHARE_FOR_HINTS - watch.record.spent
     await mutants.try_each(range(1), until=for_hints if watch.record.spent else limit)
     problems = await _let_through(tested, mutants, changed)
     if not any(mutants.tests_of.values()):
         problems = await _let_through_in_fixtures(mutants, changed)
+    hidden = _hidden_failures(watch, changed)
     if not problems:
         await mutants.try_each(range(1, _MOST_ROUNDS), until=for_hints)
     watch.record.spent += watch.copy.spent
@@ -43,7 +49,25 @@ async def check_mutation(tested: Tested) -> Check:
     if problems:
         detail = "Tests let a broken function through. Assert what it returns or does, with exact values."
         return Check("mutation", "failed", detail, problems)
+    if hidden:
+        return Check("mutation", "failed", "Tests pass though the code fails. Let the error show.", hidden)
     return _summary(mutants)
+
+
+def _hidden_failures(watch: Watch, changed: dict[Function, bool]) -> list[Problem]:
+    """Writes of new functions that failed in silence, in a test that does not say that it means them to."""
+    return [
+        Problem(
+            f"A write fails in {test.name}, and this handler hides it.", f.file, syntax.first_line(handler)
+        )
+        for f, is_new in changed.items()
+        if is_new
+        for handler in f.silent_handlers
+        for test in (
+            watch.copy.tests[name] for name in watch.record.swallowed.get(id_of(f.file, handler), [])
+        )
+        if watch.is_new(test) and not _MEANS_FAILURE.search(f"{test.name} {test.declared.node.text()}")
+    ]
 
 
 async def _changed_functions(watch: Watch) -> dict[Function, bool]:

@@ -22,6 +22,8 @@ _NAMED_BY = {
     "pair": "key",
 }
 _NAMED_BY |= {"field_definition": "property", "public_field_definition": "name"}
+_WRITES = re.compile(r"\.write(_text|_bytes|rows?)?\(|\.dump\(|(write|append)File|INSERT INTO")
+_SILENT = re.compile(r"except((Base)?Exception(as\w+)?)?:pass|catch(\(\w+\))?\{\}")
 
 
 def digest(*texts: str) -> str:
@@ -81,6 +83,20 @@ class Function:
             "dictionary",
             *KINDS,
         }
+
+    @property
+    def silent_handlers(self) -> list[SgNode]:
+        """Those around a write that take any error, and neither do nor say anything."""
+        is_optional = re.search(
+            r"(?i)cache|log(?!in)|effort|std(out|err)|sock|wfile|\bres\.", self.file + self.node.text()
+        )
+        return [
+            handler
+            for attempt in ([] if is_optional else self.own("try_statement"))
+            if _WRITES.search(syntax.field_text(attempt, "body")) and not syntax.find(attempt, "comment")
+            for handler in syntax.parts(attempt)
+            if _SILENT.fullmatch(syntax.squeezed(handler))
+        ]
 
     @property
     def sign_off(self) -> str:

@@ -1,5 +1,6 @@
 """Breaking functions. One run tries many, since each is broken only while the tests chosen for it run."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from boss.gates import paths
@@ -7,25 +8,38 @@ from boss.gates.mutation.functions import Function
 from boss.gates.mutation.probed_copy import ALWAYS, Run
 from boss.gates.mutation.watch import Watch
 
+_EXPECTS_ERROR = re.compile(r"(?i)raises|throw|rejects")
+
 
 class Mutants:
-    def __init__(self, watch: Watch, functions: Sequence[Function]) -> None:
+    def __init__(self, watch: Watch, functions: Mapping[Function, bool]) -> None:
+        """Each function comes with whether it is new."""
         self.watch, self.copy, self.record = watch, watch.copy, watch.record
+        self._refusals = {f: self._only_refused(f) if is_new else set() for f, is_new in functions.items()}
         self.functions_of = {
-            name: [f for f in functions if f.id in seen.ran] for name, seen in self.record.tests.items()
+            name: [f for f in functions if f.id in seen.ran and name not in self._refusals[f]]
+            for name, seen in self.record.tests.items()
         }
         self.new_tests = {
             name for name, ran in self.functions_of.items() if ran and watch.is_new(self.copy.tests[name])
         }
         self.tests_of = {
             f: sorted(
-                (name for name, seen in self.record.tests.items() if f.id in seen.ran),
+                (name for name, ran in self.functions_of.items() if f in ran),
                 key=lambda name: self._promise(name, f),
             )
             for f in functions
         }
         self._failing: dict[Function, set[str] | None] = {}
         self._passing = [case for case in self.copy.history.now.tests if case.outcome == "passed"]
+
+    def _only_refused(self, function: Function) -> set[str]:
+        """Tests of its errors say nothing of its result, so they are left out if another test uses that."""
+        tests = self.copy.tests
+        gave = {name: function.id in s.gave for name, s in self.record.tests.items() if function.id in s.ran}
+        if not any(gave[name] and function.short_name in tests[name].results_used for name in gave):
+            return set()
+        return {n for n in gave if not gave[n] and _EXPECTS_ERROR.search(tests[n].declared.node.text())}
 
     def _promise(self, name: str, function: Function) -> tuple[bool, bool, bool, int]:
         """First the tests that fail quickly, and are most likely to be about this function."""
@@ -117,11 +131,16 @@ class Mutants:
         tests, files = self.tests_of[function], self._files(self.tests_of[function])
         if function.id in self.record.outside or not self.watch.is_whole:
             tests, files = list(self.record.tests), {case.file for case in self._passing}
+        refusals = self._refusals[function]
+        tests = [test for test in tests if test not in refusals]
         run = await self.copy.run(files, {function.id: [ALWAYS]}, {function.id: value}, self._seconds(tests))
         verdicts = {test: self.verdict(test, run) for test in tests}
         if None in verdicts.values() or not run.texts["ran", function.id]:
             return None
         others = {case.id for case in self._passing if run.outcomes.get(case.id) == "failed"}
+        others -= {
+            c.id for test in refusals for c in self.copy.history.written.cases_of(self.copy.tests[test])
+        }
         return {test for test, noticed in verdicts.items() if noticed} or others
 
     def _files(self, tests: Iterable[str]) -> set[str]:

@@ -20,6 +20,8 @@ class Seen(msgspec.Struct, frozen=True):
     """It loaded a file of the product, as by starting it."""
     seconds: float | None
     """None if its body never started."""
+    gave: set[str] = set()
+    """The functions that returned a value."""
 
 
 class Record(msgspec.Struct):
@@ -33,6 +35,8 @@ class Record(msgspec.Struct):
     began: set[str] = set()
     held: set[str] = set()
     """The ids of assertions."""
+    swallowed: dict[str, list[str]] = {}
+    """For each handler that hides a failed write, the tests in which it did."""
     wrong_values: dict[str, list[str]] = {}
     """For each function, the source of some values that are shaped as its results were."""
     tried: set[str] = set()
@@ -122,10 +126,13 @@ async def watch_tests(copy: ProbedCopy) -> Watch:
         if copy.has_passed(test, run):
             seconds = max(map(float, run.texts["returned", name] + run.texts["threw", name]), default=None)
             has_loaded = not run.events["loaded", name].isdisjoint(copy.functions)
-            record.tests[name] = Seen(run.events["ran", name], has_loaded, seconds)
+            record.tests[name] = Seen(run.events["ran", name], has_loaded, seconds, run.events["gave", name])
     record.ran, record.loaded, record.began, record.held = (
         {name for each, name in run.texts if each == kind} for kind in ("ran", "loaded", "began", "held")
     )
+    for name in record.tests:
+        for handler in run.events["swallowed", name]:
+            record.swallowed.setdefault(handler, []).append(name)
     record.outside = run.events["ran", ""]
     record.wrong_values = {
         name: sorted(set(texts))[:3] for (kind, name), texts in run.texts.items() if kind == "gave"

@@ -13,7 +13,7 @@ from boss.deploy.local import Server
 from boss.deploy.shell import LaunchFailed
 from boss.gates import table
 from boss.gates.app_checkout import app_checkout
-from boss.gates.performance import chromium, latency
+from boss.gates.performance import chromium, latency, upgrade
 from boss.gates.performance.findings import Findings
 from boss.gates.performance.visit import Visit
 from boss.gates.results import Check, Problem, Status, count
@@ -24,7 +24,7 @@ _WORDS = {
     "health": ("", "The app stopped answering."),
     "pages": (
         "No script error, failed request or 5xx on {pages}, with {controls} used.",
-        "Pages break in a browser. Boss fills empty fields with text such as `zq1x <zq-x>`.",
+        "Pages break in a browser. Boss fills empty fields with text such as `zq1x's <zq-x>`.",
     ),
     "escaping": ("What Boss entered stayed text.", "What a user enters becomes markup. Escape it."),
     "accessibility": ("Controls and pictures have names.", "A screen reader cannot tell what these are."),
@@ -32,7 +32,7 @@ _WORDS = {
     "lighthouse": ("The front page loads {kib} KiB.", "The front page is too heavy for a phone."),
     "persistence": (
         "What Boss entered was still there after a restart.",
-        "A restart loses what users stored.",
+        "What users stored does not survive a restart.",
     ),
     "exposure": (
         "None of {paths} gives a private file or a debug console.",
@@ -54,6 +54,7 @@ async def checks(subject: Subject) -> list[Check]:
         health = Check("health", "unavailable" if failure.missing_program else "failed", failure.message)
         return [health, *_all("skipped", "The app did not start.")[1:]]
     old = await _on_base(subject, chosen, found)
+    await upgrade.judge(subject, chosen, found)
     return [_verdict(name, found, old, settled.get(name)) for name in table.names_of("gate2")]
 
 

@@ -46,7 +46,7 @@ async ({ press, text, account }) => {
     if (/^[\d.,:/-]+$/.test(field.placeholder) && /[1-9]/.test(field.placeholder)) return field.placeholder;
     if (/numeric|decimal|amount|price|cost|qty|quantity|\bcount|percent|\bage\b/i.test(about)) return "2";
     if (/(\b|_)(date|due)/i.test(about)) return moments.date;
-    const marked = `${text} <zq-x>`;
+    const marked = `${text}'s <zq-x>`;
     const isPlain = field.pattern || /user|login|slug|code/i.test(about) || (field.maxLength > 0 && field.maxLength < marked.length);
     return isPlain ? text : marked;
   }

@@ -14,7 +14,7 @@ from boss.gates import paths
 from boss.gates.change import read_code
 from boss.gates.performance.findings import HARMFUL, LOST, Findings
 
-_ROUTE = re.compile(r"""["'`](/[a-zA-Z][\w/-]*(?:\.html)?)["'`]""")
+_ROUTE = re.compile(r"""["'`](/[a-zA-Z][\w/-]*(?:\.html|\.csv)?)["'`]""")
 _FIELD = re.compile(
     r"""(?:\[|get\()["'](\w+)["']|\b(?:body|data|payload|input)\.(\w+)|(?m:^ +)(\w+): (?:str|int)"""
 )
@@ -22,6 +22,10 @@ _NUMBER = re.compile(r"(?i)amount|price|cost|qty|quantity|count|cents|_id$")
 _WHOLE_PAGE = re.compile(r"(?is)^200 .*?<(!doctype html|html|title)\b")
 _OF_FRAMEWORKS = ("/docs", "/redoc")
 _MOST_ROUTES = 20
+_PRIVATE = re.compile(r"(?i)^/(admin|staff)/|/(export|backup)(\.csv)?$")
+_FOR_ANYONE = re.compile(
+    r"(?i)log.?[io]n|sign|auth|session|\bme$|regist|set.?up|health|ping|status|version|help|public|static|assets|csrf|config|templ|sample|forgot|reset|denied"
+)
 
 
 class Routes:
@@ -37,6 +41,19 @@ class Routes:
         """Those that give a visitor a whole page, to which no link may lead."""
         async with probe.client_for(home) as client:
             return [path for path in self._paths if _WHOLE_PAGE.search(await read(client, home, path))]
+
+    async def find_unguarded(self, home: str, found: Findings) -> None:
+        """Data that a visitor gets from under a path which turns visitors away."""
+        async with probe.client_for(home) as client:
+            for path in (p for p in self._paths if _PRIVATE.search(p) and not _FOR_ANYONE.search(p)):
+                above, reply = path.rstrip("/").rpartition("/")[0], await read(client, home, path)
+                # A page may be a form to sign in with, or a shell that a script fills.
+                is_data = re.match(r"200 \s*[^<\s]", reply) or (
+                    reply.startswith("200 ") and "<td" in reply and not re.search("<script|password", reply)
+                )
+                if above in self._paths and is_data and await _turns_away(client, home + above[1:]):
+                    fault = f"GET {path} answers a visitor who is not signed in, though {above} does not."
+                    found.add("exposure", fault, key=path)
 
     async def store(self, home: str, found: Findings) -> dict[str, str]:
         """Post JSON to each. Returns those that give a text back afterwards, with it."""
@@ -67,6 +84,14 @@ async def read(client: httpx.AsyncClient, home: str, path: str, timeout_s: float
             if "event-stream" not in reply.headers.get("content-type", ""):
                 return f"{reply.status_code} {(await anext(reply.aiter_bytes(2**20), b'')).decode('latin-1')}"
     return ""
+
+
+async def _turns_away(client: httpx.AsyncClient, url: str) -> bool:
+    with contextlib.suppress(httpx.HTTPError):
+        async with client.stream("GET", url, timeout=5, follow_redirects=False) as reply:
+            leads_to = reply.headers.get("location", "")
+            return reply.status_code == 401 or bool(re.search("(?i)(log|sign).?in", leads_to))
+    return False
 
 
 def _value(name: str, text: str) -> str | int:

@@ -41,6 +41,10 @@ class Memory:
     witness: Account = NEWCOMER
     stock: dict[str, set[str]] = field(default_factory=dict)
     """The entries that the witness was shown before the restart, each with its pages."""
+    states: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    """By page and entry, each way in which it was shown."""
+    last_states: dict[tuple[str, str], str] = field(default_factory=dict)
+    """How the witness was shown it before the restart."""
     put_off: dict[str, tuple[Account, str, Control]] = field(default_factory=dict)
     """Controls that may remove what was entered, or sign the user out."""
 
@@ -89,6 +93,7 @@ class Tour:
                     view = await tab.open(self.home + path[1:], may_be_gone=True)
                     for text in set(TYPED.findall(view.text)) - memory.searched - set(TYPED.findall(path)):
                         memory.stock.setdefault(text, set()).add(path)
+                        memory.last_states[path, text] = _state(view, text)
             if memory.stock:
                 memory.witness = account
                 return
@@ -107,11 +112,23 @@ class Tour:
                     if any(path in pages for pages in lost.values()):
                         await tab.open(self.home + path[1:], may_be_gone=True)
                         await asyncio.sleep(pause)
-                        shown = TYPED.findall((await tab.look()).text)
+                        shown = TYPED.findall((view := await tab.look()).text)
+                        self._compare_states(path, view)
                         lost = {text: pages for text, pages in lost.items() if text not in shown}
         why = "The account that Boss made is gone after a restart." if _SIGNED_UP in lost else LOST
         for path in map(min, [lost[_SIGNED_UP]] if _SIGNED_UP in lost else lost.values()):
             found.add("persistence", why, path, _kind(path))
+
+    def _compare_states(self, path: str, view: View) -> None:
+        """A state that was not seen before may be the work of time, as in "a minute ago"."""
+        for text in TYPED.findall(view.text):
+            last = self.memory.last_states.get((path, text))
+            if last and (now := _state(view, text)) in self.memory.states.get((path, text), set()) - {
+                last,
+                "",
+            }:
+                fault = f'It showed "{last[:80]}", and after a restart is back at "{now[:80]}".'
+                self.memory.found.add("persistence", fault, path, f"state of {_kind(path)}")
 
     async def finish(self, most: int) -> None:
         """Use the controls that were put off, one for each label."""
@@ -213,6 +230,8 @@ class _Walk:
         self.read.append(path)
         if texts := set(TYPED.findall(view.text)) - self.tab.searched:
             self.sightings[path] = texts
+            for text in texts:
+                memory.states.setdefault((path, text), set()).add(_state(view, text))
         if view.has_markup:
             fault = "Boss entered `<zq-x>` as text, and the page made an element of it."
             memory.found.add("escaping", fault, self.tab.doing, _kind(view.url))
@@ -237,6 +256,12 @@ class _Walk:
             if _kind(url) not in self.known and not HARMFUL.search(path_of(url)):
                 self.known.add(_kind(url))
                 self.links.append(url)
+
+
+def _state(view: View, text: str) -> str:
+    """The line that shows an entry, if only one does. Its numbers may be a clock's, or a count of views."""
+    lines = [line for line in view.text.splitlines() if text in line]
+    return re.sub(r"(?<!zq)(?<!\d)\d+", "#", " ".join(lines[0].split())) if len(lines) == 1 else ""
 
 
 def _leaves(control: Control) -> bool:

@@ -50,15 +50,15 @@ class Visit:
         return local.trial(self._environment, launch, shell.config, shell.variables)
 
     async def entrances(self, app: Server) -> list[str]:
-        others = await self._routes.pages(app.home_url) if self._may_write else []
+        others = await self._routes.pages(app.home_url) if self.may_write else []
         return ["/", *others] if app.home.ok and app.home.is_page else others
 
     async def in_browser(self, app: Server, entrances: list[str]) -> None:
         from boss.gates.performance.tour import NEWCOMER, Memory  # Playwright is slow to import
 
-        memory = Memory(self.found, self._may_write, entrances)
+        memory = Memory(self.found, self.may_write, entrances)
         command = self.subject.config.deploy.sample_data or self.subject.sample_data
-        accounts = await self._fill(command) if command and self._may_write else None
+        accounts = await self._fill(command) if command and self.may_write else None
         async with self._tour(app, memory) as tour:
             if accounts is None:
                 await tour.as_newcomer(STEPS)
@@ -78,10 +78,12 @@ class Visit:
     async def finish(self, app: Server, data: str, memory: "Memory | None" = None) -> None:
         """All that needs no browser, and the restart."""
         site, found = self.copy.site, self.found
-        may_store = self._may_write and self._wants("persistence") and not (memory and memory.stock)
+        may_store = self.may_write and self._wants("persistence") and not (memory and memory.stock)
         stored = await self._routes.store(app.home_url, found) if may_store else {}
         if self._wants("exposure"):
             await exposure.judge(app.home_url, site.root, self.folder / data, site.files, found)
+            if self.may_write:
+                await self._routes.find_unguarded(app.home_url, found)
         await self._stop(app)
         goes_on = memory and (memory.stock or memory.put_off)
         if stored or goes_on:
@@ -133,7 +135,7 @@ class Visit:
         return routes.Routes(self.copy.site.root, self.copy.site.files)
 
     @cached_property
-    def _may_write(self) -> bool:
+    def may_write(self) -> bool:
         """A database server may hold the person's own data, whatever DATA_DIR says."""
         site = self.copy.site
         manifests = [path for path in site.files if paths.is_manifest(path) and "lock" not in path]

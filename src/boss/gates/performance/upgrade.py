@@ -1,0 +1,62 @@
+"""The new code, started on a database that the base's app made."""
+
+import contextlib
+import re
+import sqlite3
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from boss.deploy.launch import Launch
+from boss.deploy.shell import LaunchFailed
+from boss.gates import paths
+from boss.gates.app_checkout import app_checkout
+from boss.gates.change import Change, read_trees
+from boss.gates.performance.findings import Findings
+from boss.gates.performance.visit import Visit
+from boss.gates.subject import Subject
+
+_SCHEMA = re.compile(r"(?is:CREATE TABLE.{,2000}?\)\s*(?:;|[\"'`]))|\b(?:Column|mapped_column)\(.*")
+_COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+
+
+async def judge(subject: Subject, launch: Launch, found: Findings) -> None:
+    """Its tables must get the columns that they have in a new database."""
+    if not subject.base or "persistence" in subject.config.gates.waive:
+        return
+    now, base = await read_trees(subject.git, subject.base, subject.revision)
+    change = Change(subject.git, subject.root, now, base)
+    edited = [p for p in change.edited if paths.is_source(p) or p.endswith(".sql")]
+    before = await change.base_texts(edited)
+    has_own_way = any(re.search("(?i)migrat|alembic", path) for path in change.touched)
+    if has_own_way or all(
+        _SCHEMA.findall(old) == _SCHEMA.findall(change.text(p)) for p, old in before.items()
+    ):
+        return
+    with (
+        tempfile.TemporaryDirectory(prefix="boss-gate2-", ignore_cleanup_errors=True) as folder,
+        contextlib.suppress(LaunchFailed),
+    ):
+        if not await _tables(replace(subject, revision=subject.base), launch, Path(folder), "old"):
+            return
+        wanted = await _tables(subject, launch, Path(folder), "new")
+        for table, columns in (await _tables(subject, launch, Path(folder), "old")).items():
+            if missing := ", ".join(sorted(wanted.get(table, set()) - columns)):
+                fault = f"A database that the base made never gets {missing}. Migrate it at the start."
+                found.add("persistence", fault, table, table)
+
+
+async def _tables(subject: Subject, launch: Launch, folder: Path, data: str) -> dict[str, set[str]]:
+    """The columns of each SQLite table in DATA_DIR, once the app has started and given its front page."""
+    async with app_checkout(subject, launch) as copy:
+        visit = Visit(subject, launch, copy, folder, Findings())
+        if visit.may_write:
+            async with visit.start(data, build=True) as app:
+                await visit.entrances(app)
+    tables: dict[str, set[str]] = {}
+    for path in sorted((folder / data).rglob("*")):
+        if path.is_file() and not path.is_symlink():
+            with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(path)) as database:
+                for table, column in database.execute(_COLUMNS):
+                    tables.setdefault(f"The table {table} of {path.name}", set()).add(column)
+    return tables
