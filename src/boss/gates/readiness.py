@@ -69,7 +69,7 @@ async def _once_installed(trial: Trial, toolchain: Toolchain, wanted: Sequence[s
     site, checks = trial.site, []
     try:
         own = await trial.ready(toolchain, site)
-        tools = [tool for check in table.names_of("gate0") for tool in tools_of(own, site, check)]
+        tools = [tool for check in ("build", "lint", "types") for tool in tools_of(own, site, check)]
         tools += own.runners(site)
     except NotReady as fault:
         return [Check("tests", "unavailable", fault.detail)] if fault.status == "unavailable" else []
