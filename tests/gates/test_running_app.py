@@ -197,6 +197,7 @@ def test_a_new_column_must_reach_the_database_of_the_base(project, migration):
             "import contextlib, os, sqlite3\ndb = sqlite3.connect(os.environ['DATA_DIR'] + '/a.db')\n"
             f"db.execute('CREATE TABLE IF NOT EXISTS notes ({columns})')\n"
             f"with contextlib.suppress(sqlite3.Error):\n    db.execute('{then}')\n"
+            f"db.execute('SELECT {columns} FROM notes')\n"
         )
         return {"app.py": start + APP.format(status="200", kind="text/plain", body="ok")}
 

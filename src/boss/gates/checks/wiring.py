@@ -81,7 +81,7 @@ def _imports(path: str, text: str) -> Iterator[tuple[SgNode, str, list[str]]]:
                 origin = _module(posixpath.normpath(posixpath.join(folder, match[2])))
                 yield node, origin, re.findall(r"[{,]\s*(?!type |default\b)(\w+)", match[1])
         return
-    modules = {}
+    modules: dict[str, str] = {}
     for node in syntax.find(root, "import_from_statement", "import_statement"):
         words = [part.text().split() for part in syntax.parts(node)]
         start = words.pop(0)[0] if node.kind() == "import_from_statement" else ""

@@ -37,24 +37,35 @@ async def judge(subject: Subject, launch: Launch, found: Findings) -> None:
         tempfile.TemporaryDirectory(prefix="boss-gate2-", ignore_cleanup_errors=True) as folder,
         contextlib.suppress(LaunchFailed),
     ):
-        if not await _tables(replace(subject, revision=subject.base), launch, Path(folder), "old"):
+        await _start(replace(subject, revision=subject.base), launch, top := Path(folder), "old")
+        if not _tables(top / "old"):
             return
-        wanted = await _tables(subject, launch, Path(folder), "new")
-        for table, columns in (await _tables(subject, launch, Path(folder), "old")).items():
+        await _start(subject, launch, top, "new")
+        try:
+            await _start(subject, launch, top, "old")
+        except LaunchFailed as failure:
+            fault = f"The app does not start on the data that the base made: {failure.message}"
+            found.add("persistence", fault)
+        wanted = _tables(top / "new")
+        for table, columns in _tables(top / "old").items():
             if missing := ", ".join(sorted(wanted.get(table, set()) - columns)):
                 fault = f"A database that the base made never gets {missing}. Migrate it at the start."
                 found.add("persistence", fault, table, table)
 
 
-async def _tables(subject: Subject, launch: Launch, folder: Path, data: str) -> dict[str, set[str]]:
-    """The columns of each SQLite table in DATA_DIR, once the app has started and given its front page."""
+async def _start(subject: Subject, launch: Launch, folder: Path, data: str) -> None:
+    """And ask for its pages, since an app may open its database only then."""
     async with app_checkout(subject, launch) as copy:
         visit = Visit(subject, launch, copy, folder, Findings())
         if visit.may_write:
             async with visit.start(data, build=True) as app:
                 await visit.entrances(app)
+
+
+def _tables(data: Path) -> dict[str, set[str]]:
+    """The columns of each SQLite table in a folder."""
     tables: dict[str, set[str]] = {}
-    for path in sorted((folder / data).rglob("*")):
+    for path in sorted(data.rglob("*")):
         if path.is_file() and not path.is_symlink():
             with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(path)) as database:
                 for table, column in database.execute(_COLUMNS):
