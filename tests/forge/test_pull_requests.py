@@ -1,8 +1,15 @@
 """From an issue to a merged pull request: the real gh and git, a scripted GitHub and a scripted agent."""
 
+import asyncio
+from pathlib import Path
+
 import pytest
 
+from boss.errors import SetupError
+from boss.forge import description, github, loop
 from boss.forge.remote import host_and_path
+from boss.state.branches import OwnBranch
+from boss.system import worktrees
 from tests.support.build_rules import work_answer
 from tests.support.builds import GREET, INTENT, TESTED_GREET, finds
 from tests.support.epics import story
@@ -125,6 +132,34 @@ def test_a_pull_request_whose_reply_was_lost_is_found_again(team, hub):
     assert (paused.code, "rate limit" in paused.json["reason"]) == (4, True), paused.output
     hub.answer("POST", "/pulls", {}, f'{{"head": "{BRANCH}"}}')
     assert (resume(team)["pull_request"]["number"], len(hub.pulls)) == (1, 1)
+
+
+@pytest.mark.slow
+def test_a_later_push_declares_its_removals_and_never_ends_in_a_finished_pull_request(project, hub):
+    hub.bare.git("branch", BRANCH)
+    api = github.GitHub(project.root, hub.host, "acme/shop")
+
+    def tell(number, text):
+        own = OwnBranch(name=BRANCH, base="main", fork="a", pushed="b", number=number)
+        return asyncio.run(loop._on_github(api, own, "Greet", text, has_news=True)).number
+
+    assert tell(0, "Greets.\r\nRemoved-test: a\r\nThanks") == 1
+    assert tell(1, "Mended.\nRemoved-test: a\nRemoved-test: b\n") == 1
+    (pull,) = hub.pulls
+    assert pull["body"] == "Greets.\r\nRemoved-test: a\r\nThanks\n\nRemoved-test: b"
+    pull["state"] = "closed"
+    with pytest.raises(SetupError, match="is closed"):
+        tell(1, "Again.")
+    pull |= {"merged_at": "2026-01-05T11:00:00Z", "head": pull["head"] | {"sha": "b"}}
+    assert tell(1, "Again.") == 1
+    pull["head"]["sha"] = "a"
+    assert tell(1, "Again.") == tell(1, "Again.") == 2
+
+
+def test_a_description_names_no_folder_of_this_machine(tmp_path):
+    said = f"[a]({worktrees.home(tmp_path)}/build-1f/a.py), {tmp_path}/b.py, {Path.home()}/c and /api/d"
+    assert description._without_folders(said, tmp_path / "shop").endswith("~/c and /api/d")
+    assert description._without_folders(said, tmp_path).startswith("[a](./a.py), ./b.py, ")
 
 
 def test_no_pr_keeps_a_stopped_build_from_pushing(team, origin):

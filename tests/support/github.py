@@ -51,6 +51,8 @@ class GitHub:
             return failure
         if method == "POST":
             return self._create(path, json.loads(body))
+        if method == "PATCH":
+            self.pulls[int(path.removeprefix("/pulls/")) - 1].update(json.loads(body))
         if path == "":
             return 200, {"permissions": {"admin": False, "push": self.may_push, "pull": True}}
         if path == "/pulls":
@@ -114,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
             path = url.path.removeprefix("/api/v3/repos/acme/shop")
             self._reply(*hub.answer(self.command, path, dict(parse_qsl(url.query)), body))
 
-    do_POST = do_GET  # noqa: N815
+    do_POST = do_PATCH = do_GET  # noqa: N815
 
     def _git(self, url, body):
         env = {

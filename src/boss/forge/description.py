@@ -1,6 +1,7 @@
 """The text of a pull request, and of the comment on each later push. It comes from records, not an agent."""
 
 import re
+from pathlib import Path
 
 from boss.build.assignment import BuildResult
 from boss.documents import specs
@@ -13,6 +14,7 @@ from boss.runs.run import Run, step_key
 from boss.state import feedback, handover
 from boss.state.branches import OwnBranch
 from boss.state.records import STORIES, CriterionRecord, StoryRecord
+from boss.system import worktrees
 from boss.system.lists import capped
 from boss.system.secrets import mask
 
@@ -69,7 +71,9 @@ def text(run: Run, built: list[BuildResult], *, is_first: bool) -> str:
         "boss.forge",
         "templates/description.md",
         lists={
-            heading: capped([_inert(item) for item in dict.fromkeys(items)], _MOST_ITEMS)
+            heading: capped(
+                [_inert(_without_folders(item, run.place.root)) for item in dict.fromkeys(items)], _MOST_ITEMS
+            )
             for heading, items in lists.items()
             if items or (is_first and heading != "Replies")
         },
@@ -89,6 +93,14 @@ def _story_checks(changes: list[BuildResult]) -> list[str]:
         )
         for each in changes
     ]
+
+
+def _without_folders(item: str, root: Path) -> str:
+    """Agents name files by their paths on this machine."""
+    checkouts = [rf"{re.escape(str(home))}/[\w.-]+" for home in worktrees.homes(root)]
+    for folder in (*checkouts, re.escape(str(root))):
+        item = re.sub(rf"(?<![\w.-]){folder}(?![\w-])", ".", item)
+    return re.sub(rf"(?<![\w.-]){re.escape(str(Path.home()))}/", "~/", item)
 
 
 def _inert(item: str) -> str:

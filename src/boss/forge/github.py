@@ -32,11 +32,17 @@ class GitHubError(SetupError):
             super().__init__(f"{host}: {said}", f"Check `gh auth status --hostname {host}`, then try again.")
 
 
+class _Head(msgspec.Struct):
+    sha: str = ""
+
+
 class Pull(msgspec.Struct):
     number: int
     html_url: str
     state: str
+    head: _Head
     merged_at: str | None = None
+    body: str | None = None
 
 
 def is_github(host: str, config: GitConfig) -> bool:
@@ -95,6 +101,13 @@ class GitHub:
         if found := await self.get(f"/pulls?state=open&head={head}", list[Pull]):
             return found[0]
         return await self.post("/pulls", Pull, head=branch, base=base, title=title, body=body)
+
+    async def append(self, pull: Pull, lines: list[str]) -> None:
+        """Add those that its description lacks."""
+        body = pull.body or ""
+        if missing := [line for line in lines if line not in body.splitlines()]:
+            fields = msgspec.json.encode({"body": "\n".join([body.rstrip(), "", *missing])})
+            await self.raw(f"/pulls/{pull.number}", "--method", "PATCH", "--input", "-", stdin=fields)
 
     async def may_write(self, login: str) -> bool:
         try:

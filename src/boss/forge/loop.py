@@ -122,10 +122,17 @@ async def _propose(run: Run, own: OwnBranch, outcome: Outcome) -> Outcome:
 async def _on_github(
     hub: github.GitHub, own: OwnBranch, title: str, text: str, *, has_news: bool
 ) -> OwnBranch:
-    if not own.number:
+    if own.number and not has_news:
+        return own
+    pull = await hub.get(f"/pulls/{own.number}", github.Pull) if own.number else None
+    if not pull or (pull.merged_at and pull.head.sha != own.pushed):  # it was merged without this push
         pull = await hub.open_pull(own.name, own.base, title, text)
         return replace(own, number=pull.number, url=pull.html_url)
+    if pull.state != "open" and not pull.merged_at:
+        raise SetupError(f"{pull.html_url} is closed, and must be reopened.")
+    # The workflow reads the description, and no comment.
+    await hub.append(pull, [line for line in text.splitlines() if line.startswith("Removed-test: ")])
     path, mark = f"/issues/{own.number}/comments", f"<!-- boss {digest(own.pushed + text)} -->"
-    if has_news and not any(mark in (each.body or "") for each in await hub.pages(path, reviews.Comment)):
+    if not any(mark in (each.body or "") for each in await hub.pages(path, reviews.Comment)):
         await hub.post(path, reviews.Comment, body=f"{text}\n{mark}")
     return own
