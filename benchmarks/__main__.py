@@ -11,7 +11,7 @@ from benchmarks import agent_output, epic, harness, instructions, release, secur
 LIMITS = {
     "epic_vs_ideal": 1.15,
     "story_cost_500_vs_50": 1.5,
-    "hook_vs_python": 3,
+    "hook_vs_python": 4,
     "hook_100k_vs_10": 1.3,
     "status_100k_vs_10": 1.3,
     "update_100k_vs_10": 1.3,

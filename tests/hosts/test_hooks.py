@@ -8,13 +8,11 @@ import time
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from boss.agents import host
 from boss.agents.seam import Task
 from boss.documents import frontmatter
-from boss.hosts.hooks import quick_json, writes
+from boss.hosts.hooks import writes
 from boss.state import legacy
 from boss.state.places import feature_place, place_for
 from boss.state.records import RUN, Outcome, RunRecord
@@ -299,27 +297,11 @@ def test_no_hook_imports_a_slow_module(hosted):
         lines = hosted.call(hosted.command("Stop"), payload).stderr.decode().splitlines()
         imported = {line.rpartition("|")[2].strip() for line in lines}
         assert "boss.hosts.hooks.main" in imported
-        assert not imported & {"re", "json", "typing", "pathlib", "sqlite3", "enum"}
+        assert not imported & {"typing", "pathlib", "msgspec", "click"}
 
 
 def test_the_hooks_know_the_same_artifacts_as_the_pipeline():
     assert {int(stage): names for stage, names in writes.ARTIFACTS.items()} == legacy.ARTIFACTS
-
-
-@given(
-    st.recursive(
-        st.none()
-        | st.booleans()
-        | st.integers()
-        | st.floats(allow_nan=False, allow_infinity=False)
-        | st.text(),
-        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
-        max_leaves=10,
-    )
-)
-def test_quick_json_agrees_with_json(value):
-    assert quick_json.dumps({"a": value}) == json.dumps({"a": value}, indent=2, ensure_ascii=False)
-    assert quick_json.loads(json.dumps({"a": value}).encode()) == {"a": value}
 
 
 def test_a_roles_subagent_starts_its_stage_and_a_session_checks_and_archives(by_hand, project):

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import fcntl
+import json
 import os
 import time
-
-from boss.hosts.hooks.quick_json import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,12 +20,12 @@ class ActiveRun:
     """`live`: Boss works on it. `stopped`: it waits for `boss resume`. Neither: `boss stage` moves it."""
 
     def __init__(self, meta: str, *, live: bool) -> None:
-        import _sqlite3  # `sqlite3` also imports `datetime`
+        import sqlite3  # most calls find no active run, and need not wait for it
 
         self.meta = meta
         self.folder = os.path.dirname(meta) if meta.endswith("/.meta") else None
         self.live = live
-        self._db = _sqlite3.connect(f"{meta}/journal.db", timeout=_PATIENCE_S, isolation_level=None)
+        self._db = sqlite3.connect(f"{meta}/journal.db", timeout=_PATIENCE_S, isolation_level=None)
         self._db.execute("PRAGMA synchronous=NORMAL")
         self.record = self.get("run")
         self.outcome: dict[str, Any] = self.record.get("outcome", {})
@@ -122,6 +121,19 @@ def _may_be_unfinished(meta: str) -> bool:
     """Opening the journal of every run that has ended would make old projects slow."""
     status = loads(read(f"{meta}/execution.json")).get("status", "running")
     return meta.endswith("/.meta") and status == "running"
+
+
+def loads(content: bytes) -> dict[str, Any]:
+    """The JSON object in `content`; empty if it holds anything else."""
+    try:
+        value = json.loads(content)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def dumps(value: dict[str, Any]) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
 
 
 def children(folder: str) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from boss.hosts.hooks import active, activity, quick_json, sessions, writes
+from boss.hosts.hooks import active, activity, sessions, writes
 from boss.hosts.hooks.event import Event
 
 WRITE_TOOLS = "Write|Edit|MultiEdit|NotebookEdit"
@@ -30,11 +30,11 @@ def main() -> None:
 
 
 def _answer() -> None:
-    payload = quick_json.loads(sys.stdin.buffer.read())
+    payload = active.loads(sys.stdin.buffer.read())
     root = active.find_root(os.environ.get("CLAUDE_PROJECT_DIR") or ".")
     if root is None:
         return
     event = Event(root, payload)
     for name, tools, hook in HOOKS:
         if name == event.name and event.text("tool_name") in tools.split("|") and (reply := hook(event)):
-            sys.stdout.buffer.write(quick_json.dumps(reply).encode(errors="replace"))
+            sys.stdout.buffer.write(active.dumps(reply).encode(errors="replace"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from boss.hosts.hooks import active, quick_json
+from boss.hosts.hooks import active
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def session_end(event: Event) -> dict[str, Any]:
     for run in event.own_runs():
         run.write("session-summary.md", _summary(run))
         if metrics := run.get("execution").get("metrics"):
-            run.write(f"metrics-{time.strftime('%Y%m%d-%H%M%S')}.json", quick_json.dumps(metrics) + "\n")
+            run.write(f"metrics-{time.strftime('%Y%m%d-%H%M%S')}.json", active.dumps(metrics) + "\n")
         run.forget(f"hook/{event.session}/")
         for path in active.children(run.meta):
             if path.endswith(".tmp") and time.time() - os.lstat(path).st_mtime > _STALE_DRAFT_S:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from boss.hosts.hooks import active
-from boss.hosts.hooks.quick_json import loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +56,7 @@ def after_write(event: Event) -> dict[str, Any]:
     folder, name = os.path.split(file)
     for run in event.runs() if path else []:
         if _is_answer(path) and folder == f"{run.meta}/host":
-            faults = [] if loads(active.read(file)) else ["it is not one JSON object"]
+            faults = [] if active.loads(active.read(file)) else ["it is not one JSON object"]
         elif folder == run.folder and name in _ANY_ARTIFACT:
             faults = _artifact_faults(_text(file), _text(f"{event.root}/.boss/templates/{name}.template"))
             if run.by_hand:
