@@ -12,7 +12,7 @@ import msgspec
 from boss.agents import choice
 from boss.config.agent import AgentConfig
 from boss.errors import BossError, Paused, SetupError
-from evals import blinding, comparison, tasks, workplace
+from evals import blinding, checkpoints, comparison, tasks, workplace
 from evals import case as cases
 from evals.answers import NAMES
 from evals.case import Case
@@ -137,6 +137,17 @@ def judge(case: Case, root: Path, as_json: bool) -> None:
     ]
     click.echo(msgspec.json.encode(verdict) if as_json else "\n".join(lines))
     sys.exit(1 if verdict.failed else 0)
+
+
+@evals.command()
+@click.argument("problem", type=_FOLDER)
+@click.argument("root", metavar="DIR", type=_FOLDER)
+@click.option("--by", type=click.Choice(["boss", "single"]), required=True, help="Who builds it.")
+@agent_option
+def extend(problem: Path, root: Path, by: str, agent: str) -> None:
+    """Build each checkpoint of a SlopCodeBench problem in turn, and print a line of JSON for each."""
+    for row in checkpoints.extend(problem, root, agent, by_boss=by == "boss"):
+        click.echo(msgspec.json.encode(row))
 
 
 if __name__ == "__main__":
