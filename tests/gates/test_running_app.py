@@ -59,7 +59,7 @@ def test_a_quick_api_passes_and_its_page_checks_are_skipped(project):
 
 
 @pytest.mark.parametrize(
-    "status", ["200 if number % 20 else time.sleep(0.55) or 200", "200 if number < 50 else 500"]
+    "status", ["200 if number % 20 else time.sleep(0.55) or 200", "500 if number == 50 else 200"]
 )
 def test_an_app_that_is_sometimes_slow_or_wrong_fails(project, status):
     statuses, _ = gate2(project, status=status)
