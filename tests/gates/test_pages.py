@@ -131,6 +131,12 @@ def test_faults_behind_the_sample_account_s_sign_in_are_found(project):
     assert found["accessibility"].startswith('/about: <img src="/gone.png">')
 
 
+def test_a_delete_button_that_posts_to_no_route_is_found(project):
+    form = "<form method=post action=/notes/1/delete><button>Delete</button></form>"
+    project.commit(app({"<a href=/about>About</a>": form}))
+    assert problems(gate2(project)) == {"pages": '/, after "Delete": POST /notes/1/delete gave HTTP 404.'}
+
+
 def test_a_quote_in_a_search_and_a_change_that_is_never_saved(project):
     forms = (
         "<form method=post action=/star><button>Star</button></form>"

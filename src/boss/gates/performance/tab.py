@@ -176,7 +176,8 @@ class Tab:
     async def _is_missing(self, reply: Response) -> bool:
         """The page asked for what the app lacks. An answer such as "no such code" is not that."""
         request, path = reply.request, urlsplit(reply.url).path
-        if "favicon" in path or TYPED.search(reply.url) or (self.has_removed and shape(path) != path):
+        may_be_removed = self.has_removed and request.method == "GET" and shape(path) != path
+        if "favicon" in path or TYPED.search(reply.url) or may_be_removed:
             return False
         is_entered = request.method != "GET" or ", after " in self.doing
         if reply.status == 405 or not (is_entered or request.resource_type in ("fetch", "xhr")):
