@@ -1,6 +1,5 @@
 """plan -> build -> try -> mend -> release -> hand over"""
 
-import functools
 import itertools
 from dataclasses import replace
 
@@ -88,8 +87,8 @@ async def _build_until_released(feature: Feature) -> Delivery | None:
                 repair = mending.needed(this, findings.report, findings.open_bugs, may_ship=allowed <= 0)
                 repair = repair or await mending.before_release(this, judged_code)
                 if repair is None:
-                    release = functools.partial(launching.release, this, findings, proposal)
-                    if not isinstance(released := await mending.unless_unfit(this, release), Repair):
+                    released = await mending.release_or_repair(this, findings, proposal)
+                    if not isinstance(released, Repair):
                         return released
                     repair = released
                 attempt.failure = repair.reason

@@ -1,23 +1,22 @@
 """Whether the product goes back to the developers, and with what."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from boss.build import followup
 from boss.deploy import launch
+from boss.deploy.delivery import Delivery
 from boss.deploy.releases import FailedOnData
 from boss.errors import Failed
 from boss.gates.results import Gate, GateReport
-from boss.pipeline import tracking, workspace
-from boss.pipeline.answers import Bug
+from boss.pipeline import launching, tracking, workspace
+from boss.pipeline.answers import Bug, DeployPlan
 from boss.pipeline.development import Repair
 from boss.pipeline.feature import Feature
+from boss.pipeline.quality import Findings
 from boss.runs import budgets
 from boss.state import feedback
-
-T = TypeVar("T")
 
 
 def needed(
@@ -72,12 +71,14 @@ async def _for_feedback(feature: Feature) -> Repair | None:
     )
 
 
-async def unless_unfit(feature: Feature, release: Callable[[], Awaitable[T]]) -> T | Repair:
+async def release_or_repair(
+    feature: Feature, findings: Findings, proposal: DeployPlan | None
+) -> Delivery | Repair | None:
     """A fault that only real data shows is mended on a person's word, since its error may quote that data."""
     run = feature.run
     if not run.has_done("unfit"):
         try:
-            return await release()
+            return await launching.release(feature, findings, proposal)
         except FailedOnData as failure:
             fix = f"`{feature.resume_command}` tries again, and then gives that error to the developer."
             said = f"{failure.message}\n{run.halt('unfit', Failed(failure.message, fix))}".strip()

@@ -50,21 +50,24 @@ def next_review_id(bugs: Sequence[Bug]) -> str:
     return f"{REVIEW_PREFIX}{max(numbers, default=0) + 1}"
 
 
+def _asked_gates(feature: Feature) -> list[str]:
+    return [*feature.pack.config.gates, *plugin_gates.for_stage(feature.run.policy_root, 4)]
+
+
 def gate_names(feature: Feature) -> list[str]:
-    names = [*feature.pack.config.gates, *plugin_gates.for_stage(feature.run.policy_root, 4)]
+    names = _asked_gates(feature)
     if not any(SECURITY_AUDIT in plugin_gates.for_stage(feature.run.policy_root, n) for n in (1, 2, 3)):
         names.append(SECURITY_AUDIT)
     return [name for name in dict.fromkeys(names) if name != "gate2" or not feature.pack.config.skip_deploy]
 
 
 def subject(feature: Feature, findings: Findings) -> Subject:
-    asked = [*feature.pack.config.gates, *plugin_gates.for_stage(feature.run.policy_root, 4)]
     return replace(
         feature.subject(),
         criteria=findings.proofs,
         removals=findings.removals,
         needs_browser=False,  # its absence must not stop a run that has been paid for
-        audit_is_asked=SECURITY_AUDIT in asked,
+        audit_is_asked=SECURITY_AUDIT in _asked_gates(feature),
     )
 
 
