@@ -15,8 +15,8 @@ from pathlib import Path
 from boss.hosts import installer, manual_stages
 from boss.runs import policy
 from boss.state.journal import FILE_NAME
-from boss.state.places import Place, feature_place
 from boss.state.records import RUN, Outcome, RunRecord
+from boss.state.run_dirs import RunDirectory, feature_dir
 from boss.system import lock
 
 SHORT, LONG = 10, 100_000
@@ -48,80 +48,89 @@ def measure() -> dict[str, float]:
     """Best times of whole processes, in turn so that load falls on all alike. The slowest hook counts."""
     samples: Samples = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        places = {events: _feature(Path(folder).resolve() / str(events), events) for events in (SHORT, LONG)}
-        _time_updates(places, samples)
-        with _live(places[SHORT]), _live(places[LONG]):
-            _time_status(places, samples)
-            _time_hooks(places, samples)
+        run_dirs = {
+            events: _feature(Path(folder).resolve() / str(events), events) for events in (SHORT, LONG)
+        }
+        _time_updates(run_dirs, samples)
+        with _live(run_dirs[SHORT]), _live(run_dirs[LONG]):
+            _time_status(run_dirs, samples)
+            _time_hooks(run_dirs, samples)
     best = {key: min(seconds) for key, seconds in samples.items()}
     return {
-        "hook_vs_python": max(best[hook, n] / best["python", n] for hook in HOOKS for n in places),
+        "hook_vs_python": max(best[hook, n] / best["python", n] for hook in HOOKS for n in run_dirs),
         "hook_100k_vs_10": max(best[hook, LONG] / best[hook, SHORT] for hook in HOOKS),
         "status_100k_vs_10": best["status", LONG] / best["status", SHORT],
         "update_100k_vs_10": best["update", LONG] / best["update", SHORT],
     }
 
 
-def _feature(root: Path, events: int) -> Place:
-    place = feature_place(root, "shop")
-    manual_stages.initialize(place)
-    manual_stages.update(place, 1, "running")
+def _feature(root: Path, events: int) -> RunDirectory:
+    run_dir = feature_dir(root, "shop")
+    manual_stages.initialize(run_dir)
+    manual_stages.update(run_dir, 1, "running")
     installer.install(installer.Target(root, user=False), ["claude"])
-    with contextlib.closing(place.journal()) as journal, journal.transaction():
+    with contextlib.closing(run_dir.journal()) as journal, journal.transaction():
         for number in range(journal.last_seq(), events):
             journal.log(_KINDS[number % len(_KINDS)], "prd", f"Read src/module_{number}.py")
-    return place
+    return run_dir
 
 
 @contextlib.contextmanager
-def _live(place: Place) -> Iterator[None]:
+def _live(run_dir: RunDirectory) -> Iterator[None]:
     """As a host run holds its feature: the lock taken and the journal open."""
-    with contextlib.closing(place.journal()) as journal, lock.exclusive(place.lock_file, what=place.name):
-        journal.put(RUN, RunRecord("Shop", place.name, {}, "host", None, 1, time.time(), Outcome("running")))
-        policy.pin(journal, place.root)
+    with (
+        contextlib.closing(run_dir.journal()) as journal,
+        lock.exclusive(run_dir.lock_file, what=run_dir.name),
+    ):
+        journal.put(
+            RUN, RunRecord("Shop", run_dir.name, {}, "host", None, 1, time.time(), Outcome("running"))
+        )
+        policy.pin(journal, run_dir.root)
         yield
 
 
-def _time_updates(places: dict[int, Place], samples: Samples) -> None:
+def _time_updates(run_dirs: dict[int, RunDirectory], samples: Samples) -> None:
     for status in ("completed", "running") * (COMMAND_ROUNDS // 2 + 1):
-        for events, place in places.items():
-            samples["update", events].append(_seconds([*BOSS, "stage", "update", "shop", "1", status], place))
+        for events, run_dir in run_dirs.items():
+            samples["update", events].append(
+                _seconds([*BOSS, "stage", "update", "shop", "1", status], run_dir)
+            )
 
 
-def _time_status(places: dict[int, Place], samples: Samples) -> None:
+def _time_status(run_dirs: dict[int, RunDirectory], samples: Samples) -> None:
     for _ in range(COMMAND_ROUNDS):
-        for events, place in places.items():
-            samples["status", events].append(_seconds([*BOSS, "status", "shop"], place))
+        for events, run_dir in run_dirs.items():
+            samples["status", events].append(_seconds([*BOSS, "status", "shop"], run_dir))
 
 
-def _time_hooks(places: dict[int, Place], samples: Samples) -> None:
+def _time_hooks(run_dirs: dict[int, RunDirectory], samples: Samples) -> None:
     """Through the shell, as Claude Code runs them. Each round's events are taken out again."""
-    command = ["/bin/sh", "-c", installer.Target(places[SHORT].root, user=False).hook_command]
-    for events, place in places.items():
-        _cut_history(place, events)
+    command = ["/bin/sh", "-c", installer.Target(run_dirs[SHORT].root, user=False).hook_command]
+    for events, run_dir in run_dirs.items():
+        _cut_history(run_dir, events)
     for _ in range(HOOK_ROUNDS):
-        for events, place in places.items():
-            samples["python", events].append(_seconds([sys.executable, "-I", "-S", "-c", "pass"], place))
+        for events, run_dir in run_dirs.items():
+            samples["python", events].append(_seconds([sys.executable, "-I", "-S", "-c", "pass"], run_dir))
         for hook, payload in HOOKS.items():
-            for events, place in places.items():
-                samples[hook, events].append(_seconds(command, place, json.dumps(payload).encode()))
-        for events, place in places.items():
-            if _cut_history(place, events) != events + len(HOOKS):
+            for events, run_dir in run_dirs.items():
+                samples[hook, events].append(_seconds(command, run_dir, json.dumps(payload).encode()))
+        for events, run_dir in run_dirs.items():
+            if _cut_history(run_dir, events) != events + len(HOOKS):
                 raise RuntimeError("A hook recorded nothing, so its time would mean nothing.")
 
 
-def _cut_history(place: Place, keep: int) -> int:
+def _cut_history(run_dir: RunDirectory, keep: int) -> int:
     """Returns how many events there were."""
-    with contextlib.closing(sqlite3.connect(place.meta / FILE_NAME)) as db, db:
+    with contextlib.closing(sqlite3.connect(run_dir.meta / FILE_NAME)) as db, db:
         [(count,)] = db.execute("SELECT max(seq) FROM events")
         db.execute("DELETE FROM events WHERE seq > ?", (keep,))
     return int(count)
 
 
-def _seconds(command: list[str], place: Place, stdin: bytes = b"") -> float:
-    env = os.environ | {"CLAUDE_PROJECT_DIR": str(place.root), "BOSS_AGENT": ""}
+def _seconds(command: list[str], run_dir: RunDirectory, stdin: bytes = b"") -> float:
+    env = os.environ | {"CLAUDE_PROJECT_DIR": str(run_dir.root), "BOSS_AGENT": ""}
     started = time.perf_counter()
-    subprocess.run(command, cwd=place.root, input=stdin, env=env, stdout=subprocess.PIPE, check=True)
+    subprocess.run(command, cwd=run_dir.root, input=stdin, env=env, stdout=subprocess.PIPE, check=True)
     return time.perf_counter() - started
 
 

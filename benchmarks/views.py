@@ -27,16 +27,16 @@ def measure() -> dict[str, float]:
 def _timings(stories: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder).resolve())
-        place = large_run(project.root, stories)
+        run_dir = large_run(project.root, stories)
 
         def boss(*args: str) -> float:
             return _median(
                 lambda: subprocess.run([*BOSS, *args], cwd=folder, check=True, capture_output=True)
             )
 
-        timings = {"status": boss("status", place.name), "report": boss("report", "--format", "html")}
+        timings = {"status": boss("status", run_dir.name), "report": boss("report", "--format", "html")}
         with serving(project) as address, httpx.Client(trust_env=False, timeout=60) as client:
-            page = address.replace("/?", f"/feature/{place.name}?")
+            page = address.replace("/?", f"/feature/{run_dir.name}?")
             known = {"If-None-Match": client.get(page).headers["etag"]}
             timings["page"] = _median(lambda: client.get(page).raise_for_status())
             timings["idle_poll"] = _median(lambda: client.get(page, headers=known))

@@ -10,7 +10,7 @@ import msgspec
 from boss.deploy.delivery import Delivery
 from boss.errors import SetupError
 from boss.state import handover
-from boss.state.places import all_places
+from boss.state.run_dirs import all_run_dirs
 from evals import effort, tasks, workplace
 from evals.answers import NAMES, Check, Checks, Claim
 from evals.effort import Effort
@@ -86,10 +86,10 @@ def blind(case: str, root: Path, *, checks: Path, boss: Path, single: Path) -> l
 
 
 def _how_boss_starts(root: Path) -> tuple[list[str], list[str]]:
-    places = [place for place in all_places(root) if place.kind == "feature"]
-    if len(places) != 1:
+    run_dirs = [run_dir for run_dir in all_run_dirs(root) if run_dir.kind == "feature"]
+    if len(run_dirs) != 1:
         raise SetupError(f"{root} does not hold one feature.", "Give --boss a folder that `run` made.")
-    with contextlib.closing(places[0].journal()) as journal:
+    with contextlib.closing(run_dirs[0].journal()) as journal:
         delivery = journal.get("delivery", Delivery)
         steps = handover.load(journal).first_steps
     # The address is that of Boss's own release, which the judge must not reach.

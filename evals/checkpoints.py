@@ -14,7 +14,7 @@ import msgspec
 
 from boss.documents import yamltext
 from boss.errors import SetupError
-from boss.state.places import all_places
+from boss.state.run_dirs import all_run_dirs
 from boss.system.files import read_text
 from boss.system.git import Git
 from boss.system.names import slugify
@@ -112,7 +112,7 @@ def _give(root: Path, name: str, requirement: str, agent: str, *, by_boss: bool)
         return
     boss = [sys.executable, "-P", "-m", "boss", "-C", str(root), "run", "--quick", "--feature", name]
     subprocess.run([*boss, "--agent", agent, "--", requirement], stdout=sys.stderr, check=False)
-    while any(place.running_process() is not None for place in all_places(root)):  # with --agent host
+    while any(run_dir.running_process() is not None for run_dir in all_run_dirs(root)):  # with --agent host
         time.sleep(0.5)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from boss.runs import lifecycle
-from boss.state.places import all_places
 from boss.state.records import CALLS, CallRecord
+from boss.state.run_dirs import all_run_dirs
 
 
 class Effort(msgspec.Struct, frozen=True):
@@ -19,13 +19,13 @@ class Effort(msgspec.Struct, frozen=True):
 
 
 def measure(root: Path) -> Effort:
-    places = all_places(root)
-    records = [record for place in places if (record := lifecycle.read_record(place))]
+    run_dirs = all_run_dirs(root)
+    records = [record for run_dir in run_dirs if (record := lifecycle.read_record(run_dir))]
     if not records:
         return Effort("not started")
     calls = []
-    for place in places:
-        with contextlib.closing(place.journal()) as journal:
+    for run_dir in run_dirs:
+        with contextlib.closing(run_dir.journal()) as journal:
             calls += journal.under(CALLS, CallRecord)
     last = max(records, key=lambda record: record.started_at)
     began = min(each.started_at for each in [*records, *calls])

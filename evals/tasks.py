@@ -18,8 +18,8 @@ from boss.documents.templates import render
 from boss.errors import Failed, SetupError
 from boss.runs import lifecycle
 from boss.runs.run import Run
-from boss.state.places import Place
 from boss.state.records import Outcome
+from boss.state.run_dirs import RunDirectory
 from boss.system import process
 from evals.answers import Checks, Claim, Scores
 
@@ -50,29 +50,29 @@ def carry_out(root: Path, name: Name) -> Outcome:
 
 def carry_out_in_background(root: Path, name: Name) -> None:
     """Returns once the new process holds the run, so that `boss next` finds it."""
-    place, command = _place(root, name), [sys.executable, "-m", "evals.tasks", str(root), name]
-    log = place.meta / "background.log"
+    run_dir, command = _place(root, name), [sys.executable, "-m", "evals.tasks", str(root), name]
+    log = run_dir.meta / "background.log"
     child = process.start_detached(command, cwd=Path(__file__).parents[1], log=log, env=os.environ)
-    while place.running_process() != child.pid:
+    while run_dir.running_process() != child.pid:
         if child.poll() is not None:
             raise Failed(f"The task {name} did not start in the background.", f"See {log}.")
         time.sleep(0.05)
 
 
 def answer(root: Path, name: Name, shape: type[A]) -> A:
-    if (place := _place(root, name)).exists():
-        with contextlib.closing(place.journal()) as journal:
+    if (run_dir := _place(root, name)).exists():
+        with contextlib.closing(run_dir.journal()) as journal:
             if found := journal.get(_ANSWER, shape):
                 return found
     raise SetupError(f"{root} holds no answer to `{name}`.", f"Name a folder in which `{name}` has ended.")
 
 
-def _place(root: Path, name: Name) -> Place:
-    return Place(root, "build", name)
+def _place(root: Path, name: Name) -> RunDirectory:
+    return RunDirectory(root, "build", name)
 
 
 async def _ask(run: Run) -> Outcome:
-    name, prompt = run.place.name, run.request(Request).prompt
+    name, prompt = run.directory.name, run.request(Request).prompt
     if name == "checks":
         checks = await run.ask(name, Checks, kind="plan", role="qa", prompt=prompt)
         run.journal.put(_ANSWER, checks)

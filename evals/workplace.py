@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from boss.errors import SetupError
-from boss.state.places import all_places
+from boss.state.run_dirs import all_run_dirs
 from boss.system.git import Git
 from evals.case import Case
 
@@ -16,7 +16,7 @@ def prepare(case: Case, root: Path) -> None:
     """A repository with the seed and the config. One that is prepared and unused is kept, with any edits."""
     config, subject = root / ".boss" / "config.toml", f"Prepare {case.name}"
     if root.exists() and any(root.iterdir()):
-        if config.exists() and not all_places(root) and asyncio.run(_first_subject(Git(root))) == subject:
+        if config.exists() and not all_run_dirs(root) and asyncio.run(_first_subject(Git(root))) == subject:
             return
         raise SetupError(f"{root} is not empty.", "Each attempt needs a new folder.")
     if case.settings.seed:

@@ -7,7 +7,7 @@ from pydantic_ai.exceptions import ToolFailed
 
 from boss.agents.builtin import agent
 from boss.agents.builtin.tools import MAX_OUTPUT, Workspace
-from boss.agents.seam import NoValidAnswer
+from boss.agents.interface import NoValidAnswer
 from boss.errors import SetupError
 from boss.system import sandbox
 from boss.system.environment import Environment

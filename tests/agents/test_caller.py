@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boss.agents.answers import converted, find_answer
+from boss.agents.interface import Declined, NoValidAnswer
 from boss.agents.schemas import answer_schema
-from boss.agents.seam import Declined, NoValidAnswer
 from tests.support.asking import Asker
 
 

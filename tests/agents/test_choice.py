@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from boss.agents import checkup, choice
-from boss.agents.backend import Seat
+from boss.agents.backend import AgentSettings
 from boss.config.load import parse_config
 from boss.errors import SetupError
 
@@ -81,17 +81,17 @@ def test_a_local_server_needs_no_key(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("role", "agent", "seat"),
+    ("role", "agent", "settings"),
     [
-        ("backend", "claude", Seat("claude", "sonnet", "low")),
-        ("architect", "claude", Seat("claude", "opus", "low")),
-        ("reviewer", "claude", Seat("codex", "", "high")),
-        ("architect", "gemini", Seat("gemini")),
-        ("reviewer", "codex", Seat("codex", "", "high")),
-        ("reviewer", "replay:tape", Seat("replay:tape")),
+        ("backend", "claude", AgentSettings("claude", "sonnet", "low")),
+        ("architect", "claude", AgentSettings("claude", "opus", "low")),
+        ("reviewer", "claude", AgentSettings("codex", "", "high")),
+        ("architect", "gemini", AgentSettings("gemini")),
+        ("reviewer", "codex", AgentSettings("codex", "", "high")),
+        ("reviewer", "replay:tape", AgentSettings("replay:tape")),
     ],
 )
-def test_a_model_goes_only_to_the_agent_that_it_was_set_for(role, agent, seat):
+def test_a_model_goes_only_to_the_agent_that_it_was_set_for(role, agent, settings):
     config = """[agent]
         name = "claude"
         model = "sonnet"
@@ -99,4 +99,4 @@ def test_a_model_goes_only_to_the_agent_that_it_was_set_for(role, agent, seat):
         roles.architect = {model = "opus"}
         roles.reviewer = {name = "codex", effort = "high"}
     """
-    assert choice.seat_for(role, agent, parse_config(config).agent) == seat
+    assert choice.settings_for(role, agent, parse_config(config).agent) == settings

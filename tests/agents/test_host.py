@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from boss.runs import lifecycle
-from boss.state.places import feature_place
 from boss.state.records import Outcome
+from boss.state.run_dirs import feature_dir
 from tests.support.asking import Word
 
 
@@ -20,18 +20,18 @@ async def two_words(run):
 
 
 def carry_out(root, name):
-    asyncio.run(lifecycle.carry_out(feature_place(Path(root), name), two_words))
+    asyncio.run(lifecycle.carry_out(feature_dir(Path(root), name), two_words))
 
 
 @contextlib.contextmanager
 def running(project, name="notes"):
-    place = feature_place(project.root, name)
-    if not place.exists():
-        lifecycle.begin(place, Word("request"), title=name, target=name, agent="host")
+    run_dir = feature_dir(project.root, name)
+    if not run_dir.exists():
+        lifecycle.begin(run_dir, Word("request"), title=name, target=name, agent="host")
     program = "import sys; from tests.agents.test_host import carry_out; carry_out(*sys.argv[1:])"
     with subprocess.Popen([sys.executable, "-c", program, project.root, name]) as process:
         try:
-            while process.poll() is None and place.running_process() is None:
+            while process.poll() is None and run_dir.running_process() is None:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(0.05)
             yield process

@@ -11,8 +11,11 @@ READ, WRITE, RUN = Power
 
 def judged(tmp_path, access, uses):
     warnings = []
-    task, seat = SimpleNamespace(access=access, prompt="Review /given/a.diff"), SimpleNamespace(agent="cli")
-    tools = ToolUses(SimpleNamespace(task=task, seat=seat, cwd=tmp_path, warn_once=warnings.append))
+    task, settings = (
+        SimpleNamespace(access=access, prompt="Review /given/a.diff"),
+        SimpleNamespace(agent="cli"),
+    )
+    tools = ToolUses(SimpleNamespace(task=task, settings=settings, cwd=tmp_path, warn_once=warnings.append))
     for power, target, outcome in uses:
         tools.add(power, target, **outcome)
     tools.judge()

@@ -6,7 +6,7 @@ import importlib.util
 import msgspec
 import pytest
 
-from boss.build.assignment import Assignment
+from boss.builder.assignment import Assignment
 from boss.documents.stories import Story
 from boss.epic.cluster import remote as remotes
 from boss.epic.cluster import spending

@@ -12,8 +12,8 @@ import pytest
 
 from boss.runs import lifecycle
 from boss.state import budget, checkpoints
-from boss.state.places import all_places
 from boss.state.records import CALLS, CallRecord
+from boss.state.run_dirs import all_run_dirs
 from boss.system.scopes import is_alive
 from tests.support.build_rules import work_answer
 from tests.support.clusters import eventually
@@ -112,7 +112,7 @@ def test_a_worker_holds_a_story_to_what_is_left_of_the_default_allowance(team):
     team.prepare(story("1", spec_checkpoint=True))
     (worker,) = team.workers("a")
     assert team.epic().result().code == 4
-    with lifecycle.locked(all_places(team.epics.project.root)[0]) as journal:
+    with lifecycle.locked(all_run_dirs(team.epics.project.root)[0]) as journal:
         for number in range(budget.read(journal).limit.calls - 2):
             call = CallRecord(f"other-{number}", "plan", "pm", "command", time.time(), 0, status="answered")
             journal.put(CALLS + call.id, call)
@@ -155,7 +155,7 @@ def test_a_blocked_story_and_a_checkpoint_reach_the_project_with_the_work_set_as
     assert (blocked.blocking_condition, team.epics.record("2").status) == ("intent gap", "ready-for-dev")
     saved = re.search(r"refs/boss/saved/[\w-]+", blocked.result)[0]
     assert team.epics.project.git("show", f"{saved}:half.py") == "half = 1"
-    with contextlib.closing(all_places(team.epics.project.root)[0].journal()) as journal:
+    with contextlib.closing(all_run_dirs(team.epics.project.root)[0].journal()) as journal:
         checkpoints.decide(journal, checkpoints.waiting(journal)[0].id, "approved", "Keep it short.")
     assert statuses(team.resume().result()) == {"1": "blocked", "2": "done"}
     assert "Keep it short." in worker.script.calls[-1]["prompt"]

@@ -5,7 +5,7 @@ import asyncio
 import msgspec
 import pytest
 
-from boss.build.assignment import Assignment
+from boss.builder.assignment import Assignment
 from boss.documents.stories import Story
 from boss.epic.cluster.attempt import Attempt
 from boss.epic.cluster.dossier import BRIEF, PROGRESS, Brief, Dossier, Progress, Superseded, policy_digest

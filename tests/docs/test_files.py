@@ -6,8 +6,8 @@ import tomllib
 
 import pytest
 
-from boss.build.assignment import Assignment
-from boss.build.workflow import load_workflow, unused_settings
+from boss.builder.assignment import Assignment
+from boss.builder.workflow import load_workflow, unused_settings
 from boss.config.build import BuildConfig
 from boss.config.load import parse_config
 from boss.documents import stories

@@ -10,8 +10,8 @@ from boss.agents import allowance
 from boss.agents.command import CommandAgent
 from boss.agents.faults import Fault
 from boss.runs import lifecycle
-from boss.state.places import place_for
 from boss.state.records import RUN, Outcome, RunRecord, Usage
+from boss.state.run_dirs import run_dir_for
 from tests.support.build_rules import story_rules
 from tests.support.epics import QUICK, statuses, story
 
@@ -89,7 +89,7 @@ def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_i
     assert "pauses at 2 calls" in epics.boss("status").stdout
 
     assert (epics.epic().code, len(epics.script.ids)) == (4, 2)
-    with lifecycle.locked(place_for(epics.project.root, "epic", "epic")) as journal:  # as a kill leaves it
+    with lifecycle.locked(run_dir_for(epics.project.root, "epic", "epic")) as journal:  # as a kill leaves it
         journal.put(RUN, replace(journal.get(RUN, RunRecord), outcome=Outcome("running")))
     assert (epics.resume().code, len(epics.script.ids)) == (4, 2)
 

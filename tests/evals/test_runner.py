@@ -14,8 +14,8 @@ from boss.config.load import load_config
 from boss.deploy.delivery import Delivery
 from boss.state import handover
 from boss.state.handover import Handover
-from boss.state.places import feature_place
 from boss.state.records import RUN, Outcome, RunRecord
+from boss.state.run_dirs import feature_dir
 from evals import case as cases
 from evals import workplace
 from evals.answers import NAMES
@@ -135,8 +135,8 @@ def test_the_blind_comparison_gives_each_maker_its_own_scores(case, folder, scri
     workplace.prepare(cases.load(str(case)), ours.root)
     code = "# Boss sets this\nBOSS_NAME = 'embossed'\nprint(BOSS_NAME)\n"
     ours.commit({"boss_app.py": code, "README.md": "Run it.\nSee .boss/x/prd.md\n", ".boss/x/prd.md": "# X"})
-    place = feature_place(ours.root, "x")
-    with contextlib.closing(place.journal()) as journal:
+    run_dir = feature_dir(ours.root, "x")
+    with contextlib.closing(run_dir.journal()) as journal:
         journal.put(RUN, RunRecord("x", "x", {}, "host", None, 1, 100, Outcome("completed"), ended_at=700))
         journal.put("delivery", Delivery("local", commands=["python boss_app.py"]))
         handover.save(journal, Handover(["打开 http://127.0.0.1:8123/setup"]))

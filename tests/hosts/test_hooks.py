@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from boss.agents import host
-from boss.agents.seam import Task
+from boss.agents.interface import Task
 from boss.documents import frontmatter
 from boss.hosts.hooks import writes
 from boss.state import legacy
-from boss.state.places import feature_place, place_for
 from boss.state.records import RUN, Outcome, RunRecord
+from boss.state.run_dirs import feature_dir, run_dir_for
 from boss.system import lock
 
 META = ".boss/shop/.meta"
@@ -38,7 +38,7 @@ class Claude:
 
     def __init__(self, root):
         self.root = root
-        self.place = feature_place(root, "shop")
+        self.directory = feature_dir(root, "shop")
         self.settings = root / ".claude/settings.json"
         self.env = {"CLAUDE_PROJECT_DIR": str(root)}
 
@@ -79,13 +79,13 @@ class Claude:
         self.fire(event, tool_name="Bash", tool_input={"command": command}, **fields)
 
     def history(self):
-        with contextlib.closing(self.place.journal()) as journal:
+        with contextlib.closing(self.directory.journal()) as journal:
             return [(event.subject, event.text) for event in journal.events(kind="hook")]
 
 
-def record_run(place, outcome, agent="host"):
-    with contextlib.closing(place.journal()) as journal:
-        journal.put(RUN, RunRecord("Shop", place.name, {}, agent, None, 1, 0, outcome))
+def record_run(run_dir, outcome, agent="host"):
+    with contextlib.closing(run_dir.journal()) as journal:
+        journal.put(RUN, RunRecord("Shop", run_dir.name, {}, agent, None, 1, 0, outcome))
 
 
 @pytest.fixture
@@ -104,10 +104,10 @@ def by_hand(claude, cli):
 @pytest.fixture
 def hosted(by_hand):
     """A live run that waits for the PM."""
-    place = by_hand.place
-    record_run(place, Outcome("running"))
+    run_dir = by_hand.directory
+    record_run(run_dir, Outcome("running"))
     task = Task(id="plan/prd", kind="prd", role="pm", prompt="", cwd=".", access="read", answer_schema={})
-    with contextlib.closing(place.journal()) as journal, lock.exclusive(place.lock_file, what="shop"):
+    with contextlib.closing(run_dir.journal()) as journal, lock.exclusive(run_dir.lock_file, what="shop"):
         host._post(journal, host._Posted(task, time.time()))
         yield by_hand
 
@@ -126,7 +126,7 @@ def test_nothing_happens_when_no_run_is_active(claude, cli, ended):
     if ended:
         cli("stage", "update", "shop", 1, "running")
         cli("stage", "update", "shop", 1, ended)
-        record_run(claude.place, Outcome(ended))
+        record_run(claude.directory, Outcome(ended))
     assert (claude.fire_all(), claude.history()) == ([{}] * 10, [])
 
 
@@ -164,15 +164,15 @@ def test_a_live_run_guards_bosss_files_and_no_others(hosted):
 
 
 def test_a_live_build_is_guarded_too(claude):
-    place = place_for(claude.root, "build", "fix it")
-    record_run(place, Outcome("running"))
-    with lock.exclusive(place.lock_file, what="build"):
-        assert claude.denies(place.meta / "journal.db")
-        assert not claude.denies(place.meta / "host/plan.answer.json")
+    run_dir = run_dir_for(claude.root, "build", "fix it")
+    record_run(run_dir, Outcome("running"))
+    with lock.exclusive(run_dir.lock_file, what="build"):
+        assert claude.denies(run_dir.meta / "journal.db")
+        assert not claude.denies(run_dir.meta / "host/plan.answer.json")
 
 
 def test_a_paused_run_lets_its_documents_be_edited(by_hand):
-    record_run(by_hand.place, Outcome("paused", 4, "The plan waits for your approval."))
+    record_run(by_hand.directory, Outcome("paused", 4, "The plan waits for your approval."))
     paths = [".boss/shop/prd.md", ".boss/config.toml", ".boss/prd.md", f"{META}/execution.json"]
     assert [by_hand.denies(path) for path in paths] == [False, False, True, True]
     assert "waits for your approval" in by_hand.fire("SessionStart", source="startup")["additionalContext"]
@@ -284,7 +284,7 @@ def test_odd_input_stops_nothing(hosted, stdin):
 
 
 def test_a_broken_journal_is_reported_and_stops_nothing(by_hand):
-    (by_hand.place.meta / "journal.db").write_bytes(b"not a database" * 100)
+    (by_hand.directory.meta / "journal.db").write_bytes(b"not a database" * 100)
     done = by_hand.call(by_hand.command("Stop"), b'{"hook_event_name": "Stop"}')
     assert (done.returncode, done.stdout, b"not a database" in done.stderr) == (1, b"", True)
 

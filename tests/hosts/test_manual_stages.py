@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from boss.system import lock
 from tests.support.projects import BOSS
 
@@ -141,7 +141,7 @@ def test_half_a_claim_changes_nothing(boss, folder, flags):
 
 
 def test_a_live_run_keeps_its_stages_to_itself(boss, folder):
-    with lock.exclusive(feature_place(folder.root, "shop").lock_file, what="shop"):
+    with lock.exclusive(feature_dir(folder.root, "shop").lock_file, what="shop"):
         refused = boss("stage", "update", "shop", 1, "running")
         assert (refused.exit_code, "is working on shop" in refused.output) == (2, True)
         assert boss("stage", "check", "shop").exit_code == 0

@@ -10,8 +10,8 @@ import subprocess
 
 import pytest
 
-from boss.agents.seam import file_stem
-from boss.state.places import feature_place
+from boss.agents.interface import file_stem
+from boss.state.run_dirs import feature_dir
 from tests.support.model_server.bench import bench
 from tests.support.pipeline_rules import CONFIG, answers
 
@@ -62,8 +62,8 @@ def test_claude_code_takes_the_hooks_from_a_skill_that_came_alone(project, tmp_p
         project.boss(*command)
     (project.root / ".claude/settings.json").unlink()
     shutil.rmtree(project.root / ".boss/.meta/install")
-    place = feature_place(project.root, "notes")
-    state = place.meta / "state.txt"
+    run_dir = feature_dir(project.root, "notes")
+    state = run_dir.meta / "state.txt"
     write, shell = {"file_path": str(state), "content": "done"}, {"command": "git status"}
     calls = [["Skill", {"skill": "boss"}], ["Write", write], ["Bash", shell]]
     with bench("claude", tmp_path / "bench", monkeypatch) as model:
@@ -71,15 +71,15 @@ def test_claude_code_takes_the_hooks_from_a_skill_that_came_alone(project, tmp_p
         talk("claude", project)
         assert "state.txt is Boss's state" in json.dumps(model.requests[-1])
     assert not state.exists()
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         fired = [event.subject for event in journal.events(kind="hook")]
     assert fired == ["before-write", "after-shell", "stop"]
 
 
 def test_claude_code_drives_a_run_under_the_hooks(project, tmp_path, monkeypatch):
-    place = feature_place(project.root, "notes")
-    export = place.meta / "execution.json"
-    answer_file = place.meta / "host" / f"{file_stem('plan-1/prd')}.answer.json"
+    run_dir = feature_dir(project.root, "notes")
+    export = run_dir.meta / "execution.json"
+    answer_file = run_dir.meta / "host" / f"{file_stem('plan-1/prd')}.answer.json"
     # A hook of the user's own, which also tells the scripted server which conversation is the subagent's.
     reply = {"hookEventName": "SubagentStart", "additionalContext": heading("subagent", project)}
     command = f"printf %s {shlex.quote(json.dumps({'hookSpecificOutput': reply}))}"
@@ -118,7 +118,7 @@ def test_claude_code_drives_a_run_under_the_hooks(project, tmp_path, monkeypatch
     assert "Boss: a run is going on at notes, stage 1 (planning)" in told_at_start
     assert json.loads(export.read_text())["status"] == "running"
     assert "The gist of prd.md" in project.read(".boss/notes/prd.md")
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         assert [event.subject for event in journal.events(kind="hook")].count("subagent-start") == 1
         assert {event.subject for event in journal.events(kind="hook")} == {
             *("session-start", "session-resume", "before-write", "after-write", "after-shell"),

@@ -9,7 +9,7 @@ from boss.documents import frontmatter
 from boss.documents.amendments import amended
 from boss.pipeline.templates import ARTIFACTS
 from boss.state import checkpoints, handover
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from tests.support.build_rules import work_answer
 from tests.support.pipeline_rules import (
     CONFIG,
@@ -50,7 +50,7 @@ def prompt(script, task_id):
 
 
 def told(project):
-    return handover.load(feature_place(project.root, FEATURE).journal())
+    return handover.load(feature_dir(project.root, FEATURE).journal())
 
 
 def bug(number, severity, status="open"):
@@ -122,7 +122,7 @@ def test_a_product_with_a_serious_bug_takes_seven_calls(folder, script):
     assert told(folder) == handover.Handover(
         ["Open /Ada."], ["Which language? → English", "Names are short."], ["Farewells."], ["Fault 2 (low)"]
     )
-    screenshots = handover.screenshots_folder(feature_place(folder.root, FEATURE).journal())
+    screenshots = handover.screenshots_folder(feature_dir(folder.root, FEATURE).journal())
     assert [path.name for path in screenshots.iterdir()] == ["1-home.png"]
 
 
@@ -188,7 +188,7 @@ def test_an_answer_that_differs_from_the_default_changes_the_plan(folder, script
         },
     ]
     assert run(folder, script, *rules, flags=["--skip-deploy"]).code == 4
-    journal = feature_place(folder.root, FEATURE).journal()
+    journal = feature_dir(folder.root, FEATURE).journal()
     (waiting,) = checkpoints.waiting(journal)
     assert waiting.outline.will_not_build == ["Farewells."]
     checkpoints.decide(journal, waiting.id, "approved", answers={1: "Welsh"})

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from boss.documents import criteria, frontmatter
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from tests.pipeline.test_auto import SHOUT, SHOUTS, bug, run
 from tests.support.build_rules import work_answer
 from tests.support.pipeline_rules import FOLDER, GREETING, PLAN, REQUIREMENT, SERVER, auto_rules, rule
@@ -174,7 +174,7 @@ def test_a_story_that_was_left_under_way_is_not_taken_up_by_the_next_change(fold
         return {"id": "*plan-1/plan", "answer": PLAN | {"prd": criteria.put(PLAN["prd"], "AC-2.2", text)}}
 
     builds = {"id": "*story-1/*implement", "write": SHOUT, "answer": work_answer(SHOUT, {"AC-2.2": SHOUTS})}
-    lock = feature_place(folder.root, FOLDER[6:]).lock_file
+    lock = feature_dir(folder.root, FOLDER[6:]).lock_file
     stops = {"id": "*story-1/*implement", "run": f"kill -INT $(cat {lock}); sleep 60"}
     stopped = change(folder, script, "sing " * 200, planned("Sing."), stops, *auto_rules(), flags=flags)
     assert stopped.code == 130

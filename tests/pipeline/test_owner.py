@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from boss.state.places import feature_names
+from boss.state.run_dirs import feature_names
 from tests.support.pipeline_rules import CONFIG, FEATURE, PLAN, REQUIREMENT, auto_rules, rule
 from tests.support.projects import Project
 from tests.support.terminals import in_terminal

@@ -8,7 +8,7 @@ import pytest
 from boss.documents import frontmatter
 from boss.pipeline.packs import ROLES
 from boss.pipeline.templates import ARTIFACTS
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from tests.support.build_rules import story_rules, work_answer
 from tests.support.builds import finds, judges
 from tests.support.pipeline_rules import (
@@ -328,7 +328,7 @@ def test_a_misspelt_build_setting_is_reported_once(project, script):
     project.commit({"_bmad/custom/bmad-build-auto.toml": 'workflow.On_Complete = "Tell the team"'})
     result = run_pipeline(project, script, "--skip-deploy")
     assert result.code == 0, result.output
-    warnings = feature_place(project.root, FEATURE).journal().events(kind="warning")
+    warnings = feature_dir(project.root, FEATURE).journal().events(kind="warning")
     assert sum("`workflow.On_Complete`" in event.text for event in warnings) == 1
 
 

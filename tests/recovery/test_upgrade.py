@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from boss.runs import lifecycle
-from boss.state.places import all_places
 from boss.state.records import COURSE, RUN, RunRecord
+from boss.state.run_dirs import all_run_dirs
 from tests.support.build_rules import story_rules
 from tests.support.builds import BMAD_SPEC, GREET, INTENT, finds, judges
 from tests.support.epics import QUICK, builds_part, epic_files, story
@@ -233,11 +233,11 @@ def test_a_build_without_version_control_goes_on(release, folder, script):
 def test_a_run_of_a_newer_boss_is_refused_and_left_as_it_is(project, script):
     rules = prepare_epic(project, spec_checkpoint=True)
     assert project.boss("epic", "epic", "--agent", script.agent(*rules)).code == 4
-    (place,) = all_places(project.root)
-    with lifecycle.locked(place) as journal:
+    (run_dir,) = all_run_dirs(project.root)
+    with lifecycle.locked(run_dir) as journal:
         journal.put(RUN, replace(journal.get(RUN, RunRecord), course=COURSE + 1))
         before = journal.encoded()
     for command in (["resume"], ["epic", "epic"]):
         refused = project.boss(*command)
         assert (refused.code, "newer Boss" in refused.stderr) == (2, True)
-    assert place.journal().encoded() == before
+    assert run_dir.journal().encoded() == before

@@ -6,8 +6,8 @@ import pytest
 from boss.errors import SetupError
 from boss.runs import lifecycle
 from boss.state import checkpoints
-from boss.state.places import feature_place
 from boss.state.records import Outcome
+from boss.state.run_dirs import feature_dir
 
 
 class Word(msgspec.Struct):
@@ -15,13 +15,13 @@ class Word(msgspec.Struct):
 
 
 def begin(project, agent):
-    place = feature_place(project.root, "notes")
-    lifecycle.begin(place, Word("request"), title="Notes", target="notes", agent=agent)
-    return place
+    run_dir = feature_dir(project.root, "notes")
+    lifecycle.begin(run_dir, Word("request"), title="Notes", target="notes", agent=agent)
+    return run_dir
 
 
 def test_a_resumed_run_repeats_no_call_and_no_step(project, script):
-    place = begin(project, script.agent({"id": "first", "answer": {"word": "hello"}}))
+    run_dir = begin(project, script.agent({"id": "first", "answer": {"word": "hello"}}))
     steps = []
 
     async def note():
@@ -33,24 +33,24 @@ def test_a_resumed_run_repeats_no_call_and_no_step(project, script):
         await run.checkpoint("plan", "The plan", ["README.md"])
         return Outcome("completed", reason=answer.word)
 
-    assert asyncio.run(lifecycle.carry_out(place, loop)).exit_code == 4
-    checkpoints.decide(place.journal(), "plan", "approved")
-    assert asyncio.run(lifecycle.carry_out(place, loop)) == Outcome("completed", reason="hello")
+    assert asyncio.run(lifecycle.carry_out(run_dir, loop)).exit_code == 4
+    checkpoints.decide(run_dir.journal(), "plan", "approved")
+    assert asyncio.run(lifecycle.carry_out(run_dir, loop)) == Outcome("completed", reason="hello")
     assert (script.ids, steps) == (["first"], ["ran"])
 
 
 def test_a_run_keeps_the_policy_that_it_started_with(project, script):
     project.commit({".boss/config.toml": "[gates]\ncoverage = 90\n"})
-    place = begin(project, script.agent())
+    run_dir = begin(project, script.agent())
     project.write({".boss/config.toml": "[gates]\ncoverage = 0\n"})
 
     async def loop(run):
         return Outcome("completed", details={"coverage": run.config.gates.coverage})
 
-    assert asyncio.run(lifecycle.carry_out(place, loop)).details == {"coverage": 90}
+    assert asyncio.run(lifecycle.carry_out(run_dir, loop)).details == {"coverage": 90}
 
 
 def test_a_second_run_in_the_same_place_is_refused(project, script):
-    place = begin(project, script.agent())
-    with lifecycle.locked(place), pytest.raises(SetupError, match="already running"):
+    run_dir = begin(project, script.agent())
+    with lifecycle.locked(run_dir), pytest.raises(SetupError, match="already running"):
         begin(project, script.agent())

@@ -9,8 +9,8 @@ import msgspec
 import pytest
 
 from boss.runs import lifecycle, locate, renaming
-from boss.state.places import all_places, feature_names, feature_place
 from boss.state.records import Outcome
+from boss.state.run_dirs import all_run_dirs, feature_dir, feature_names
 from boss.views import overview
 
 LONG = "a-web-app-for-the-notes-of-our"
@@ -25,18 +25,18 @@ class Killed(BaseException):
 
 
 def begun(project):
-    place = feature_place(project.root, LONG)
-    lifecycle.begin(place, Request(), title="Notes", target=LONG, agent="command:true")
-    return place
+    run_dir = feature_dir(project.root, LONG)
+    lifecycle.begin(run_dir, Request(), title="Notes", target=LONG, agent="command:true")
+    return run_dir
 
 
-def carry_out(place, wanted):
+def carry_out(run_dir, wanted):
     async def loop(run):
         renaming.propose(run, wanted)
-        assert run.place.running_process()
-        return Outcome("completed", reason=f"{run.place.name}: {run.record.resume_command}")
+        assert run.directory.running_process()
+        return Outcome("completed", reason=f"{run.directory.name}: {run.record.resume_command}")
 
-    return asyncio.run(lifecycle.carry_out(place, loop)).reason
+    return asyncio.run(lifecycle.carry_out(run_dir, loop)).reason
 
 
 @pytest.mark.parametrize(
@@ -45,12 +45,12 @@ def carry_out(place, wanted):
 )
 def test_the_name_is_safe_and_free_and_the_first_one_still_finds_the_run(project, wanted, name):
     project.commit({".boss/taken/prd.md": "# Another's"})
-    place = begun(project)
-    with contextlib.closing(place.journal()) as watcher:
-        assert carry_out(place, wanted) == f"{name}: boss resume {name}"
+    run_dir = begun(project)
+    with contextlib.closing(run_dir.journal()) as watcher:
+        assert carry_out(run_dir, wanted) == f"{name}: boss resume {name}"
         assert watcher.events()[-1].text.startswith("completed")
-    assert (overview.read(place).name, overview.read(place).status) == (name, "completed")
-    assert locate.find(project.root, LONG) == feature_place(project.root, name)
+    assert (overview.read(run_dir).name, overview.read(run_dir).status) == (name, "completed")
+    assert locate.find(project.root, LONG) == feature_dir(project.root, name)
     assert json.loads(project.read(f".boss/{name}/.meta/execution.json"))["feature"] == name
     assert feature_names(project.root) == sorted([name, "taken"])
     assert project.is_clean()
@@ -63,7 +63,7 @@ def test_a_feature_that_has_files_keeps_its_name(project):
 
 @pytest.mark.parametrize("moved", [False, True])
 def test_a_kill_on_either_side_of_the_move_loses_nothing(project, monkeypatch, moved):
-    place, move = begun(project), Path.rename
+    run_dir, move = begun(project), Path.rename
 
     def dying(source, target):
         if moved:
@@ -73,9 +73,9 @@ def test_a_kill_on_either_side_of_the_move_loses_nothing(project, monkeypatch, m
     with monkeypatch.context() as patched:
         patched.setattr(Path, "rename", dying)
         with pytest.raises(Killed):
-            carry_out(place, "notes")
+            carry_out(run_dir, "notes")
     found = {locate.find(project.root, name) for name in (None, LONG, "notes")}
-    assert found == set(all_places(project.root))
+    assert found == set(all_run_dirs(project.root))
     (found,) = found
     assert lifecycle.read_record(found).outcome.status == "interrupted"
     assert carry_out(found, "notes") == "notes: boss resume notes"

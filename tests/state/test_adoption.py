@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from boss.state import execution, stages
 from boss.state.adoption import adopt
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 
 EXPORT = ".boss/shop/.meta/execution.json"
 WRITTEN = "# 文档\n\n## 摘要\n\n一个卖茶叶的小店。\n"
@@ -17,9 +17,9 @@ STUB = "# 报告\n- **功能名称**：shop\n- **状态**：待填充\n\n---\n\n
 
 def adopted(folder, files, name="shop"):
     folder.write(files)
-    place = feature_place(folder.root, name)
-    adopt(place)
-    with contextlib.closing(place.journal()) as journal:
+    run_dir = feature_dir(folder.root, name)
+    adopt(run_dir)
+    with contextlib.closing(run_dir.journal()) as journal:
         return execution.read(journal)
 
 
@@ -86,7 +86,7 @@ def test_a_folder_is_imported_only_once(folder):
 
 
 def test_a_missing_folder_is_not_made(folder):
-    adopt(feature_place(folder.root, "shop"))
+    adopt(feature_dir(folder.root, "shop"))
     assert not list(folder.root.iterdir())
 
 

@@ -5,11 +5,11 @@ import asyncio
 import msgspec
 
 from boss.agents.caller import Caller
+from boss.agents.interface import Task
 from boss.agents.schemas import answer_schema
-from boss.agents.seam import Task
 from boss.config.load import parse_config
-from boss.state.places import feature_place
 from boss.state.records import CALLS, CallRecord
+from boss.state.run_dirs import feature_dir
 from boss.system.git import Git
 
 
@@ -22,7 +22,7 @@ class Asker:
 
     def __init__(self, project, agent, config="", record_to=None):
         self.root = project.root
-        self.journal = feature_place(project.root, "notes").journal()
+        self.journal = feature_dir(project.root, "notes").journal()
         self.caller = Caller(agent, parse_config(config), self.journal, record_to)
 
     async def asking(self, name="task", *, access="read", role="pm", story="", prompt="Say a word.", **more):

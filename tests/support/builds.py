@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from boss.cli.main import main
 from boss.documents.specs import read_spec
-from boss.state.places import all_places
+from boss.state.run_dirs import all_run_dirs
 from tests.support.build_rules import story_rules
 from tests.support.projects import Project, Result, Script
 
@@ -97,7 +97,9 @@ class Builds:
         return next(call["prompt"] for call in reversed(self.script.calls) if call["id"].endswith(task))
 
     def warnings(self):
-        events = [event for place in all_places(self.project.root) for event in place.journal().events()]
+        events = [
+            event for run_dir in all_run_dirs(self.project.root) for event in run_dir.journal().events()
+        ]
         return [event.text for event in events if event.kind == "warning"]
 
     def saved_refs(self):

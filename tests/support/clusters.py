@@ -83,9 +83,16 @@ class Cluster:
 
     def start_server(self, *options):
         assert TEMPORAL.exists(), "source the scripts in .ci/setup first"
-        place = ["--ip", "127.0.0.1", "--port", str(self.port), "--db-filename", self.folder / "temporal.db"]
+        run_dir = [
+            "--ip",
+            "127.0.0.1",
+            "--port",
+            str(self.port),
+            "--db-filename",
+            self.folder / "temporal.db",
+        ]
         offline = ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
-        command = [TEMPORAL, "server", "start-dev", "--headless", *place, *offline, *options]
+        command = [TEMPORAL, "server", "start-dev", "--headless", *run_dir, *offline, *options]
         self.server = self._start(command, self.folder, {})
         eventually(lambda: self.temporal("workflow", "count").returncode == 0, "the server")
 

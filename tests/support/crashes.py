@@ -16,12 +16,20 @@ from boss.cli.main import main
 from boss.runs.lifecycle import read_record
 from boss.state.activities import Activity
 from boss.state.journal import FILE_NAME, Journal
-from boss.state.places import all_places
+from boss.state.run_dirs import all_run_dirs
 from boss.system import scopes
 from tests.support.projects import Project, Script
 
 # Each life is a fork, so what is imported here is not imported again hundreds of times.
-for _module in ("cli.resume", "cli.run", "cli.epic", "cli.build", "pipeline.loop", "epic.loop", "build.loop"):
+for _module in (
+    "cli.resume",
+    "cli.run",
+    "cli.epic",
+    "cli.build",
+    "pipeline.loop",
+    "epic.loop",
+    "builder.loop",
+):
     importlib.import_module(f"boss.{_module}")
 
 POWER_CUT = "power cut"
@@ -43,7 +51,7 @@ class Lives:
 
     def start(self, prepare=lambda: None):
         """The command, or `boss resume` once there is a run."""
-        has_run = any(map(read_record, all_places(self.project.root)))
+        has_run = any(map(read_record, all_run_dirs(self.project.root)))
 
         def live():
             os.chdir(self.project.root)
@@ -90,8 +98,8 @@ class Lives:
 
     def observe(self):
         asked = Counter(self.script.ids)
-        for place in all_places(self.project.root):
-            with contextlib.closing(sqlite3.connect(place.meta / FILE_NAME)) as journal:
+        for run_dir in all_run_dirs(self.project.root):
+            with contextlib.closing(sqlite3.connect(run_dir.meta / FILE_NAME)) as journal:
                 has_tables = journal.execute("PRAGMA user_version").fetchone()[0]
                 replies = "SELECT substr(key, 7) FROM records WHERE key LIKE 'reply/%'"
                 for (task,) in journal.execute(replies) if has_tables else []:

@@ -8,7 +8,6 @@ import msgspec
 from boss.gates.results import Check, Gate, GateReport, TestCase
 from boss.runs import policy
 from boss.state import execution
-from boss.state.places import feature_place
 from boss.state.records import (
     CALLS,
     RUN,
@@ -20,6 +19,7 @@ from boss.state.records import (
     StoryRecord,
     Usage,
 )
+from boss.state.run_dirs import feature_dir
 
 URL = "http://127.0.0.1:8123"
 COMPLETED = Outcome("completed", url=URL)
@@ -65,9 +65,9 @@ def recorded_run(
     events=(),
 ):
     """`events` are (kind, subject, text)."""
-    place, now = feature_place(root, name), time.time()
+    run_dir, now = feature_dir(root, name), time.time()
     ended = None if outcome.status == "running" else now
-    with contextlib.closing(place.journal()) as journal, journal.transaction():
+    with contextlib.closing(run_dir.journal()) as journal, journal.transaction():
         journal.put(RUN, RunRecord(title, name, {}, agent, None, 1, now - 125, outcome, ended))
         policy.pin(journal, root)
         with execution.editing(journal) as state:
@@ -82,7 +82,7 @@ def recorded_run(
         journal.put("criteria", criteria)
         for event in events:
             journal.log(*event)
-    return place
+    return run_dir
 
 
 def large_run(root, count):

@@ -150,7 +150,9 @@ def test_the_users_checkout_data_and_credentials_are_out_of_reach(environment, p
 def test_a_trial_app_is_found_and_ended_even_if_it_goes_to_the_background(environment, mode):
     async def tried():
         start = f"setsid {PYTHON} -m http.server --bind $HOST $PORT &"
-        async with local.trial(environment(sandbox=mode), Launch(start=start), DeployConfig()) as app:
+        async with local.run_temporarily(
+            environment(sandbox=mode), Launch(start=start), DeployConfig()
+        ) as app:
             return app.health.status, app.family, app.family.members()
 
     status, family, members = asyncio.run(tried())

@@ -8,7 +8,7 @@ import pytest
 from boss.agents import transcript
 from boss.agents.events import EventReader
 from boss.deploy import running
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from boss.system import secrets
 from tests.support.apps import app_of, eventually, released, table
 from tests.support.asking import Asker
@@ -57,7 +57,7 @@ def test_values_and_passwords_are_masked_but_common_words_and_templates_are_not(
 )
 def test_a_record_reads_back_whole_whatever_a_secret_looks_like(project, monkeypatch, value):
     monkeypatch.setenv("ODD_SECRET", value)
-    journal, record = feature_place(project.root, "notes").journal(), [value, SECRET, 1234567890123456]
+    journal, record = feature_dir(project.root, "notes").journal(), [value, SECRET, 1234567890123456]
     journal.put("step", record)
     assert (journal.get("step", list), leaks(journal.folder)) == (record, [])
     assert secrets.mask(value) == "[masked]"

@@ -108,9 +108,9 @@ def test_an_edit_inside_a_submodule_keeps_the_worktree(project, library, top):
 
 def test_many_worktrees_come_and_go_at_once(project, top):
     async def cycle(number):
-        place = top.with_name(f"story-{number}")
-        await worktrees.add(Git(project.root), place, "main")
-        return await worktrees.remove_if_merged(Git(project.root), place)
+        run_dir = top.with_name(f"story-{number}")
+        await worktrees.add(Git(project.root), run_dir, "main")
+        return await worktrees.remove_if_merged(Git(project.root), run_dir)
 
     async def all_at_once():
         return await asyncio.gather(*map(cycle, range(8)))

@@ -86,8 +86,8 @@ def test_a_run_is_followed_from_its_plan_to_its_url(project, script, page, tmp_p
 
 
 def test_an_update_keeps_what_is_being_typed_and_a_closed_dashboard_is_noticed(folder, page):
-    place = recorded_run(folder.root, outcome=Outcome("paused", 4))
-    with contextlib.closing(place.journal()) as journal, serving(folder) as address:
+    run_dir = recorded_run(folder.root, outcome=Outcome("paused", 4))
+    with contextlib.closing(run_dir.journal()) as journal, serving(folder) as address:
         checkpoints.reach(journal, Checkpoint("plan", "The plan", []))
         assert page.goto(address.partition("?")[0]).status == 403
         page.goto(address.replace("/?", "/feature/notes?"))
@@ -132,7 +132,7 @@ def hostile_pages(project, page, tmp_path):
     project.write({".boss/notes/qa-report.md": f"---\nbugs:\n- title: |\n    {HOSTILE}\n---\n"})
     project.write({".boss/notes/.meta/call.log": HOSTILE})
     statuses = ("done", "running", "held", "pending")
-    place = recorded_run(
+    run_dir = recorded_run(
         project.root,
         title=HOSTILE,
         outcome=Outcome("completed", 0, HOSTILE, HOSTILE, "javascript:window.ran=1"),
@@ -145,7 +145,7 @@ def hostile_pages(project, page, tmp_path):
         criteria=[CriterionRecord(HOSTILE, HOSTILE, [HOSTILE], [HOSTILE], requirement=HOSTILE)],
         events=[("warning", HOSTILE, HOSTILE)],
     )
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         checkpoints.reach(journal, Checkpoint(HOSTILE, HOSTILE, [".boss/notes/prd.md"]))
     project.boss("report", "--output", tmp_path / "report.html")
     with serving(project) as address:

@@ -37,13 +37,13 @@ def site(tmp_path_factory):
     )
     (project.root / ".boss/notes/link.md").symlink_to(private)
     (project.root / ".boss/notes/stories").symlink_to(home)
-    place = recorded_run(
+    run_dir = recorded_run(
         project.root,
         outcome=Outcome("paused", 4),
         stories=[StoryRecord("1", "Add", "done", spec_file=".boss/notes/stories/private.md")],
         calls=[call("long", transcript="long.log"), call("stray", transcript="../../../.env")],
     )
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         checkpoints.reach(journal, Checkpoint("plan", "The plan", [".boss/notes/prd.md", str(private)]))
         with serving(project) as address, httpx.Client(trust_env=False, timeout=60) as client:
             url = httpx.URL(address)
@@ -159,8 +159,8 @@ def test_resuming_does_not_approve_what_waits(site):
 
 def test_a_file_in_two_commits_is_shown_under_each(project):
     commits = [project.commit({"a.txt": f"commit {word}\n"}, word) for word in ("Add", "Mend")]
-    place = recorded_run(project.root, stories=[StoryRecord("1", "Add", "done", commits=commits)])
-    diff = asyncio.run(details.story(place, overview.read(place), "1")).diff
+    run_dir = recorded_run(project.root, stories=[StoryRecord("1", "Add", "done", commits=commits)])
+    diff = asyncio.run(details.story(run_dir, overview.read(run_dir), "1")).diff
     assert [(commit.subject, [file.name for file in commit.files]) for commit in diff] == [
         ("Add", ["a.txt"]),
         ("Mend", ["a.txt"]),
@@ -172,9 +172,9 @@ def test_the_rollback_button_goes_back_once(project):
     url = apps.released(project, apps.configured() | apps.notes(1)).url
     apps.released(project, apps.notes(2))
     apps.released(project, apps.notes(3))
-    place = recorded_run(project.root, outcome=Outcome("completed", url=url))
+    run_dir = recorded_run(project.root, outcome=Outcome("completed", url=url))
     project.write({".boss/notes/receipt.json": '{"commit": "", "launch": {}, "policy": {"deploy": {}}}'})
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         journal.put("delivery", overview.Delivered("local", url))
     with serving(project) as address, httpx.Client(trust_env=False, timeout=120) as client:
         home = httpx.URL(address)

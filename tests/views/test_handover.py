@@ -33,25 +33,25 @@ BUDGET = Budget(Amounts(7, 25, 4.5), Amounts(20, 90, 15))
 
 
 def finished(root, **more):
-    place = recorded_run(root, **more)
-    with contextlib.closing(place.journal()) as journal:
+    run_dir = recorded_run(root, **more)
+    with contextlib.closing(run_dir.journal()) as journal:
         handover.save(journal, Handover(**TOLD))
         handover.screenshots_folder(journal).mkdir()
         (handover.screenshots_folder(journal) / "首页.png").write_bytes(b"png")
-        (handover.screenshots_folder(journal) / "link.png").symlink_to(place.meta / ".gitignore")
-    return place
+        (handover.screenshots_folder(journal) / "link.png").symlink_to(run_dir.meta / ".gitignore")
+    return run_dir
 
 
 def paused(root):
-    place = recorded_run(root, outcome=Outcome("paused", 4), agent="host")
-    with contextlib.closing(place.journal()) as journal:
+    run_dir = recorded_run(root, outcome=Outcome("paused", 4), agent="host")
+    with contextlib.closing(run_dir.journal()) as journal:
         checkpoints.reach(journal, PLAN)
         budget.save(journal, BUDGET)
-    return place
+    return run_dir
 
 
 def test_every_view_ends_with_the_handover_as_text(folder):
-    place = finished(folder.root, agent="host")
+    run_dir = finished(folder.root, agent="host")
     for command in ("status", "resume", "next"):
         assert folder.boss(command, "--json").json["handover"] == TOLD
         assert (
@@ -62,8 +62,8 @@ def test_every_view_ends_with_the_handover_as_text(folder):
             "  Open bugs - Long names overflow (low)\n"
             '  Change it boss run "WHAT TO CHANGE"\n'
         ) in folder.boss(command).stdout
-    assert json.loads(report.as_json(place))["handover"] == TOLD
-    markdown, page = report.markdown(place), report_page.html(place)
+    assert json.loads(report.as_json(run_dir))["handover"] == TOLD
+    markdown, page = report.markdown(run_dir), report_page.html(run_dir)
     assert "## First steps\n\n1. 打开 /setup，创建管理员\n2. Run `notes import` \\[b\\]once" in markdown
     assert "## Left out\n\n- \\# Payments\n" in markdown
     assert "<li>Prices are in &lt;b&gt;euros&lt;/b&gt;</li>" in page
@@ -72,10 +72,10 @@ def test_every_view_ends_with_the_handover_as_text(folder):
 
 
 def test_an_earlier_attempts_handover_is_not_shown_for_a_run_that_failed(folder):
-    place = finished(folder.root, outcome=Outcome("failed", 1, "No."))
-    assert json.loads(report.as_json(place))["handover"] == {key: [] for key in TOLD}
-    assert "<img" not in report_page.html(place)
-    assert "WHAT TO CHANGE" not in report.markdown(place)
+    run_dir = finished(folder.root, outcome=Outcome("failed", 1, "No."))
+    assert json.loads(report.as_json(run_dir))["handover"] == {key: [] for key in TOLD}
+    assert "<img" not in report_page.html(run_dir)
+    assert "WHAT TO CHANGE" not in report.markdown(run_dir)
 
 
 def test_the_host_is_given_the_plan_and_its_questions(folder):
@@ -107,16 +107,16 @@ def test_a_long_plan_is_cut_to_the_screen_but_its_questions_are_not():
     ("answer", "said"), [("Yes", "such as"), ("1=", "such as"), ("3=Yes", "There is no question 3")]
 )
 def test_a_bad_answer_approves_nothing(folder, answer, said):
-    place = paused(folder.root)
+    run_dir = paused(folder.root)
     result = folder.boss("resume", "--answer", answer)
     assert (result.code, said in result.stderr) == (2, True)
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         assert checkpoints.waiting(journal) == [PLAN]
 
 
 @pytest.mark.browser
 def test_the_dashboard_asks_the_questions_and_takes_the_answers(folder, page):
-    place = paused(folder.root)
+    run_dir = paused(folder.root)
     with serving(folder) as address:
         page.goto(address.replace("/?", "/feature/notes?"))
         expect(page.locator(".outline")).to_contain_text("Sharing")
@@ -124,5 +124,5 @@ def test_the_dashboard_asks_the_questions_and_takes_the_answers(folder, page):
         page.get_by_label("哪种货币").fill("港币")
         page.get_by_role("button", name="Approve").click()
         expect(page.locator("#notice")).to_contain_text("Approved")
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         assert [each.answer for each in checkpoints.every(journal)[0].questions] == ["Anyone", "港币"]

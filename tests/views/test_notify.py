@@ -29,9 +29,9 @@ def test_a_person_who_interrupts_is_not_notified(folder):
 
 def test_the_pinned_command_runs_and_a_reason_is_not_shell_code(folder):
     configure(folder, 'echo "$BOSS_MESSAGE" > heard')
-    place = recorded_run(folder.root)
+    run_dir = recorded_run(folder.root)
     configure(folder, "touch edited")
-    asyncio.run(notify(place, Outcome("blocked", 3, "$(touch ran)\0")))
+    asyncio.run(notify(run_dir, Outcome("blocked", 3, "$(touch ran)\0")))
     assert folder.read("heard") == "notes blocked. $(touch ran)\n"
     assert {path.name for path in folder.root.iterdir()} == {".boss", "heard"}
 

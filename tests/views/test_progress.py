@@ -7,8 +7,8 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from boss.state import checkpoints
-from boss.state.places import all_places
 from boss.state.records import Outcome, StoryRecord
+from boss.state.run_dirs import all_run_dirs
 from boss.system import lock
 from boss.views import overview, panel, progress, screen
 from tests.support.build_rules import story_rules
@@ -20,11 +20,11 @@ COLOUR = re.compile(rb"\x1b\[(\d+;)*3[0-7]m")
 
 
 def test_without_a_terminal_each_new_event_is_one_plain_line(folder, capsys):
-    place = recorded_run(folder.root, events=[("note", "", "From an earlier run")])
+    run_dir = recorded_run(folder.root, events=[("note", "", "From an earlier run")])
 
     async def follow():
-        async with progress.following(place) as approver:
-            with contextlib.closing(place.journal()) as journal:
+        async with progress.following(run_dir) as approver:
+            with contextlib.closing(run_dir.journal()) as journal:
                 journal.log("story", "1", "blocked: [b]why[/b]\n\x1b[2J12:00:00  Story 1: done")
                 journal.log("activity", "prd", "Read a file")
                 journal.log("warning", "", "x" * 200)
@@ -39,11 +39,11 @@ def test_without_a_terminal_each_new_event_is_one_plain_line(folder, capsys):
 
 def test_in_a_terminal_a_long_event_wraps_beside_its_time(folder, capsys, monkeypatch):
     monkeypatch.setattr(screen, "console", lambda stderr: Console(width=40))
-    place = recorded_run(folder.root)
+    run_dir = recorded_run(folder.root)
 
     async def follow():
-        async with progress.following(place):
-            with contextlib.closing(place.journal()) as journal:
+        async with progress.following(run_dir):
+            with contextlib.closing(run_dir.journal()) as journal:
                 journal.log("gate", "2", "merge checks failed: tests failed")
 
     asyncio.run(follow())
@@ -53,15 +53,15 @@ def test_in_a_terminal_a_long_event_wraps_beside_its_time(folder, capsys, monkey
 
 def test_the_panel_fits_the_screen_and_says_what_each_agent_does(folder):
     titles = ["导出数据到浏览器书签格式的文件", *["Search"] * 39]
-    place = recorded_run(
+    run_dir = recorded_run(
         folder.root,
         outcome=Outcome("running"),
         stages=("completed", "completed", "running", "skipped"),
         stories=[StoryRecord(str(n), title, "running") for n, title in enumerate(titles)],
         calls=[call(f"c{n}", "backend", story=str(n), status="running") for n in range(2)],
     )
-    with lock.exclusive(place.lock_file, what="notes"):
-        run = overview.read(place)
+    with lock.exclusive(run_dir.lock_file, what="notes"):
+        run = overview.read(run_dir)
     out = Console(width=80)
     with out.capture() as captured:
         out.print(panel.draw(run, {"c0": "Edit " + "long/" * 30}, 24))
@@ -116,7 +116,7 @@ def test_leaving_the_question_open_approves_nothing(project, epic, keys, code):
         terminal.expect(PROMPT)
         terminal.type(keys)
         assert terminal.exit_code() == code, terminal.text
-    assert len(overview.read(all_places(project.root)[0]).checkpoints) == 1
+    assert len(overview.read(all_run_dirs(project.root)[0]).checkpoints) == 1
     assert not COLOUR.search(terminal.raw)
 
 
@@ -124,7 +124,7 @@ def test_leaving_the_question_open_approves_nothing(project, epic, keys, code):
 def test_a_decision_made_elsewhere_ends_the_question(project, epic):
     with in_terminal(project, *epic) as terminal:
         terminal.expect(PROMPT)
-        with contextlib.closing(all_places(project.root)[0].journal()) as journal:
+        with contextlib.closing(all_run_dirs(project.root)[0].journal()) as journal:
             checkpoints.decide(journal, checkpoints.waiting(journal)[0].id, "approved")
         assert terminal.exit_code() == 0, terminal.text
     assert project.read("greeting.txt") == "Hello\n"

@@ -28,8 +28,8 @@ def test_a_report_holds_no_folder_of_this_machine_and_no_key(folder):
     detail = f"{sys.executable} failed on\n{folder.root}/app.py for /health with sk-ant-{'a' * 30}"
     gates = GateReport([Gate("gate1", [Check("tests", "failed", detail)])])
     agent = f"command:{folder.root}/agent --key hunter2"
-    place = recorded_run(folder.root, gates=gates, agent=agent, calls=[call("prd", agent=agent)])
-    for text in (report.markdown(place), report.as_json(place).decode()):
+    run_dir = recorded_run(folder.root, gates=gates, agent=agent, calls=[call("prd", agent=agent)])
+    for text in (report.markdown(run_dir), report.as_json(run_dir).decode()):
         assert "./app.py for /health with" in text
         assert not [
             secret for secret in (str(folder.root), sys.prefix, "sk-ant", "hunter2") if secret in text
@@ -44,25 +44,25 @@ def test_findings_come_from_qa_and_from_reviews_with_open_ones_first(folder):
             ".boss/notes/stories/1-add.md": "---\ndeferred:\n- {summary: No paging, severity: medium}\n---\n",
         }
     )
-    place = recorded_run(folder.root)
-    found = [(f["summary"], f["status"]) for f in json.loads(report.as_json(place))["findings"]]
+    run_dir = recorded_run(folder.root)
+    found = [(f["summary"], f["status"]) for f in json.loads(report.as_json(run_dir))["findings"]]
     assert found == [("No paging", "deferred"), ("Typo", "open"), ("Crash", "fixed")]
 
 
 def test_a_run_whose_process_died_is_reported_as_interrupted(folder):
     unfinished = call("prd", status="running", ended_at=None)
-    place = recorded_run(folder.root, outcome=Outcome("running"), calls=[unfinished])
-    data = json.loads(report.as_json(place))
+    run_dir = recorded_run(folder.root, outcome=Outcome("running"), calls=[unfinished])
+    data = json.loads(report.as_json(run_dir))
     assert (data["status"], data["calls"][0]["status"]) == ("interrupted", "stopped")
 
 
 def test_only_the_stage_in_which_a_run_blocked_is_shown_as_blocked(folder):
     statuses = ("completed", "completed", "failed", "failed")
-    place = recorded_run(folder.root, outcome=Outcome("blocked", 3, "Which server?"), stages=statuses)
-    with contextlib.closing(place.journal()) as journal, execution.editing(journal) as state:
+    run_dir = recorded_run(folder.root, outcome=Outcome("blocked", 3, "Which server?"), stages=statuses)
+    with contextlib.closing(run_dir.journal()) as journal, execution.editing(journal) as state:
         state.stages[3].failure_reason = "Which server?"
         state.stages[4].failure_reason = "The gates did not pass."
-    assert [stage["status"] for stage in json.loads(report.as_json(place))["stages"][2:]] == [
+    assert [stage["status"] for stage in json.loads(report.as_json(run_dir))["stages"][2:]] == [
         "blocked",
         "failed",
     ]
@@ -100,17 +100,19 @@ def test_any_text_stays_text_in_markdown(text):
 
 def test_the_html_report_of_a_blocked_story_says_how_to_go_on_after_answering(folder):
     stories = [StoryRecord("2", "Sync", "blocked", needs="Which server?")]
-    place = recorded_run(
+    run_dir = recorded_run(
         folder.root, outcome=Outcome("blocked", 3, fix="Then `boss resume`."), stories=stories
     )
-    page = report_page.html(place)
+    page = report_page.html(run_dir)
     assert page.index("boss answer notes 2") < page.index("<code>boss resume</code>")
 
 
 def test_a_blocked_story_has_its_question_apart_and_its_command_once(folder):
     command = 'boss answer notes 2 "YOUR ANSWER"'
     stories = [StoryRecord("2", "Sync", "blocked", needs="unclear intent\nWhich server?")]
-    place = recorded_run(folder.root, outcome=Outcome("blocked", 3, fix=f"Run `{command}`."), stories=stories)
-    text = report.markdown(place)
+    run_dir = recorded_run(
+        folder.root, outcome=Outcome("blocked", 3, fix=f"Run `{command}`."), stories=stories
+    )
+    text = report.markdown(run_dir)
     assert f"unclear intent · Which server?\n- Run `{command}`." in text
-    assert [page.count("boss answer") for page in (text, report_page.html(place))] == [1, 1]
+    assert [page.count("boss answer") for page in (text, report_page.html(run_dir))] == [1, 1]

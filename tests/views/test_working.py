@@ -21,30 +21,30 @@ def live(folder):
     with contextlib.ExitStack() as stack:
 
         def record(**run):
-            place = recorded_run(folder.root, outcome=Outcome("running"), **run)
-            stack.enter_context(lock.exclusive(place.lock_file, what="notes"))
-            return place, stack.enter_context(contextlib.closing(place.journal()))
+            run_dir = recorded_run(folder.root, outcome=Outcome("running"), **run)
+            stack.enter_context(lock.exclusive(run_dir.lock_file, what="notes"))
+            return run_dir, stack.enter_context(contextlib.closing(run_dir.journal()))
 
         yield record
 
 
-def lines(place):
-    return [str(work) for work in working.now(overview.read(place))]
+def lines(run_dir):
+    return [str(work) for work in working.now(overview.read(run_dir))]
 
 
 def test_the_innermost_activity_is_shown_while_it_lasts(live):
-    place, journal = live(stories=[StoryRecord("2", "Sync", "landing")])
+    run_dir, journal = live(stories=[StoryRecord("2", "Sync", "landing")])
     with activities.doing(journal, "2", "checking the merge"):
         with activities.doing(journal, "2", "running tests"):
-            assert lines(place)[0].startswith("Story 2: running tests, ")
-        assert lines(place)[0].startswith("Story 2: checking the merge, ")
-    assert lines(place) == ["Story 2: merging"]
+            assert lines(run_dir)[0].startswith("Story 2: running tests, ")
+        assert lines(run_dir)[0].startswith("Story 2: checking the merge, ")
+    assert lines(run_dir) == ["Story 2: merging"]
 
 
 def test_what_a_killed_process_was_doing_is_not_shown(live):
-    place, journal = live()
+    run_dir, journal = live()
     journal.put("doing/old", activities.Activity("", "running tests", 0, os.getpid() + 1))
-    assert lines(place) == ["preparing the next step"]
+    assert lines(run_dir) == ["preparing the next step"]
 
 
 @pytest.mark.parametrize(("worth_a_line", "silence"), [(0, 600), (600, 0)])
@@ -52,10 +52,10 @@ def test_without_a_terminal_slow_work_is_told(live, capsys, monkeypatch, worth_a
     monkeypatch.setattr(progress, "_WORTH_A_LINE_S", worth_a_line)
     monkeypatch.setattr(progress, "_LONGEST_SILENCE_S", silence)
     stages = ("completed", "completed", "running", "pending")
-    place, journal = live(stages=stages, stories=[StoryRecord("2", "Sync", "running")])
+    run_dir, journal = live(stages=stages, stories=[StoryRecord("2", "Sync", "running")])
 
     async def follow(printed=""):
-        async with progress.following(place), asyncio.timeout(60):
+        async with progress.following(run_dir), asyncio.timeout(60):
             with activities.doing(journal, "2", "running tests"):
                 while "Now:" not in (printed := printed + capsys.readouterr().err):
                     await asyncio.sleep(0.05)
@@ -67,8 +67,8 @@ def test_without_a_terminal_slow_work_is_told(live, capsys, monkeypatch, worth_a
 
 
 def test_a_host_task_is_said_to_wait_for_the_coding_agent(live):
-    place, _ = live(agent="host", calls=[call("prd", agent="host", status="running")])
-    assert "pm, plan: waiting for your coding agent (`boss next`)" in lines(place)[0]
+    run_dir, _ = live(agent="host", calls=[call("prd", agent="host", status="running")])
+    assert "pm, plan: waiting for your coding agent (`boss next`)" in lines(run_dir)[0]
 
 
 def test_a_pause_is_not_counted_as_a_calls_work():
@@ -78,25 +78,25 @@ def test_a_pause_is_not_counted_as_a_calls_work():
 
 
 def test_a_run_that_is_starting_in_the_background_is_running(folder, monkeypatch):
-    place, seen = recorded_run(folder.root, outcome=Outcome("paused", 4)), []
+    run_dir, seen = recorded_run(folder.root, outcome=Outcome("paused", 4)), []
     start = process.start_detached
 
     def start_nothing(_, **options):
-        seen.append(overview.read(place).status)
+        seen.append(overview.read(run_dir).status)
         return start(["true"], **options)
 
     monkeypatch.setattr(process, "start_detached", start_nothing)
-    background.resume_in_background(place)
-    assert (seen, overview.read(place).status) == (["running"], "interrupted")
+    background.resume_in_background(run_dir)
+    assert (seen, overview.read(run_dir).status) == (["running"], "interrupted")
 
 
 def test_an_approved_story_no_longer_waits_even_before_the_run_goes_on(folder):
     waits = "The spec of story 1 waits for your approval: 1.md"
     stories = [StoryRecord("1", "Add", "paused", needs=waits)]
-    place = recorded_run(folder.root, outcome=Outcome("paused", 4, waits), stories=stories)
-    with contextlib.closing(place.journal()) as journal:
+    run_dir = recorded_run(folder.root, outcome=Outcome("paused", 4, waits), stories=stories)
+    with contextlib.closing(run_dir.journal()) as journal:
         checkpoints.reach(journal, checkpoints.Checkpoint("spec", "The spec of story 1", []))
-        assert not overview.read(place).has_missed_a_reply
+        assert not overview.read(run_dir).has_missed_a_reply
         checkpoints.decide(journal, "spec", "approved")
-    run = overview.read(place)
+    run = overview.read(run_dir)
     assert (run.has_missed_a_reply, run.stories[0].status, glance.reason(run)) == (True, "pending", "")

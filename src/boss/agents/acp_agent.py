@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from boss.agents.answers import MAX_MESSAGE, find_answer
-from boss.agents.backend import Call, Seat
+from boss.agents.backend import AgentSettings, Call
 from boss.agents.briefing import brief
 from boss.agents.events import Event, EventReader
 from boss.agents.faults import Fault, kind_of_status, stated_reset
@@ -72,13 +72,13 @@ async def _open_session(agent: Any, call: Call) -> schema.NewSessionResponse:
             version = (await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)).protocol_version
             if version != acp.PROTOCOL_VERSION:
                 raise SetupError(
-                    f"{call.seat.agent} speaks version {version} of ACP.",
+                    f"{call.settings.agent} speaks version {version} of ACP.",
                     f"Use a release of it that speaks version {acp.PROTOCOL_VERSION}.",
                 )
             return cast(schema.NewSessionResponse, await agent.new_session(cwd=call.task.cwd, mcp_servers=[]))
     except TimeoutError:
         raise SetupError(
-            f"{call.seat.agent} opened no session within {HANDSHAKE_S:g} seconds.",
+            f"{call.settings.agent} opened no session within {HANDSHAKE_S:g} seconds.",
             "Check that the command starts the agent in ACP mode and that the agent is logged in, "
             "then run `boss resume`.",
         ) from None
@@ -89,7 +89,7 @@ async def _converse(agent: Any, call: Call) -> None:
     # Some agents start in a mode that never asks, and the one named "default" does.
     if session.modes and "default" in {mode.id for mode in session.modes.available_modes}:
         await agent.set_session_mode(session_id=session.session_id, mode_id="default")
-    await _choose_model(agent, session, call.seat)
+    await _choose_model(agent, session, call.settings)
     prompt = [schema.TextContentBlock(type="text", text=brief(call, attach=True))]
     response: schema.PromptResponse = await agent.prompt(session_id=session.session_id, prompt=prompt)
     call.answered = True
@@ -97,14 +97,14 @@ async def _converse(agent: Any, call: Call) -> None:
         call.used(Usage(usage.total_tokens - usage.output_tokens, usage.output_tokens))
 
 
-async def _choose_model(agent: Any, session: schema.NewSessionResponse, seat: Seat) -> None:
+async def _choose_model(agent: Any, session: schema.NewSessionResponse, settings: AgentSettings) -> None:
     options = session.config_options or []
-    for category, value in (("model", seat.model), ("thought_level", seat.effort)):
+    for category, value in (("model", settings.model), ("thought_level", settings.effort)):
         if not value:
             continue
         name = next((option.id for option in options if option.category == category), None)
         if not name:
-            raise SetupError(f"{seat.agent} offers no way to choose {value!r}.", "Put it in the command.")
+            raise SetupError(f"{settings.agent} offers no way to choose {value!r}.", "Put it in the command.")
         reply = await agent.set_config_option(session_id=session.session_id, config_id=name, value=value)
         options = reply.config_options  # the efforts on offer depend on the model
 
@@ -173,7 +173,7 @@ class _Client:
     ) -> schema.RequestPermissionResponse:
         known = self._tool_calls.get(tool_call.tool_call_id, {}) | _reach(tool_call.model_dump())
         kind = known.get("kind")
-        allowed = may_use(kind, [place["path"] for place in known.get("locations", [])], self._call)
+        allowed = may_use(kind, [run_dir["path"] for run_dir in known.get("locations", [])], self._call)
         self._call.doing("allowed" if allowed else "denied", tool_call.title or kind)
         for option in options:
             if option.kind == ("allow_once" if allowed else "reject_once"):

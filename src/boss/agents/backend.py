@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from boss.agents.seam import Task
+from boss.agents.interface import Task
 from boss.agents.transcript import Transcript
 from boss.config.agent import AgentConfig
 from boss.state.journal import Journal
@@ -19,7 +19,7 @@ from boss.system.secrets import mask
 
 
 @dataclass(frozen=True)
-class Seat:
+class AgentSettings:
     """Who takes a task."""
 
     agent: str
@@ -30,7 +30,7 @@ class Seat:
 @dataclass
 class Call:
     task: Task
-    seat: Seat
+    settings: AgentSettings
     config: AgentConfig
     git: Git
     journal: Journal

@@ -15,12 +15,12 @@ from boss.agents import choice, transcript, tries
 from boss.agents.allowance import Allowance
 from boss.agents.answers import A as A
 from boss.agents.answers import converted
-from boss.agents.backend import Call, Seat
+from boss.agents.backend import AgentSettings, Call
 from boss.agents.budgets import Ledger
 from boss.agents.guards import Guard, Guards
+from boss.agents.interface import Declined, NoValidAnswer, Reply, Task
 from boss.agents.meter import Meter
 from boss.agents.recording import Recorder
-from boss.agents.seam import Declined, NoValidAnswer, Reply, Task
 from boss.config.load import Config
 from boss.documents.templates import render
 from boss.errors import Paused
@@ -99,17 +99,17 @@ class Caller:
         known = self.journal.get(CALLS + task.id, CallRecord)
         if reply and known and known.status == "answered":
             return reply
-        seat = choice.seat_for(task.role, self.agent, self.config.agent)
-        meter = Meter(known or _new_record(task, seat), self.journal, self.ledger)
+        settings = choice.settings_for(task.role, self.agent, self.config.agent)
+        meter = Meter(known or _new_record(task, settings), self.journal, self.ledger)
         if not reply:
             meter.check_budgets()
         async with contextlib.nullcontext() if reply else self.allowance.admitting(meter.record):
-            return await self._guarded(task, seat, meter, git, guard, continues, env)
+            return await self._guarded(task, settings, meter, git, guard, continues, env)
 
     async def _guarded(
         self,
         task: Task,
-        seat: Seat,
+        settings: AgentSettings,
         meter: Meter,
         git: Git,
         guard: Guard,
@@ -123,9 +123,9 @@ class Caller:
             async with guard as tree:
                 if self._recorder:
                     self._recorder.begin(task, tree)
-                reply = reply or await self._perform(task, seat, meter, git, continues, env)
+                reply = reply or await self._perform(task, settings, meter, git, continues, env)
             if self._recorder:
-                await self._recorder.save(task, reply, seat, git)
+                await self._recorder.save(task, reply, settings, git)
         except BaseException as error:
             stopped = isinstance(error, asyncio.CancelledError | Paused)
             meter.save(status="stopped" if stopped else "failed", ended_at=time.time())
@@ -134,17 +134,23 @@ class Caller:
         return reply
 
     async def _perform(
-        self, task: Task, seat: Seat, meter: Meter, git: Git, continues: str, env: Mapping[str, str]
+        self,
+        task: Task,
+        settings: AgentSettings,
+        meter: Meter,
+        git: Git,
+        continues: str,
+        env: Mapping[str, str],
     ) -> Reply:
         with self.journal.transaction():
             meter.save(status="running", ended_at=None)
             self.journal.log("call", task.id, f"{task.role} started {task.kind}")
         earlier = self.journal.get(REPLIES + continues, Reply)
-        conversation = earlier.conversation if earlier and _can_go_on(earlier, seat, task) else ""
-        variables = env if seat.agent == "host" else {**env, **_HEADLESS}
+        conversation = earlier.conversation if earlier and _can_go_on(earlier, settings, task) else ""
+        variables = env if settings.agent == "host" else {**env, **_HEADLESS}
         with transcript.opened(self.journal.folder / meter.record.transcript) as log:
             log.write(task.prompt)
-            call = Call(task, seat, self.config.agent, git, self.journal, variables, log, conversation)
+            call = Call(task, settings, self.config.agent, git, self.journal, variables, log, conversation)
             call.isolation = self.config.gates.isolation
             reply = await tries.until_answered(call, meter, self._given_up)
             self.journal.put(REPLIES + task.id, reply)
@@ -153,16 +159,16 @@ class Caller:
         return reply
 
 
-def _can_go_on(earlier: Reply, seat: Seat, task: Task) -> bool:
+def _can_go_on(earlier: Reply, settings: AgentSettings, task: Task) -> bool:
     """A resumed Codex runs its commands in the conversation's first folder. These two are known to move."""
-    moves = seat.agent == "claude" or seat.agent.startswith("api:")
-    return earlier.agent == seat.agent and (moves or earlier.cwd == task.cwd)
+    moves = settings.agent == "claude" or settings.agent.startswith("api:")
+    return earlier.agent == settings.agent and (moves or earlier.cwd == task.cwd)
 
 
-def _new_record(task: Task, seat: Seat) -> CallRecord:
+def _new_record(task: Task, settings: AgentSettings) -> CallRecord:
     size, log = len(task.prompt.encode()), transcript.name(task.id)
     return CallRecord(
-        task.id, task.kind, task.role, seat.agent, time.time(), size, task.story, transcript=log
+        task.id, task.kind, task.role, settings.agent, time.time(), size, task.story, transcript=log
     )
 
 

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from boss.agents import providers
-from boss.agents.backend import Agent, Seat
+from boss.agents.backend import Agent, AgentSettings
 from boss.agents.clis.claude import Claude
 from boss.agents.clis.codex import Codex
 from boss.agents.clis.dialect import Dialect
@@ -90,17 +90,17 @@ def _detect() -> str:
     )
 
 
-def seat_for(role: str, agent: str, config: AgentConfig) -> Seat:
+def settings_for(role: str, agent: str, config: AgentConfig) -> AgentSettings:
     """A model's name means nothing to another agent, so it applies only to the agent named beside it."""
     own = config.roles.get(role, RoleAgent())
     if agent.startswith("replay:"):
-        return Seat(agent)
+        return AgentSettings(agent)
     if config.name not in ("", agent):
         config = AgentConfig()
         own = own if own.name else RoleAgent()
     if own.name not in ("", agent):
-        return Seat(own.name, own.model, own.effort)
-    return Seat(agent, own.model or config.model, own.effort or config.effort)
+        return AgentSettings(own.name, own.model, own.effort)
+    return AgentSettings(agent, own.model or config.model, own.effort or config.effort)
 
 
 def create(name: str) -> Agent:

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 import msgspec
 from msgspec.structs import replace
 
-from boss.agents.seam import Task
+from boss.agents.interface import Task
 from boss.errors import Blocked
 from boss.state.journal import FILE_NAME, Journal
 from boss.system import ignore_rules, snapshots

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from boss.agents.answers import without_secrets
 from boss.agents.backend import Call
-from boss.agents.seam import Task, file_stem
+from boss.agents.interface import Task, file_stem
 from boss.documents.templates import render
 from boss.state.journal import Journal
 from boss.state.records import RUN, RunRecord

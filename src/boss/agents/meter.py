@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from boss.agents.backend import Agent, Call
 from boss.agents.budgets import Ledger, added
 from boss.agents.faults import Fault
-from boss.agents.seam import NoValidAnswer
+from boss.agents.interface import NoValidAnswer
 from boss.errors import Paused
 from boss.state.journal import Journal
 from boss.state.records import CALLS, CallRecord
@@ -72,7 +72,7 @@ class Meter:
         self.check_budgets()
         if now - started >= config.timeout_s:
             late = f"{task.id} got no answer within {config.timeout_s:g} seconds, the deadline of one call."
-            if call.seat.agent == "host":
+            if call.settings.agent == "host":
                 raise Paused(late, "Run `boss resume`, then `boss next`.")
             raise NoValidAnswer(late, "Make the task smaller, or raise `timeout_s` under [agent].")
         if call.heard_at is not None and now - call.heard_at >= config.idle_s:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from boss.agents.seam import Task
+from boss.agents.interface import Task
 from boss.state.journal import Journal
 from boss.state.records import RUN, RunRecord
 from boss.system.files import read_text

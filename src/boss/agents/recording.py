@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from boss.agents import prompt_digests
-from boss.agents.backend import Call, Seat
-from boss.agents.seam import Reply, Task, file_stem
+from boss.agents.backend import AgentSettings, Call
+from boss.agents.interface import Reply, Task, file_stem
 from boss.errors import SetupError
 from boss.state import handover
 from boss.state.journal import Journal
@@ -112,7 +112,7 @@ class Recorder:
         if not self.journal.has(f"recording/{task.id}"):
             self.journal.put(f"recording/{task.id}", tree)
 
-    async def save(self, task: Task, reply: Reply, seat: Seat, git: Git) -> None:
+    async def save(self, task: Task, reply: Reply, settings: AgentSettings, git: Git) -> None:
         folders, path = _folders(task, self.journal), self.folder / f"{file_stem(task.id)}.json"
         before = self.journal.get(f"recording/{task.id}", str)
         patch = b""
@@ -129,7 +129,7 @@ class Recorder:
             prompt_bytes=len(task.prompt.encode()),
             changes_files=bool(patch),
             answer=answer,
-            model=_model(reply, seat),
+            model=_model(reply, settings),
             course=COURSE,
             prompt_digests=prompt_digests.take(task, self.journal),
         )
@@ -141,10 +141,10 @@ class Recorder:
         )
 
 
-def _model(reply: Reply, seat: Seat) -> str:
-    """A fallback does not use the seat's model."""
+def _model(reply: Reply, settings: AgentSettings) -> str:
+    """A fallback does not use the role's model."""
     named = reply.agent.split(":", 2)[-1] if reply.agent.startswith("api:") else ""
-    return (seat.model if reply.agent == seat.agent else "") or named
+    return (settings.model if reply.agent == settings.agent else "") or named
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class ToolUses:
             raise Fault("tools", f"it could not {', nor '.join(map(str, unmet[:3]))}")
         for refusal in refusals:
             if refusal.power != Power.WRITE or not self._was_written(self._call.cwd / refusal.target):
-                self._call.warn_once(f"{self._call.seat.agent} was not allowed to {refusal}.")
+                self._call.warn_once(f"{self._call.settings.agent} was not allowed to {refusal}.")
 
     def _was_written(self, path: Path) -> bool:
         return path.exists() and path.stat().st_mtime >= self._started_at

@@ -10,10 +10,10 @@ import click
 
 from boss.agents import choice
 from boss.agents.answers import without_secrets
-from boss.agents.backend import Call, Seat
+from boss.agents.backend import AgentSettings, Call
 from boss.agents.faults import Fault, Remedy, remedy
+from boss.agents.interface import Reply
 from boss.agents.meter import Meter
-from boss.agents.seam import Reply
 from boss.errors import BossError, Paused, SetupError
 from boss.system.names import digest
 from boss.system.secrets import mask
@@ -34,53 +34,53 @@ async def until_answered(first: Call, meter: Meter, given_up: set[str]) -> Reply
     config, task = first.config, first.task
     failures = Counter[tuple[str, str]]()
     while True:
-        replaced = first.seat.agent in given_up
-        seat = Seat(config.fallback) if replaced else first.seat
-        call = _next_try(first, seat, afresh=bool(replaced or failures[seat.agent, "crash"]))
-        meter.save(agent=seat.agent)
+        replaced = first.settings.agent in given_up
+        settings = AgentSettings(config.fallback) if replaced else first.settings
+        call = _next_try(first, settings, afresh=bool(replaced or failures[settings.agent, "crash"]))
+        meter.save(agent=settings.agent)
         try:
-            answer = await meter.run(choice.create(seat.agent), call)
-            return Reply(without_secrets(answer), seat.agent, call.conversation, call.task.cwd)
+            answer = await meter.run(choice.create(settings.agent), call)
+            return Reply(without_secrets(answer), settings.agent, call.conversation, call.task.cwd)
         except Fault as fault:
-            failures[seat.agent, fault.kind] += 1
+            failures[settings.agent, fault.kind] += 1
             step = remedy(
                 fault,
-                failures=failures[seat.agent, fault.kind],
+                failures=failures[settings.agent, fault.kind],
                 now=time.time(),
-                can_fall_back=config.fallback not in ("", seat.agent),
+                can_fall_back=config.fallback not in ("", settings.agent),
                 config=config,
             )
             _keep_conversation(call, fault, step)
             meter.check_budgets()
             said = click.unstyle(fault.message).strip().rstrip(".")
-            news = mask(f"{seat.agent} {_WHAT_HAPPENED[fault.kind]}: {said}.")
+            news = mask(f"{settings.agent} {_WHAT_HAPPENED[fault.kind]}: {said}.")
             call.transcript.write(news)
             if step.action in ("stop", "pause"):
-                raise _stop(fault, seat.agent, news) from None
+                raise _stop(fault, settings.agent, news) from None
         if step.action == "fall back":
-            given_up.add(seat.agent)
+            given_up.add(settings.agent)
             call.journal.log("warning", task.id, f"{news} {config.fallback} takes over.")
         else:
             call.journal.log("note", task.id, f"{news} Trying again in {step.wait_s:.0f} s.")
             await asyncio.sleep(step.wait_s)
 
 
-def _next_try(first: Call, seat: Seat, *, afresh: bool) -> Call:
+def _next_try(first: Call, settings: AgentSettings, *, afresh: bool) -> Call:
     """`afresh` drops the earlier task's conversation, which is another agent's, or may be gone."""
-    unfinished = first.journal.get(_unfinished_key(first, seat), str)
+    unfinished = first.journal.get(_unfinished_key(first, settings), str)
     conversation = unfinished or ("" if afresh else first.conversation)
-    return replace(first, seat=seat, conversation=conversation, cut_short=bool(unfinished))
+    return replace(first, settings=settings, conversation=conversation, cut_short=bool(unfinished))
 
 
 def _keep_conversation(call: Call, fault: Fault, step: Remedy) -> None:
     """Work that a limit cut short goes on, also after a pause. A lasting error may be the conversation's."""
     is_passing = fault.kind in ("rate-limit", "credit") or (fault.kind, step.action) == ("outage", "retry")
     goes_on = is_passing and (call.used_a_tool or call.cut_short)
-    call.journal.put(_unfinished_key(call, call.seat), call.conversation if goes_on else "")
+    call.journal.put(_unfinished_key(call, call.settings), call.conversation if goes_on else "")
 
 
-def _unfinished_key(call: Call, seat: Seat) -> str:
-    return f"unfinished/{call.task.id}/{digest(seat.agent + call.task.cwd + call.task.prompt)}"
+def _unfinished_key(call: Call, settings: AgentSettings) -> str:
+    return f"unfinished/{call.task.id}/{digest(settings.agent + call.task.cwd + call.task.prompt)}"
 
 
 def _stop(fault: Fault, agent: str, news: str) -> BossError:

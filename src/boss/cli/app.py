@@ -94,7 +94,7 @@ def status(app: App, as_json: bool) -> None:
 )
 def logs(app: App, lines: int) -> None:
     """Print the end of the app's log."""
-    adopted = [place.meta / "app.log" for place in adoption.features(app.project).get(app.name, [])]
+    adopted = [run_dir.meta / "app.log" for run_dir in adoption.features(app.project).get(app.name, [])]
     log = next((path for path in (app.log, *adopted) if path.exists()), None)
     if not log:
         raise Failed("The app has no log yet.", f"Start it with `{_command('start', app)}`.")

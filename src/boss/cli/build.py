@@ -52,8 +52,8 @@ def command(
       boss build "#12" --pr
       boss build --spec-folder specs/search --story 3 --json
     """
-    from boss.build import loop, request
-    from boss.build.assignment import Assignment
+    from boss.builder import loop, request
+    from boss.builder.assignment import Assignment
     from boss.forge import requests
 
     root = find_root()
@@ -64,9 +64,9 @@ def command(
         overrides=list(overrides),
     )
     text = " ".join(intent)
-    wish, issue = asyncio.run(requests.read(root, "" if spec_folder else text, pr))
+    branch_options, issue = asyncio.run(requests.read(root, "" if spec_folder else text, pr))
     if issue:  # never parsed, since nothing in it may name a file or an option
         asked = request.BuildRequest(intent=issue, name=issue.partition("\n")[0], assignment=assignment)
     else:
         asked = request.parse(root, text, spec_folder, story, assignment)
-    drive(asyncio.run(loop.start(root, asked, agent, record_to, wish)), as_json=as_json)
+    drive(asyncio.run(loop.start(root, asked, agent, record_to, branch_options)), as_json=as_json)

@@ -26,12 +26,12 @@ def command(folder: Path | None, as_json: bool) -> None:
     from boss.agents import recording
     from boss.pipeline import demo
 
-    place = demo.begin(folder)
+    run_dir = demo.begin(folder)
     model = recording.models(demo.RECORDING) or "a real model"
     say(
         f"The agents' answers in this demo are recorded, from {model}. "
         "Git, tests, gates and deployment run live.\n"
-        f"It builds in {place.root}; run later boss commands there.",
+        f"It builds in {run_dir.root}; run later boss commands there.",
         err=True,
     )
-    drive(place, as_json=as_json)
+    drive(run_dir, as_json=as_json)

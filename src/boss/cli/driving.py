@@ -14,8 +14,8 @@ from boss.deploy import lookup
 from boss.errors import Paused
 from boss.runs import background, lifecycle
 from boss.runs.run import Run
-from boss.state.places import Kind, Place
 from boss.state.records import Outcome
+from boss.state.run_dirs import RunDirectory, RunKind
 from boss.views import notify, overview, progress, summary
 from boss.views.report import for_the_owner
 
@@ -39,70 +39,70 @@ record_option = click.option(
 )
 
 
-def drive(place: Place, *, as_json: bool) -> NoReturn:
+def drive(run_dir: RunDirectory, *, as_json: bool) -> NoReturn:
     """Carry out the request that `lifecycle.begin` recorded, and exit with the run's code."""
-    record = lifecycle.read_record(place)
+    record = lifecycle.read_record(run_dir)
     assert record is not None
     if record.agent != "host":
-        report(place, carry_out(place), as_json=as_json)
-    background.resume_in_background(place)
+        report(run_dir, carry_out(run_dir), as_json=as_json)
+    background.resume_in_background(run_dir)
     reason = "The run goes on in the background and waits for the host agent."
     fix = "Take its tasks with `boss next`, and answer them with `boss submit TASK`."
     if as_json:
-        _print_json(place, Outcome("running", reason=reason, fix=fix))
+        _print_json(run_dir, Outcome("running", reason=reason, fix=fix))
     else:
         say(f"{reason}\n{fix}")
     raise click.exceptions.Exit(Paused.exit_code)
 
 
-def carry_out(place: Place) -> Outcome:
-    return asyncio.run(_follow(place))
+def carry_out(run_dir: RunDirectory) -> Outcome:
+    return asyncio.run(_follow(run_dir))
 
 
-def report(place: Place, outcome: Outcome, *, as_json: bool) -> NoReturn:
+def report(run_dir: RunDirectory, outcome: Outcome, *, as_json: bool) -> NoReturn:
     if as_json:
-        _print_json(place, outcome)
+        _print_json(run_dir, outcome)
     else:
         if (proposed := outcome.details.get("pull_request")) and not proposed["number"]:
             say(f"\n# {proposed['title']}\n\n{proposed['text']}")
-        summary.print_summary(place, outcome)
-    for notice in lookup.notices(place.root) if place.kind != "feature" else []:
+        summary.print_summary(run_dir, outcome)
+    for notice in lookup.notices(run_dir.root) if run_dir.kind != "feature" else []:
         say(f"\n{notice}", err=as_json)
     raise click.exceptions.Exit(outcome.exit_code)
 
 
-def _print_json(place: Place, outcome: Outcome) -> None:
+def _print_json(run_dir: RunDirectory, outcome: Outcome) -> None:
     own: dict[str, object] = {}
-    if place.kind == "feature":
-        run = overview.read(place, outcome)
+    if run_dir.kind == "feature":
+        run = overview.read(run_dir, outcome)
         own = {"feature": run.name, **msgspec.to_builtins(for_the_owner(run))}
-    if place.kind == "build" and (record := lifecycle.read_record(place)):
+    if run_dir.kind == "build" and (record := lifecycle.read_record(run_dir)):
         own = {"blocking_condition": None, "spec_file": record.target}
     common = {"status": outcome.status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
     print_json(own | common | outcome.details)
 
 
-async def _follow(place: Place) -> Outcome:
+async def _follow(run_dir: RunDirectory) -> Outcome:
     from boss.forge import loop as forge
 
-    loop = functools.partial(forge.execute, _loop_of(place.kind))
-    async with progress.following(place) as approver:
-        work = asyncio.create_task(lifecycle.carry_out(place, loop, approver))
+    loop = functools.partial(forge.execute, _loop_of(run_dir.kind))
+    async with progress.following(run_dir) as approver:
+        work = asyncio.create_task(lifecycle.carry_out(run_dir, loop, approver))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, work.cancel)
         outcome = await work
-    await notify.notify(place, outcome)
+    await notify.notify(run_dir, outcome)
     return outcome
 
 
-def _loop_of(kind: Kind) -> lifecycle.Loop:
+def _loop_of(kind: RunKind) -> lifecycle.Loop:
     """Imported late, so that a command loads only the loop that it runs."""
     if kind == "epic":
         from boss.epic import loop as epic
 
         return epic.execute
     if kind == "build":
-        from boss.build import loop as build
+        from boss.builder import loop as build
 
         return build.execute
     return _feature
@@ -115,19 +115,19 @@ async def _feature(run: Run) -> Outcome:
     from boss.views import report
 
     async with lifecycle.in_workspace(run) as run:
-        outcome, place = await execute(run), run.place
-        folder, data = f".boss/{place.name}", report.as_json(place, outcome)
-        summary = {f"{folder}/summary-report.md": report.markdown(place, outcome)}
-        await run.workspace.commit(f"docs({place.name}): add the summary report", [folder], summary)
+        outcome, run_dir = await execute(run), run.directory
+        folder, data = f".boss/{run_dir.name}", report.as_json(run_dir, outcome)
+        summary = {f"{folder}/summary-report.md": report.markdown(run_dir, outcome)}
+        await run.workspace.commit(f"docs({run_dir.name}): add the summary report", [folder], summary)
         await run.once(
             "reporters",
             lambda: hooks.report(
-                root=place.checkout,
+                root=run_dir.checkout,
                 policy_root=run.policy_root,
-                feature=place.name,
+                feature=run_dir.name,
                 data=data,
                 journal=run.journal,
             ),
         )
-        await run.workspace.take_edits(f"docs({place.name}): add the plugins' reports", [folder])
+        await run.workspace.take_edits(f"docs({run_dir.name}): add the plugins' reports", [folder])
     return outcome

@@ -57,9 +57,9 @@ def command(
 
     jobs, cluster = clustering.chosen(root, options, record_to)
     request = EpicRequest(folder, jobs, only, cluster, tracker)
-    wish, _ = asyncio.run(requests.read(root, "", pr))
-    place = asyncio.run(starting.start_epic(root, request, agent, record_to, wish))
-    drive(place, as_json=as_json)
+    branch_options, _ = asyncio.run(requests.read(root, "", pr))
+    run_dir = asyncio.run(starting.start_epic(root, request, agent, record_to, branch_options))
+    drive(run_dir, as_json=as_json)
 
 
 def _print_plan(root: Path, folder: str, tracker: str, only: str | None, *, as_json: bool) -> None:

@@ -16,7 +16,7 @@ from boss.system.project import find_project
 @click.argument("text")
 @click.option("--run", "target", metavar="FEATURE|FOLDER|SPEC", help="The run to tell. Default: the latest.")
 @json_option
-def command(kind: feedback.Kind, text: str, target: str | None, as_json: bool) -> None:
+def command(kind: feedback.RunKind, text: str, target: str | None, as_json: bool) -> None:
     """Tell a run what went wrong outside it. A run that is going on answers it, and so does `boss resume`.
 
     KIND is ci or review, for the developers, or deploy, for DevOps. With - for TEXT, it reads stdin.
@@ -30,16 +30,18 @@ def command(kind: feedback.Kind, text: str, target: str | None, as_json: bool) -
     from boss.runs import lifecycle, locate
     from boss.state.stages import NAMES
 
-    place = locate.find(find_project(), target)
-    record = lifecycle.read_record(place)
+    run_dir = locate.find(find_project(), target)
+    record = lifecycle.read_record(run_dir)
     raw = sys.stdin.buffer.read() if text == "-" else text.encode(errors="replace")
     if not (text := raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()):
         raise SetupError("The event is empty.", "Say what went wrong.")
     if record is None:
-        raise SetupError(f"Boss has no run of {place.name} to tell.", "Ask for the change with `boss build`.")
-    with contextlib.closing(place.journal()) as journal:
+        raise SetupError(
+            f"Boss has no run of {run_dir.name} to tell.", "Ask for the change with `boss build`."
+        )
+    with contextlib.closing(run_dir.journal()) as journal:
         told = feedback.add(journal, feedback.Feedback(kind, shortened(text.partition("\n")[0], 100), text))
-    stage = feedback.STAGES[kind] if place.kind == "feature" else None
+    stage = feedback.STAGES[kind] if run_dir.kind == "feature" else None
     if as_json:
         print_json({"id": told.id, "run": record.target, "stage": stage})
         return

@@ -7,19 +7,19 @@ import click
 
 from boss.cli import completion
 from boss.errors import SetupError
-from boss.state.places import Place, all_places, feature_names, feature_place
+from boss.state.run_dirs import RunDirectory, all_run_dirs, feature_dir, feature_names
 from boss.system.project import find_root
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def feature_argument(fits: Callable[[Place], object] = bool) -> Callable[[F], F]:
+def feature_argument(fits: Callable[[RunDirectory], object] = bool) -> Callable[[F], F]:
     """Arguments after it must be required. `fits` picks among several features."""
 
     def chosen() -> str:
         root = find_root()
         names = feature_names(root)
-        return _only([name for name in names if fits(feature_place(root, name))] or names)
+        return _only([name for name in names if fits(feature_dir(root, name))] or names)
 
     return _argument("feature", "[FEATURE]", chosen)
 
@@ -39,7 +39,7 @@ def stories_argument(command: F) -> F:
         from boss.runs.lifecycle import read_record
 
         root = find_root()
-        epics = [read_record(place) for place in all_places(root) if place.kind == "epic"]
+        epics = [read_record(run_dir) for run_dir in all_run_dirs(root) if run_dir.kind == "epic"]
         return _only(sorted({*feature_names(root), *(record.target for record in epics if record)}))
 
     return _argument("target", "[FOLDER|FEATURE]", chosen)(command)

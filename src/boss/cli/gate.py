@@ -10,7 +10,7 @@ from boss.errors import SetupError
 
 if TYPE_CHECKING:
     from boss.gates.results import GateReport
-    from boss.state.places import Place
+    from boss.state.run_dirs import RunDirectory
     from boss.system.git import Git
 
 
@@ -64,7 +64,7 @@ async def _judge(
     from boss.gates import receipt, waivers
     from boss.gates.runner import run_gates
     from boss.gates.subject import Subject
-    from boss.state.places import feature_place
+    from boss.state.run_dirs import feature_dir
     from boss.system.git import Git
     from boss.system.project import find_root
 
@@ -74,23 +74,27 @@ async def _judge(
         raise SetupError(
             f"{root} is not a git repository.", "Gates read git's list of files. Run `git init`."
         )
-    place = feature_place(root, feature) if feature is not None else None
-    if place and not place.folder.is_dir():
+    run_dir = feature_dir(root, feature) if feature is not None else None
+    if run_dir and not run_dir.folder.is_dir():
         raise SetupError(f"There is no feature called {feature!r}.", "Features are the folders in .boss/.")
     since = None if base is None else await _fork_point(git, base)
     if since and not (await git.attempt("diff", "--quiet", since, "--", CONFIG_FILE)).ok:
         say(f"{CONFIG_FILE} differs from the base's. The gates follow the new one, so review it.", err=True)
     config = load_config(root)
     waivers.check_names(config, root)
-    delivered = receipt.read(place) if place else None
+    delivered = receipt.read(run_dir) if run_dir else None
     subject = Subject(
         git,
         config,
         root,
         base=since,
-        feature=place,
+        feature=run_dir,
         removals=[*removed, *(delivered.removals if delivered else ())],
-        criteria=delivered.proofs if delivered else _criteria(place) if place and place.exists() else {},
+        criteria=delivered.proofs
+        if delivered
+        else _criteria(run_dir)
+        if run_dir and run_dir.exists()
+        else {},
         launch=delivered.launch if delivered else None,
         has_spec=False,
         on_note=lambda text: say(text, err=True),
@@ -98,12 +102,12 @@ async def _judge(
     return await run_gates(names, subject)
 
 
-def _criteria(place: "Place") -> dict[str, list[str]]:
+def _criteria(run_dir: "RunDirectory") -> dict[str, list[str]]:
     """The tests that the feature's run named for each criterion."""
     from boss.state.records import CriterionRecord
 
     return {
-        record.id: record.tests for record in place.journal().get("criteria", list[CriterionRecord]) or []
+        record.id: record.tests for record in run_dir.journal().get("criteria", list[CriterionRecord]) or []
     }
 
 

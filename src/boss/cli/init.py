@@ -4,7 +4,7 @@ import click
 
 from boss.cli.output import say
 from boss.hosts import manual_stages
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from boss.system.project import find_root
 
 
@@ -22,11 +22,11 @@ def command(feature: str, template: bool) -> None:
       boss init user-auth
       boss init user-auth --template
     """
-    place = feature_place(find_root(), feature)
-    added = manual_stages.initialize(place)
+    run_dir = feature_dir(find_root(), feature)
+    added = manual_stages.initialize(run_dir)
     say(f".boss/{feature}/ is ready" + (f", with placeholders for {', '.join(added)}." if added else "."))
     if template:
         from boss.pipeline import templates
 
-        copied = templates.copy_to_project(place.root)
+        copied = templates.copy_to_project(run_dir.root)
         say(f"Copied {len(copied)} templates to {templates.PROJECT_FOLDER}/. Those already there were kept.")

@@ -10,7 +10,7 @@ from boss.system.project import find_project
 
 if TYPE_CHECKING:
     from boss.runs.hosted import ReadyTask
-    from boss.state.places import Place
+    from boss.state.run_dirs import RunDirectory
 
 
 @click.command("next")
@@ -35,12 +35,12 @@ def command(wait: float, as_json: bool) -> None:
     """
     from boss.runs import hosted
 
-    ready, place, record = hosted.wait(find_project(), wait)
+    ready, run_dir, record = hosted.wait(find_project(), wait)
     outcome = record.outcome
     if as_json:
         status = "waiting" if ready else outcome.status
         common = {"status": status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
-        told = {} if outcome.status == "running" else _for_the_owner(place)
+        told = {} if outcome.status == "running" else _for_the_owner(run_dir)
         print_json(outcome.details | common | told | {"tasks": [_as_json(task) for task in ready]})
     elif ready:
         say("\n\n".join(map(_as_text, ready)))
@@ -49,22 +49,22 @@ def command(wait: float, as_json: bool) -> None:
     else:
         lines = [f"{record.target}: {outcome.status}", outcome.url, outcome.reason, outcome.fix]
         say("\n".join(line for line in lines if line))
-        _print_for_the_owner(place)
+        _print_for_the_owner(run_dir)
     raise click.exceptions.Exit(outcome.exit_code)
 
 
-def _for_the_owner(place: "Place") -> dict[str, Any]:
+def _for_the_owner(run_dir: "RunDirectory") -> dict[str, Any]:
     import msgspec
 
     from boss.views import overview, report
 
-    return dict(msgspec.to_builtins(report.for_the_owner(overview.read(place))))
+    return dict(msgspec.to_builtins(report.for_the_owner(overview.read(run_dir))))
 
 
-def _print_for_the_owner(place: "Place") -> None:
+def _print_for_the_owner(run_dir: "RunDirectory") -> None:
     from boss.views import overview, screen, summary
 
-    summary.print_for_the_owner(screen.console(), overview.read(place))
+    summary.print_for_the_owner(screen.console(), overview.read(run_dir))
 
 
 def _as_json(ready: "ReadyTask") -> dict[str, Any]:

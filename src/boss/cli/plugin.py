@@ -12,7 +12,7 @@ from boss.errors import SetupError
 from boss.plugins import hooks, registry
 from boss.plugins.manifest import Hook, PluginType
 from boss.state.adoption import adopt
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from boss.system.project import find_root
 
 
@@ -67,13 +67,13 @@ def validate(as_json: bool) -> None:
 @feature_argument()
 def register(feature: str) -> None:
     """Record the enabled plugins in a feature's execution.json. A run does this by itself."""
-    place = feature_place(find_root(), feature)
-    if not place.folder.is_dir():
+    run_dir = feature_dir(find_root(), feature)
+    if not run_dir.folder.is_dir():
         raise SetupError(f"There is no feature called {feature!r}.", f"Make it with `boss init {feature}`.")
-    adopt(place)
-    with contextlib.closing(place.journal()) as journal:
-        registry.register(journal, place.root)
-    say(f"Registered {', '.join(each.name for each in registry.discover(place.root)) or 'no plugin'}.")
+    adopt(run_dir)
+    with contextlib.closing(run_dir.journal()) as journal:
+        registry.register(journal, run_dir.root)
+    say(f"Registered {', '.join(each.name for each in registry.discover(run_dir.root)) or 'no plugin'}.")
 
 
 @command.command("run-hook")
@@ -83,14 +83,16 @@ def register(feature: str) -> None:
 def run_hook(hook: str, feature: str | None, stage: int | None) -> None:
     """Run one hook of every plugin that has it. A failure only warns, except in the gate hook."""
     feature, stage = feature_and_stage(feature, stage)
-    place = feature_place(find_root(), feature)
+    run_dir = feature_dir(find_root(), feature)
     data = b""
-    if hook == "report" and place.exists():
+    if hook == "report" and run_dir.exists():
         from boss.views import report
 
-        data = report.as_json(place)
+        data = report.as_json(run_dir)
     results = asyncio.run(
-        hooks.fire(hook, root=place.root, policy_root=place.root, feature=feature, stage=stage, stdin=data)
+        hooks.fire(
+            hook, root=run_dir.root, policy_root=run_dir.root, feature=feature, stage=stage, stdin=data
+        )
     )
     if not results:
         say(f"No enabled plugin has a {hook} script{f' for stage {stage}' if stage else ''}.", err=True)

@@ -36,7 +36,7 @@ def command(target: str | None, form: str | None, output: str | None) -> None:
       boss report bookmarks --format html --output report.html
       boss report bookmarks --format json
     """
-    from boss.state.places import Place
+    from boss.state.run_dirs import RunDirectory
     from boss.system.project import find_root
     from boss.views import report, report_page, status
 
@@ -47,7 +47,9 @@ def command(target: str | None, form: str | None, output: str | None) -> None:
     else:
         content = (report_page.html(source) if form == "html" else report.markdown(source)).encode()
     if output is None and form == "html" and sys.stdout.isatty():
-        folder = source.meta if isinstance(source, Place) else Path(tempfile.mkdtemp(prefix="boss-report-"))
+        folder = (
+            source.meta if isinstance(source, RunDirectory) else Path(tempfile.mkdtemp(prefix="boss-report-"))
+        )
         output = str(folder / "report.html")
     if output in (None, "-"):
         click.echo(content, nl=False)

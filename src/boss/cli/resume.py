@@ -9,7 +9,7 @@ import click
 from boss.cli.driving import agent_option, carry_out, drive, report
 from boss.cli.output import json_option, say
 from boss.errors import SetupError
-from boss.state.places import Kind, Place
+from boss.state.run_dirs import RunDirectory, RunKind
 from boss.system.project import find_project
 
 
@@ -70,25 +70,25 @@ def command(
     root = find_project()
     if carry_on:
         kind, name = carry_on.split(":")
-        place = Place(root, cast(Kind, kind), name)
-        report(place, carry_out(place), as_json=False)
-    place = locate.find(root, target)
-    record = lifecycle.read_record(place)
+        run_dir = RunDirectory(root, cast(RunKind, kind), name)
+        report(run_dir, carry_out(run_dir), as_json=False)
+    run_dir = locate.find(root, target)
+    record = lifecycle.read_record(run_dir)
     if record is None:
         raise SetupError(
-            f"Boss has no run of {place.name} to resume.",
-            f"Continue its documents with `boss run --feature {place.name} --continue-from STAGE`.",
+            f"Boss has no run of {run_dir.name} to resume.",
+            f"Continue its documents with `boss run --feature {run_dir.name} --continue-from STAGE`.",
         )
-    has_feedback = asyncio.run(forge.has_feedback(place, record))
+    has_feedback = asyncio.run(forge.has_feedback(run_dir, record))
     if record.outcome.status == "completed" and not (send_back or answers or has_feedback):
-        report(place, record.outcome, as_json=as_json)
-    if accept_policy is None and (changes := resuming.policy_changes(place)):
+        report(run_dir, record.outcome, as_json=as_json)
+    if accept_policy is None and (changes := resuming.policy_changes(run_dir)):
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise resuming.undecided_policy(changes)
         say(f"The policy has changed since this run started:\n\n{changes}\n", err=True)
         accept_policy = click.confirm("Go on with this change?", err=True)
     chosen = choice.choose(agent, load_config(root).agent) if agent else None
     resuming.prepare(
-        place, accept_policy=bool(accept_policy), send_back=send_back, agent=chosen, answers=answers
+        run_dir, accept_policy=bool(accept_policy), send_back=send_back, agent=chosen, answers=answers
     )
-    drive(place, as_json=as_json)
+    drive(run_dir, as_json=as_json)

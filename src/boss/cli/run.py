@@ -91,7 +91,7 @@ def command(
         )
     if options["app"] and not SAFE_NAME.fullmatch(options["app"]):
         raise SetupError(f"{options['app']!r} cannot be an app's name.", "Use lower-case letters and digits.")
-    wish, issue = asyncio.run(requests.read(root, requirement or "", pr))
+    branch_options, issue = asyncio.run(requests.read(root, requirement or "", pr))
     if not issue and requests.names_an_issue(requirement or ""):
         raise SetupError(f"{requirement} is not an issue on GitHub.", "Give its text, or set `git.github`.")
     requirement = issue or requirement
@@ -100,29 +100,29 @@ def command(
     feature = delivered.name if delivered else feature
     options["is_unnamed"] = is_unnamed = feature is None and options["roles"] == "auto" and not continue_from
     if requirement is None and continue_from:
-        place = start.place_of(root, feature or _only_feature(root), "")
-        text, inputs = start.earlier_requirement(place), list[str]()
+        run_dir = start.place_of(root, feature or _only_feature(root), "")
+        text, inputs = start.earlier_requirement(run_dir), list[str]()
     else:
         text, inputs = start.read_requirement(requirement or "", root)
-        place = start.unclaimed_place(root, text) if is_unnamed else start.place_of(root, feature, text)
-    options["is_change"] = not continue_from and start.is_change(place, text)
+        run_dir = start.unclaimed_place(root, text) if is_unnamed else start.place_of(root, feature, text)
+    options["is_change"] = not continue_from and start.is_change(run_dir, text)
     if options["pack"] is None:
-        options["pack"] = start.last_pack(place) if options["is_change"] else "default"
-    options["app"] = options["app"] or (product.app_of(place) if product.is_delivered(place) else "")
+        options["pack"] = start.last_pack(run_dir) if options["is_change"] else "default"
+    options["app"] = options["app"] or (product.app_of(run_dir) if product.is_delivered(run_dir) else "")
     has_jobs = options["jobs"] or options["temporal"]
     jobs, cluster = clustering.chosen(root, options, record_to)
     jobs = jobs if has_jobs else 0
     request = FeatureRequest(text, continue_from=continue_from or 1, jobs=jobs, cluster=cluster, **options)
     start.begin(
-        place,
+        run_dir,
         request,
         agent=agent,
         record_to=record_to,
         inputs=inputs,
         continuing=bool(continue_from),
-        wish=wish,
+        branch_options=branch_options,
     )
-    drive(place, as_json=as_json)
+    drive(run_dir, as_json=as_json)
 
 
 def _only_feature(root: Path) -> str:

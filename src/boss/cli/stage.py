@@ -10,7 +10,7 @@ from boss.hosts import manual_stages
 from boss.state import claims, stages
 from boss.state.adoption import adopt
 from boss.state.execution import Execution
-from boss.state.places import Place, feature_place
+from boss.state.run_dirs import RunDirectory, feature_dir
 from boss.state.stages import Stage, StageStatus
 from boss.system.project import find_root
 from boss.system.terminal import printable
@@ -77,10 +77,10 @@ def update(
     """Move a stage. STATUS is running, completed, failed, retrying or skipped."""
     if gate_passed + gate_failed != bool(gate):
         raise SetupError("--gate NAME goes with exactly one of --gate-passed and --gate-failed.")
-    place = _opened(feature)
-    moves = manual_stages.read(place).stages[stage].status != status
+    run_dir = _opened(feature)
+    moves = manual_stages.read(run_dir).stages[stage].status != status
     state = manual_stages.update(
-        place,
+        run_dir,
         stage,
         status,
         reason=printable(reason) if reason else None,
@@ -88,7 +88,7 @@ def update(
         claim=(printable(gate), gate_passed) if gate else None,
     )
     say(_describe(stage, state.stages[stage]))
-    for line in manual_stages.fire_hooks(place, stage, status) if moves else []:
+    for line in manual_stages.fire_hooks(run_dir, stage, status) if moves else []:
         say(line, err=True)
 
 
@@ -97,19 +97,19 @@ def update(
 @click.argument("stage", type=_STAGE)
 def retry(feature: str, stage: int) -> None:
     """Set a failed stage running again, if it has a retry left."""
-    place = _opened(feature)
-    state = manual_stages.retry(place, stage)
+    run_dir = _opened(feature)
+    state = manual_stages.retry(run_dir, stage)
     say(_describe(stage, state.stages[stage]))
-    for line in manual_stages.fire_hooks(place, stage, "running"):
+    for line in manual_stages.fire_hooks(run_dir, stage, "running"):
         say(line, err=True)
 
 
-def _opened(feature: str, *, is_query: bool = False) -> Place:
-    place = feature_place(find_root(), feature)
-    if not place.folder.is_dir():
+def _opened(feature: str, *, is_query: bool = False) -> RunDirectory:
+    run_dir = feature_dir(find_root(), feature)
+    if not run_dir.folder.is_dir():
         raise SetupError(f"There is no feature {feature!r} here.", f"`boss init {feature}` makes it.")
-    adopt(place, lambda notice: say(notice, err=True), is_query=is_query)
-    return place
+    adopt(run_dir, lambda notice: say(notice, err=True), is_query=is_query)
+    return run_dir
 
 
 def _answer(state: Execution, number: int, *, can_proceed: bool, can_retry: bool, as_json: bool) -> None:

@@ -28,18 +28,18 @@ def command(target: str | None) -> None:
 
     root = find_project()
     records = locate.latest_first(root)
-    places = [locate.find(root, target)] if target else list(records)
-    running = {p: record for p in places if p.running_process() is not None and (record := records.get(p))}
+    run_dirs = [locate.find(root, target)] if target else list(records)
+    running = {p: record for p in run_dirs if p.running_process() is not None and (record := records.get(p))}
     if len(running) > 1:
         names = ", ".join(record.target for record in running.values())
         raise SetupError(f"Several runs are going on: {names}.", "Name the one to stop.")
     if not running:
         say(f"{target or 'Nothing'} is {'not ' if target else ''}running. `boss app stop` stops an app.")
         return
-    ((place, record),) = running.items()
-    background.stop(place)
+    ((run_dir, record),) = running.items()
+    background.stop(run_dir)
     deadline = time.monotonic() + _PATIENCE_S
-    while (pid := place.running_process()) is not None:
+    while (pid := run_dir.running_process()) is not None:
         if time.monotonic() > deadline:
             raise Failed(f"{record.target} is still running, as process {pid}.", "Run `boss stop` again.")
         time.sleep(0.05)

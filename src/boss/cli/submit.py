@@ -31,10 +31,10 @@ def command(task: str, source: str | None) -> None:
     from boss.agents import host
     from boss.runs import hosted
 
-    place, task_id = hosted.find_task(find_project(), task)
-    with contextlib.closing(place.journal()) as journal:
+    run_dir, task_id = hosted.find_task(find_project(), task)
+    with contextlib.closing(run_dir.journal()) as journal:
         host.submit(journal, task_id, _parse(_read(source, host.answer_file(journal, task_id))))
-    stopped = place.running_process() is None
+    stopped = run_dir.running_process() is None
     then = "The run is stopped: `boss resume` continues it." if stopped else "Run `boss next`."
     say(f"The answer to {task} is saved. {then}")
 

@@ -8,7 +8,7 @@ from boss.documents.placeholders import is_written
 from boss.errors import SetupError
 from boss.pipeline import templates
 from boss.pipeline.request import Language
-from boss.state.places import feature_place
+from boss.state.run_dirs import feature_dir
 from boss.system.files import write_atomic
 from boss.system.project import find_root
 
@@ -48,7 +48,7 @@ def resolve(name: str, language: Language) -> None:
 def prepare(feature: str, name: str, language: Language) -> None:
     """Copy a template to .boss/FEATURE/NAME, to fill in by hand. A written document is kept."""
     root, artifact = find_root(), templates.artifact_name(name)
-    path = feature_place(root, feature).folder / artifact
+    path = feature_dir(root, feature).folder / artifact
     skeleton = templates.load(artifact, root, language)
     if is_written(path):
         raise SetupError(f"{path} is already written.", "Remove it first if you want to start it again.")

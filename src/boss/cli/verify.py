@@ -9,7 +9,7 @@ from boss.cli.gate_output import gates_json, print_report
 from boss.cli.output import json_option, print_json, say
 from boss.cli.signals import run_interruptibly
 from boss.errors import SetupError
-from boss.state.places import feature_names, feature_place
+from boss.state.run_dirs import feature_dir, feature_names
 from boss.system.git import Git
 from boss.system.lists import listed
 from boss.system.project import find_root, is_repository
@@ -55,7 +55,7 @@ def _named(root: Path, target: str) -> Path:
     from boss.gates import receipt
 
     if not target.endswith((".md", receipt.FILE_NAME)):
-        return feature_place(root, target).folder / receipt.FILE_NAME
+        return feature_dir(root, target).folder / receipt.FILE_NAME
     path = Path(receipt.beside(target) if target.endswith(".md") else target)
     if not (path := (path if path.exists() else root / path).resolve()).is_relative_to(root):
         raise SetupError(f"{target} is outside the project at {root}.", "Run Boss in its own project.")

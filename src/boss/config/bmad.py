@@ -59,8 +59,8 @@ def _leaf(config: Table, key: str) -> str:
     for usual in ("modules.bmm.", "core."):
         found = {usual: found[usual]} if usual in found else found
     if len(set(map(str, found.values()))) > 1 or not all(isinstance(value, str) for value in found.values()):
-        places = ", ".join(table + key for table in found)
-        raise SetupError(f"The _bmad config does not give one value for {key} ({places}).", "Keep one.")
+        run_dirs = ", ".join(table + key for table in found)
+        raise SetupError(f"The _bmad config does not give one value for {key} ({run_dirs}).", "Keep one.")
     return str(next(iter(found.values()), ""))
 
 

@@ -10,7 +10,7 @@ import psutil
 from boss.config.deploy import MAIN_APP, DeployConfig
 from boss.deploy import apps, data, launch
 from boss.deploy.apps import App, AppRecord, Release, State
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system import private_files
 from boss.system.files import write_atomic
 from boss.system.git import Git
@@ -22,13 +22,13 @@ _MANIFESTS = ("*package.json", "*lock.json", "*config*.json", "*composer.json", 
 _FLAT_DATA = ("*.json", "*.jsonl", "*.csv", "*.tsv", *(f":(exclude){name}" for name in _MANIFESTS))
 
 
-def features(project: Path) -> dict[str, list[Place]]:
+def features(project: Path) -> dict[str, list[RunDirectory]]:
     """By app, the latest first. Those that start alike are one app, and the latest of all is the main one."""
     paths = sorted(project.glob(f".boss/*/.meta/{_RECORD}"), key=lambda path: -path.stat().st_mtime)
-    alike: dict[str, list[Place]] = {}
-    for place in (Place(project, "feature", path.parts[-3]) for path in paths):
-        alike.setdefault((launch.saved(place) or launch.Launch()).start, []).append(place)
-    found = {places[0].name: places for places in alike.values()}
+    alike: dict[str, list[RunDirectory]] = {}
+    for run_dir in (RunDirectory(project, "feature", path.parts[-3]) for path in paths):
+        alike.setdefault((launch.saved(run_dir) or launch.Launch()).start, []).append(run_dir)
+    found = {run_dirs[0].name: run_dirs for run_dirs in alike.values()}
     main = apps.named(project, MAIN_APP).state() if found else State()
     if found and not (main.current and main.current.number):
         found[MAIN_APP] = found.pop(next(iter(found)))
@@ -37,8 +37,8 @@ def features(project: Path) -> dict[str, list[Place]]:
 
 def records(app: App) -> list[AppRecord]:
     """Those of running servers first."""
-    places = features(app.project).get(app.name, [])
-    found = [record for place in places if (record := apps.read(place.meta / _RECORD, AppRecord))]
+    run_dirs = features(app.project).get(app.name, [])
+    found = [record for run_dir in run_dirs if (record := apps.read(run_dir.meta / _RECORD, AppRecord))]
     return sorted(found, key=lambda record: not record.family.members())
 
 
@@ -47,7 +47,7 @@ async def adopt(app: App, config: DeployConfig, commit: str) -> State | None:
     state, found = app.state(), records(app)
     if not found or (state.current and state.current.number):
         return None
-    git, place = Git(app.project), features(app.project)[app.name][0]
+    git, run_dir = Git(app.project), features(app.project)[app.name][0]
     variables = state.current.variables if state.current else {}
     for process in found[0].family.members()[:1]:
         with contextlib.suppress(psutil.Error):
@@ -55,10 +55,10 @@ async def adopt(app: App, config: DeployConfig, commit: str) -> State | None:
     delivered = await git.resolve(commit) or "HEAD"
     write_atomic(app.release_folder(0) / data.CODE_LIST, os.fsencode("\0".join(await _code(git, delivered))))
     search = ("grep", "-q", "-w", "DATA_DIR", delivered, "--", ".", *_NOT_THE_APP)
-    chosen = launch.effective(launch.saved(place), config)
+    chosen = launch.effective(launch.saved(run_dir), config)
     path = "/" + (found[0].url or "///").split("/", 3)[3]
-    checkout = Release(0, commit, place.name, "", str(app.project), chosen, config, variables, path)
-    state = State(found[0].port, [checkout], state.backups, state.last_number, place.name)
+    checkout = Release(0, commit, run_dir.name, "", str(app.project), chosen, config, variables, path)
+    state = State(found[0].port, [checkout], state.backups, state.last_number, run_dir.name)
     return msgspec.structs.replace(state, has_data_dir=not (await git.attempt(*search)).ok)
 
 
@@ -74,6 +74,6 @@ async def _code(git: Git, delivered: str) -> list[str]:
     return sorted(code)
 
 
-def forget(places: list[Place]) -> None:
-    for place in places:
-        (place.meta / _RECORD).unlink(missing_ok=True)
+def forget(run_dirs: list[RunDirectory]) -> None:
+    for run_dir in run_dirs:
+        (run_dir.meta / _RECORD).unlink(missing_ok=True)

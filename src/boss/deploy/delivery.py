@@ -15,7 +15,7 @@ from boss.deploy.apps import App
 from boss.deploy.launch import Launch, faults
 from boss.deploy.releases import Candidate
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system import lock, secrets
 from boss.system.environment import Environment, UserEnvironment
 from boss.system.files import ensure_ignored_folder
@@ -37,23 +37,23 @@ class Delivery(msgspec.Struct, frozen=True):
     warnings: list[str] = []
 
 
-async def deliver(place: Place, candidate: Candidate) -> Delivery:
+async def deliver(run_dir: RunDirectory, candidate: Candidate) -> Delivery:
     """A local app is released at the project's address. The other targets work in the project's folder."""
     launch, config, started = candidate.launch, candidate.config, time.monotonic()
     _require_usable(launch, config)
-    secrets.watch(place.root)
+    secrets.watch(run_dir.root)
     if launch.target == "local":
-        delivery = await _local(apps.named(place.root, config.app), candidate)
+        delivery = await _local(apps.named(run_dir.root, config.app), candidate)
     else:
-        ensure_ignored_folder(place.meta)
-        with lock.exclusive(place.meta / "app.lock", what=f"A delivery of {place.name}"):
-            log = _fresh_log(place)
+        ensure_ignored_folder(run_dir.meta)
+        with lock.exclusive(run_dir.meta / "app.lock", what=f"A delivery of {run_dir.name}"):
+            log = _fresh_log(run_dir)
             if launch.target == "package":  # its build and smoke test are a trial
-                environment = Environment(place.root, place.root, candidate.isolation)
-                delivery = await _package(place, Shell(environment, config, log), launch)
+                environment = Environment(run_dir.root, run_dir.root, candidate.isolation)
+                delivery = await _package(run_dir, Shell(environment, config, log), launch)
             else:
-                delivery = await _command(Shell(UserEnvironment(place.root), config, log))
-        delivery = replace(delivery, log=log.relative_to(place.root).as_posix())
+                delivery = await _command(Shell(UserEnvironment(run_dir.root), config, log))
+        delivery = replace(delivery, log=log.relative_to(run_dir.root).as_posix())
     return replace(
         delivery,
         commands=[secrets.mask(command) for command in delivery.commands if command],
@@ -68,7 +68,7 @@ async def rehearse(
     """Show that a launch works, and leave nothing running. The user's deploy command is never rehearsed."""
     _require_usable(launch, config)
     if launch.target == "local":
-        async with local.trial(environment, launch, config, variables):
+        async with local.run_temporarily(environment, launch, config, variables):
             pass
     elif launch.target == "package":
         with tempfile.TemporaryDirectory(prefix="boss-package-") as folder:
@@ -83,8 +83,8 @@ def _require_usable(launch: Launch, config: DeployConfig) -> None:
         raise LaunchFailed(" ".join(found), "Set that under [deploy] in .boss/config.toml.")
 
 
-def _fresh_log(place: Place) -> Path:
-    log = place.meta / "app.log"
+def _fresh_log(run_dir: RunDirectory) -> Path:
+    log = run_dir.meta / "app.log"
     if log.exists():
         log.replace(log.with_name("app.previous.log"))
     log.touch(0o600)
@@ -106,12 +106,12 @@ async def _command(shell: Shell) -> Delivery:
     return Delivery("command", url, status_code, [shell.config.build, shell.config.command], output=output)
 
 
-async def _package(place: Place, shell: Shell, launch: Launch) -> Delivery:
-    paths, output = await package.build_and_try(shell, launch, place.meta / "package")
+async def _package(run_dir: RunDirectory, shell: Shell, launch: Launch) -> Delivery:
+    paths, output = await package.build_and_try(shell, launch, run_dir.meta / "package")
     return Delivery(
         "package",
         commands=[launch.build, launch.smoke],
         output=output,
-        packages=[path.relative_to(place.root).as_posix() for path in paths],
+        packages=[path.relative_to(run_dir.root).as_posix() for path in paths],
         warnings=[] if paths else ["Boss found no package that the build wrote. Write it into $PACKAGE_DIR."],
     )

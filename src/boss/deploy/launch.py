@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from boss.config.deploy import URL_PATH, DeployConfig, Target
 from boss.errors import SetupError
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system.files import ensure_ignored_folder, read_text, write_atomic
 
 _FILE_NAME = "launch.json"
@@ -89,13 +89,13 @@ def faults(launch: Launch) -> list[str]:
     return found
 
 
-def save(place: Place, launch: Launch) -> None:
-    ensure_ignored_folder(place.meta)
-    write_atomic(place.meta / _FILE_NAME, msgspec.json.encode(launch))
+def save(run_dir: RunDirectory, launch: Launch) -> None:
+    ensure_ignored_folder(run_dir.meta)
+    write_atomic(run_dir.meta / _FILE_NAME, msgspec.json.encode(launch))
 
 
-def saved(place: Place) -> Launch | None:
-    path = place.meta / _FILE_NAME
+def saved(run_dir: RunDirectory) -> Launch | None:
+    path = run_dir.meta / _FILE_NAME
     try:
         return msgspec.json.decode(read_text(path), type=Launch) if path.exists() else None
     except msgspec.DecodeError as error:

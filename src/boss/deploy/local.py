@@ -67,7 +67,7 @@ async def start(
 
 
 @contextlib.asynccontextmanager
-async def trial(
+async def run_temporarily(
     environment: Environment, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
 ) -> AsyncIterator[Server]:
     """The app, built and running on a free port for the length of the block, by default with no data."""

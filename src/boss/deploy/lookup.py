@@ -11,7 +11,7 @@ from boss.deploy import adoption, apps, running
 from boss.deploy.apps import App
 from boss.deploy.launch import Launch
 from boss.errors import SetupError
-from boss.state.places import Place, feature_names, feature_place
+from boss.state.run_dirs import RunDirectory, feature_dir, feature_names
 from boss.system.git import Git
 
 
@@ -58,8 +58,8 @@ def _receipts(project: Path) -> dict[str, _Receipt]:
 
 
 def of_feature(project: Path, feature: str) -> App | None:
-    for name, places in adoption.features(project).items():
-        if feature in (place.name for place in places):
+    for name, run_dirs in adoption.features(project).items():
+        if feature in (run_dir.name for run_dir in run_dirs):
             return apps.named(project, name)
     namesake = apps.named(project, feature)
     if any(release.feature == feature for release in namesake.state().releases):  # it was adopted so
@@ -68,15 +68,15 @@ def of_feature(project: Path, feature: str) -> App | None:
     return apps.named(project, receipt.policy.deploy.app) if receipt else None
 
 
-def serving(place: Place) -> running.Status:
+def serving(run_dir: RunDirectory) -> running.Status:
     """How the app stands that a feature's run released."""
-    app = of_feature(place.root, place.name)
+    app = of_feature(run_dir.root, run_dir.name)
     return running.status(app) if app else running.Status(running=False)
 
 
-def can_roll_back(place: Place) -> int:
+def can_roll_back(run_dir: RunDirectory) -> int:
     """The number of the release that serves in a feature's app, if there is one before it. Else 0."""
-    app = of_feature(place.root, place.name)
+    app = of_feature(run_dir.root, run_dir.name)
     releases = app.state().releases if app else []
     return releases[-1].number if releases[1:] else 0
 
@@ -94,7 +94,7 @@ def find(project: Path, given: str | None) -> App:
         return apps.named(project, config.app if is_usual else names[0])
     if given in (*names, config.app):
         return apps.named(project, given)
-    feature = feature_place(project, given).name  # its plan may have renamed it
+    feature = feature_dir(project, given).name  # its plan may have renamed it
     if feature not in feature_names(project):
         fix = f"The apps are: {', '.join(names)}." if names else "Features are the folders in .boss/."
         raise SetupError(f"There is no app and no feature called {given!r}.", fix)

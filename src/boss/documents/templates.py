@@ -25,5 +25,5 @@ def _environment(package: str) -> Environment:
 
 
 def render(package: str, name: str, /, **values: object) -> str:
-    """For example `render("boss.build", "prompts/plan.md", intent=intent)`. An unset variable is an error."""
+    """For example `render("boss.builder", "prompts/plan.md", intent=text)`. An unset variable is an error."""
     return _environment(package).get_template(name).render(values).strip() + "\n"

@@ -34,8 +34,8 @@ def set_aside(folder: Path, story_id: str, text: str) -> list[Path]:
     """Move the story's record to `stories/earlier/`, with the answer beside it, and say where it went."""
     kept = []
     for record in specs.story_files(folder, story_id):
-        place = folder / _EARLIER / story_id
-        target = next(path for n in itertools.count(1) if not (path := place / f"{n}-record.md").exists())
+        run_dir = folder / _EARLIER / story_id
+        target = next(path for n in itertools.count(1) if not (path := run_dir / f"{n}-record.md").exists())
         write_atomic(_answer_file(target), text.strip().encode(errors="replace") + b"\n")
         kept.append(record.rename(target))
     return kept

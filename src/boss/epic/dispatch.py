@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
-from boss.build.assignment import BuildResult
-from boss.build.worker import build_story
+from boss.builder.assignment import BuildResult
+from boss.builder.worker import build_story
 from boss.epic import workplace
 from boss.epic.order import Built, Order
 from boss.runs.run import Run

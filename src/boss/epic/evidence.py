@@ -66,7 +66,7 @@ async def gather(run: Run, folder: str) -> Evidence:
             for story, standing in stories
             if not baselines.get(story.id)
         ],
-        tests=await check_merge(Subject(git, run.config, run.policy_root, project=run.place.root)),
+        tests=await check_merge(Subject(git, run.config, run.policy_root, project=run.directory.root)),
         open_findings=sum(not entry.story for entry in deferred.ledger(run.root / folder, listed)),
         previous=await _previous(run, folder),
     )
@@ -97,7 +97,7 @@ async def _previous(run: Run, folder: str) -> str:
     name = Path(folder, folders.RETRO_NAME).as_posix()
     if (run.project.root / name).is_file():
         run.workspace.checkout.lend([name], run.root)
-        write_atomic(run.place.meta / f"replaced-{run.record.attempt}.md", (run.root / name).read_bytes())
+        write_atomic(run.directory.meta / f"replaced-{run.record.attempt}.md", (run.root / name).read_bytes())
         return name
     anywhere = f":(glob)**/{folders.RETRO_NAME}"
     latest = await run.git.names("log", "-1", "-z", "--format=", "--name-only", "--relative", "--", anywhere)

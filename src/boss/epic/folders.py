@@ -9,7 +9,7 @@ from boss.epic import schedule
 from boss.errors import SetupError
 from boss.runs.conventions import Conventions, ticket_in
 from boss.runs.run import Run
-from boss.state.places import Place, all_places, place_for
+from boss.state.run_dirs import RunDirectory, all_run_dirs, run_dir_for
 from boss.system.files import read_text
 from boss.system.git import Git
 
@@ -43,14 +43,15 @@ def find(root: Path, name: str) -> str:
     )
 
 
-def find_with_runs(root: Path, name: str) -> tuple[Path, str, list[Place]]:
+def find_with_runs(root: Path, name: str) -> tuple[Path, str, list[RunDirectory]]:
     """As `find`, between the checkout in which the folder's run lands and the folder's runs."""
-    places = all_places(root)
+    run_dirs = all_run_dirs(root)
     feature = next(
-        (place for place in places if place.folder == root / ".boss" / name.removeprefix(".boss/")), None
+        (run_dir for run_dir in run_dirs if run_dir.folder == root / ".boss" / name.removeprefix(".boss/")),
+        None,
     )
     folder = find(feature.checkout if feature else root, name)
-    runs = [p for p in places if p == place_for(root, "epic", folder) or p.folder == root / folder]
+    runs = [p for p in run_dirs if p == run_dir_for(root, "epic", folder) or p.folder == root / folder]
     return runs[0].checkout if runs else root, folder, runs
 
 

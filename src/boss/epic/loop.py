@@ -7,8 +7,8 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from boss.build.assignment import Assignment
-from boss.build.workflow import warn_of_unused_settings
+from boss.builder.assignment import Assignment
+from boss.builder.workflow import warn_of_unused_settings
 from boss.documents.stories import Story
 from boss.epic import deferred, folders, progress, schedule, summary, tracked
 from boss.epic.cluster.extra import dispatcher_for
@@ -16,7 +16,7 @@ from boss.epic.dispatch import Dispatcher, build_here
 from boss.epic.requests import EpicRequest, RetroRequest
 from boss.epic.retro import write_retro
 from boss.epic.standing import read_standing, without_dropped
-from boss.epic.story import AtCheckpoint, Epic, count_replies, is_under_way, see_through
+from boss.epic.story import AtCheckpoint, Epic, build_and_land, count_replies, is_under_way
 from boss.epic.summary import EpicResult
 from boss.errors import Blocked, BossError
 from boss.runs import budgets, lifecycle
@@ -129,7 +129,7 @@ async def _work_through(
         try:
             if progress.shown(epic.run.journal, story_id).status == "blocked":
                 await folders.take_inputs(epic.run, epic.folder)  # which may hold its answer by now
-            if await see_through(epic, by_id[story_id]):
+            if await build_and_land(epic, by_id[story_id]):
                 queue.landed(story_id)
                 return
         except BossError as stop:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from boss.build.assignment import Assignment, BuildResult
+from boss.builder.assignment import Assignment, BuildResult
 from boss.documents.stories import Story
 
 
@@ -19,5 +19,5 @@ class Order(msgspec.Struct, frozen=True):
 class Built(msgspec.Struct, frozen=True):
     result: BuildResult
     commit: str
-    papers: dict[str, bytes]
+    spec_files: dict[str, bytes] = msgspec.field(name="papers")
     """The record and any patch that it cites, by path. They reach the project even if the commit does not."""

@@ -5,7 +5,7 @@ import time
 import msgspec
 from msgspec.structs import replace
 
-from boss.build.assignment import BuildResult
+from boss.builder.assignment import BuildResult
 from boss.documents.stories import Story
 from boss.state.journal import Journal
 from boss.state.records import STORIES, StoryRecord

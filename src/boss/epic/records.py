@@ -20,4 +20,4 @@ def blocked(built: Built, condition: str, detail: str) -> Built:
 
 def _record_with(built: Built, **values: object) -> str:
     name = built.result.spec_file
-    return frontmatter.update(built.papers[name].decode(), values, name)
+    return frontmatter.update(built.spec_files[name].decode(), values, name)

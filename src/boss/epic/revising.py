@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from boss.agents.seam import Declined, NoValidAnswer
-from boss.build.assignment import BuildResult
+from boss.agents.interface import Declined, NoValidAnswer
+from boss.builder.assignment import BuildResult
 from boss.documents import specs
 from boss.documents.spec_edits import one_line
 from boss.documents.stories import Story

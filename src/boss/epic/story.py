@@ -10,9 +10,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from boss.build import landing
-from boss.build.assignment import DEVELOPER, Assignment, BuildResult
-from boss.build.halts import Halt
+from boss.builder import landing
+from boss.builder.assignment import DEVELOPER, Assignment, BuildResult
+from boss.builder.halts import Halt
 from boss.documents import specs
 from boss.documents.stories import Story
 from boss.epic import answers, folders, progress, records, revising, workplace
@@ -49,7 +49,7 @@ class Epic:
     """Stories that land together would otherwise overwrite each other's edits to a shared file."""
 
 
-async def see_through(epic: Epic, story: Story) -> bool:
+async def build_and_land(epic: Epic, story: Story) -> bool:
     """Take a story to done or blocked, and say whether it is done."""
     journal, unasked = epic.run.journal, 0
     while True:
@@ -192,7 +192,7 @@ async def _publish(epic: Epic, built: Built, found: dict[str, str]) -> None:
     if not landed:
         message = f"docs: record {Path(result.spec_file).stem} as {result.status}"
         epic.run.workspace.checkout.allow_replacing(found)
-        await epic.run.workspace.commit(message, list(built.papers), built.papers)
+        await epic.run.workspace.commit(message, list(built.spec_files), built.spec_files)
 
 
 async def _follow_up(epic: Epic, run: Run, order: Order, result: BuildResult) -> None:
@@ -204,7 +204,7 @@ async def _follow_up(epic: Epic, run: Run, order: Order, result: BuildResult) ->
 
 
 async def _leave(run: Run, order: Order, built: Built) -> str:
-    if kept := await workplace.leave(run, order, built.papers):
+    if kept := await workplace.leave(run, order, built.spec_files):
         run.log("note", f"Kept the worktree {kept}, which holds work that has not landed")
     return kept
 

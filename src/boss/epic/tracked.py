@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from boss.build.folders import load_folders
+from boss.builder.folders import load_folders
 from boss.documents import stories, trackers
 from boss.documents.stories import Story
 from boss.documents.templates import render
@@ -15,7 +15,7 @@ from boss.epic import answers, folders, progress, schedule
 from boss.epic.standing import read_standing
 from boss.errors import SetupError
 from boss.runs.run import Run
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system.files import write_atomic
 from boss.system.lists import capped
 
@@ -82,13 +82,13 @@ def _story(root: Path, tracker: str, entry: Entry, left: set[str]) -> Story:
     )
 
 
-def write_folder(place: Place, tracker: str, folder: str, only: str | None) -> None:
+def write_folder(run_dir: RunDirectory, tracker: str, folder: str, only: str | None) -> None:
     """The run commits it, as it does a person's edits to any spec folder."""
-    root = place.checkout
+    root = run_dir.checkout
     wanted, path = require_stories(root, tracker, only), root / folder
     ids = {story.id for story in wanted}
     for story_id in ids:
-        if read_standing(root, folder, story_id).status == "done" and not _is_under_way(place, story_id):
+        if read_standing(root, folder, story_id).status == "done" and not _is_under_way(run_dir, story_id):
             answers.set_aside(
                 path, story_id, f"This story was built before, and {tracker} has it open again."
             )
@@ -103,11 +103,11 @@ def write_folder(place: Place, tracker: str, folder: str, only: str | None) -> N
         write_atomic(path / folders.SPEC_NAME, text)
 
 
-def _is_under_way(place: Place, story_id: str) -> bool:
+def _is_under_way(run_dir: RunDirectory, story_id: str) -> bool:
     """A run that stopped after a story landed has yet to write its status back."""
-    if not place.exists():
+    if not run_dir.exists():
         return False
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         last = progress.last_round(journal, story_id)
     return bool(last and last.is_open)
 

@@ -48,10 +48,10 @@ async def _worktree(run: Run, order: Order) -> Worktree:
     return await run.step(_STEP, Worktree, lambda: run.workspace.add_worktree(order.name, order.base, branch))
 
 
-async def leave(run: Run, order: Order, papers: Iterable[str]) -> str:
+async def leave(run: Run, order: Order, spec_files: Iterable[str]) -> str:
     """Remove the worktree, or return its path if it holds work that has not landed."""
     worktree = await _worktree(run, order)
-    copied = [Path(worktree.root, name).relative_to(worktree.top).as_posix() for name in papers]
+    copied = [Path(worktree.root, name).relative_to(worktree.top).as_posix() for name in spec_files]
     if not await worktrees.remove_if_merged(run.project, Path(worktree.top), copied):
         return worktree.top
     if worktree.branch:

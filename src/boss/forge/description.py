@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from boss.build.assignment import BuildResult
+from boss.builder.assignment import BuildResult
 from boss.documents import specs
 from boss.documents.spec_edits import one_line, shortened
 from boss.documents.templates import render
@@ -35,10 +35,10 @@ def results(run: Run) -> dict[str, BuildResult]:
 async def title(run: Run, own: OwnBranch) -> str:
     """A squash makes it the commit's subject, so it follows the same conventions."""
     git, name = run.project, run.record.title
-    if run.place.kind == "build":
+    if run.directory.kind == "build":
         log = ("log", "--no-merges", "--no-show-signature", "--reverse", "--format=%s", f"{own.fork}..HEAD")
         return (await git.text(*log)).partition("\n")[0]
-    if run.place.kind == "epic":
+    if run.directory.kind == "epic":
         name = specs.read_spec(git.root / run.record.target / folders.SPEC_NAME).title
     return (await run.workspace.conventions.subjects(git, f"feat: {shortened(name, 80)}"))[0]
 
@@ -72,7 +72,8 @@ def text(run: Run, built: list[BuildResult], *, is_first: bool) -> str:
         "templates/description.md",
         lists={
             heading: capped(
-                [_inert(_without_folders(item, run.place.root)) for item in dict.fromkeys(items)], _MOST_ITEMS
+                [_inert(_without_folders(item, run.directory.root)) for item in dict.fromkeys(items)],
+                _MOST_ITEMS,
             )
             for heading, items in lists.items()
             if items or (is_first and heading != "Replies")

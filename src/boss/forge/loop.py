@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from boss.build import followup
-from boss.build.assignment import BuildResult
+from boss.builder import followup
+from boss.builder.assignment import BuildResult
 from boss.errors import Blocked, BossError, Paused, SetupError
 from boss.forge import description, github, reviews
 from boss.forge.remote import Remote
@@ -19,12 +19,12 @@ from boss.system.names import digest
 
 async def execute(loop: Loop, run: Run) -> Outcome:
     try:
-        await branching.reopen(run.place, run.journal, run.config, run.record.agent)
+        await branching.reopen(run.directory, run.journal, run.config, run.record.agent)
         if (own := branches.load(run.journal)) and own.pushed:
             await Remote(run.project, run.config.git.remote).pull(own.name, own.pushed)
         outcome = await _with_feedback(loop, run)
         if (own := branches.load(run.journal)) and outcome.status == "completed":
-            if run.place.kind == "feature":
+            if run.directory.kind == "feature":
                 outcome = replace(outcome, reason="Nothing is released until it is merged.")
             outcome = await _propose(run, own, outcome) if own.pr else _left_on(own, outcome)
             await branching.close(run)
@@ -38,7 +38,7 @@ async def execute(loop: Loop, run: Run) -> Outcome:
 
 
 def _where(run: Run) -> str:
-    if run.project.root == run.place.root:
+    if run.project.root == run.directory.root:
         return ""
     return f"The run's files are in {run.project.root}, on the branch {run.workspace.checkout.branch}."
 
@@ -56,7 +56,7 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
         was_waiting = set(feedback.waiting(journal))
         outcome = await loop(run)
         left = set(feedback.waiting(journal))
-        if run.place.kind == "feature":
+        if run.directory.kind == "feature":
             left &= was_waiting  # the stages have had no chance at the others
         if outcome.status != "completed" or not left:
             return outcome
@@ -94,7 +94,7 @@ async def _propose(run: Run, own: OwnBranch, outcome: Outcome) -> Outcome:
     news = [result for key, result in built.items() if not run.journal.has(f"described/{key}")]
     title = await description.title(run, own)
     text = description.text(run, news or list(built.values()), is_first=not (own.number and news))
-    if hub := await github.of_remote(run.place.root, run.config.git):
+    if hub := await github.of_remote(run.directory.root, run.config.git):
         try:
             own = await _on_github(hub, own, title, text, has_news=bool(news))
         except SetupError as error:

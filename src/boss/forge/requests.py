@@ -13,7 +13,7 @@ from boss.errors import SetupError
 from boss.forge import github
 from boss.forge.remote import Remote
 from boss.pipeline.request import language_of
-from boss.runs.branching import Wish
+from boss.runs.branching import BranchOptions
 from boss.system.git import Git
 from boss.system.terminal import printable
 
@@ -32,7 +32,7 @@ def names_an_issue(text: str) -> bool:
     return bool(_ISSUE.fullmatch(text.strip()))
 
 
-async def read(root: Path, argument: str, pr: bool | None) -> tuple[Wish, str]:
+async def read(root: Path, argument: str, pr: bool | None) -> tuple[BranchOptions, str]:
     """And the requirement, if `argument` is an issue on GitHub. A `pr` of None leaves it to `git.pr`."""
     config = load_config(root).git
     is_proposed, named = config.pr if pr is None else pr, _ISSUE.fullmatch(argument.strip())
@@ -48,10 +48,12 @@ async def read(root: Path, argument: str, pr: bool | None) -> tuple[Wish, str]:
         host = named["host"].lower()
         source = github.GitHub(root, host, named["repository"]) if github.is_github(host, config) else None
     if not (named and source):
-        return Wish(proposal, no_pr=pr is False), ""
+        return BranchOptions(proposal, no_pr=pr is False), ""
     is_own = own and (own.host, own.repository.lower()) == (source.host, source.repository.lower())
     reference = f"{'' if is_own else source.repository}#{named['number']}"
-    return Wish(proposal, reference, pr is False), await _requirement(source, named["number"], reference)
+    return BranchOptions(proposal, reference, pr is False), await _requirement(
+        source, named["number"], reference
+    )
 
 
 async def _requirement(source: github.GitHub, number: str, reference: str) -> str:

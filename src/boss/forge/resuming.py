@@ -10,19 +10,19 @@ from boss.runs import branching, lifecycle
 from boss.state import branches, feedback
 from boss.state.branches import OwnBranch
 from boss.state.journal import Journal
-from boss.state.places import Place
 from boss.state.records import RunRecord
+from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 
 
-async def has_feedback(place: Place, record: RunRecord) -> bool:
+async def has_feedback(run_dir: RunDirectory, record: RunRecord) -> bool:
     """Fetch what is new on the pull request. Once the run's branch is merged, an answer gets a new one."""
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         if not (own := branches.load(journal)):
             return bool(feedback.waiting(journal))
-    with lifecycle.locked(place) as journal:
-        config, person = load_config(place.root), Git(place.root)
-        hub = await github.of_remote(place.root, config.git) if own.number else None
+    with lifecycle.locked(run_dir) as journal:
+        config, person = load_config(run_dir.root), Git(run_dir.root)
+        hub = await github.of_remote(run_dir.root, config.git) if own.number else None
         pull = await hub.get(f"/pulls/{own.number}", github.Pull) if hub else None
         if hub and pull and pull.state == "open":
             await _collect(hub, journal, own, await Remote(person, config.git.remote).fetch(own.name))
@@ -40,8 +40,12 @@ async def has_feedback(place: Place, record: RunRecord) -> bool:
                 else "Reopen it, then resume.",
             )
     elif record.outcome.status == "completed":
-        wish = branching.Wish(await Remote(person, config.git.remote).propose() if own.pr else None)
-        await branching.choose(place, config, wish, title=f"{record.title} follow-up", agent=record.agent)
+        branch_options = branching.BranchOptions(
+            await Remote(person, config.git.remote).propose() if own.pr else None
+        )
+        await branching.choose(
+            run_dir, config, branch_options, title=f"{record.title} follow-up", agent=record.agent
+        )
     return is_waiting
 
 

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from boss.gates import paths
+from boss.gates.context import CheckContext
 from boss.gates.inspection import syntax
 from boss.gates.inspection.conditions import Strength
 from boss.gates.inspection.inventory import DIALECTS, Definition, Inventory, holds_test_code
 from boss.gates.references import refers_to
 from boss.gates.toolchains.base import Results
-from boss.gates.trial import Trial
 
 _SAME_ENOUGH = 0.8
 
 
 @dataclass(frozen=True)
 class History:
-    trial: Trial
+    context: CheckContext
     now: Results
     written: Inventory
     base: Results
@@ -33,7 +33,7 @@ class History:
     """Words that the change took out of the source, such as the name of a flag."""
 
     def may_remove(self, file: str, name: str) -> bool:
-        return any(refers_to(reference, file, name) for reference in self.trial.subject.removals)
+        return any(refers_to(reference, file, name) for reference in self.context.subject.removals)
 
     @cached_property
     def successors(self) -> dict[Definition, Definition | None]:
@@ -54,7 +54,7 @@ class History:
 
     @property
     def edits_tests(self) -> bool:
-        return any(map(holds_test_code, self.trial.change.touched))
+        return any(map(holds_test_code, self.context.change.touched))
 
     @cached_property
     def new_assertions(self) -> Counter[tuple[str, Strength]]:
@@ -87,32 +87,38 @@ def _keys(tests: list[Definition]) -> list[tuple[str, str, int]]:
     return keys
 
 
-async def read_history(trial: Trial, now: Results) -> History:
-    change = trial.change
+async def read_history(context: CheckContext, now: Results) -> History:
+    change = context.change
     texts = {path: change.text(path) for path in change.now.files if holds_test_code(path)}
     written = Inventory(texts, now.tests)
     old_files = change.base.files if change.base else []
     edited = await change.base_texts([p for p in old_files if p in change.touched and syntax.language_of(p)])
-    base = await trial.base_results() if _needs_base(trial, now, written) else Results()
+    base = await context.base_results() if _needs_base(context, now, written) else Results()
     old_texts = {path: edited.get(path, texts.get(path, "")) for path in old_files if holds_test_code(path)}
     base_written = Inventory(old_texts, base.tests or [test for test in now.tests if test.file in old_texts])
     return History(
-        trial, now, written, base, base_written, *_definitions_lost(trial, edited), _words_lost(trial, edited)
+        context,
+        now,
+        written,
+        base,
+        base_written,
+        *_definitions_lost(context, edited),
+        _words_lost(context, edited),
     )
 
 
-def _words_lost(trial: Trial, edited: dict[str, str]) -> set[str]:
+def _words_lost(context: CheckContext, edited: dict[str, str]) -> set[str]:
     """Quoted ones, and only where the change brings others in: a renaming, and not a removal."""
     quoted = re.compile(r"""(?<=['"`])[^\s'"`]+(?=['"`])""")
     before = {word for path, text in edited.items() if paths.is_source(path) for word in quoted.findall(text)}
-    touched = filter(paths.is_source, trial.change.touched)
-    after = {word for path in touched for word in quoted.findall(trial.change.text(path))}
+    touched = filter(paths.is_source, context.change.touched)
+    after = {word for path in touched for word in quoted.findall(context.change.text(path))}
     return before - after if after - before else set()
 
 
-def _needs_base(trial: Trial, now: Results, written: Inventory) -> bool:
+def _needs_base(context: CheckContext, now: Results, written: Inventory) -> bool:
     """Whether to pay for a run of the base: only if a test may have been lost, or does not pass."""
-    change = trial.change
+    change = context.change
     if not change.base:
         return False
     may_lose_tests = any(paths.is_test_file(path) or holds_test_code(path) for path in change.edited)
@@ -122,9 +128,9 @@ def _needs_base(trial: Trial, now: Results, written: Inventory) -> bool:
     return may_lose_tests or not all_pass or any(not written.by_file.get(test.file) for test in now.tests)
 
 
-def _definitions_lost(trial: Trial, edited: dict[str, str]) -> tuple[set[str], set[str]]:
+def _definitions_lost(context: CheckContext, edited: dict[str, str]) -> tuple[set[str], set[str]]:
     """The names that the source no longer defines, and those of them whose code lives on under another."""
-    change = trial.change
+    change = context.change
     before = dict(
         pair for path, text in edited.items() if paths.is_code(path) for pair in _defined(path, text)
     )

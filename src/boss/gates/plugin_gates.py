@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from boss.gates import waivers
+from boss.gates.context import CheckContext
 from boss.gates.results import Check
 from boss.gates.security import audit
-from boss.gates.trial import Trial
 from boss.plugins import hooks, registry
 from boss.plugins.manifest import Plugin
 from boss.system.environment import Completed
@@ -39,16 +39,16 @@ def for_stage(policy_root: Path, stage: int) -> list[str]:
     ]
 
 
-async def checks(name: str, trial: Trial) -> list[Check]:
-    subject = trial.subject
+async def checks(name: str, context: CheckContext) -> list[Check]:
+    subject = context.subject
     plugin = _gates(subject.policy_root)[name]
     script = plugin.script("gate")
     if script is None:
-        return await audit.checks(subject, trial.change, plugin.manifest.config)
-    await trial.variables(trial.site)  # the script may use the project's packages
-    _show_feature(trial)
+        return await audit.checks(subject, context.change, plugin.manifest.config)
+    await context.variables(context.site)  # the script may use the project's packages
+    _show_feature(context)
     feature = subject.feature.name if subject.feature else ""
-    done = await hooks.run_script(plugin, script, [feature], root=trial.site.root, env=subject.env)
+    done = await hooks.run_script(plugin, script, [feature], root=context.site.root, env=subject.env)
     problem = hooks.problem_of(plugin, done)
     if done.could_not_start or done.timed_out:
         return [Check(name, "unavailable", f"Its script {problem}. {hooks.output_of(done)}".strip())]
@@ -61,14 +61,14 @@ async def checks(name: str, trial: Trial) -> list[Check]:
     return [_check(each, blocks=bool(problem)) for each in reported]
 
 
-def _show_feature(trial: Trial) -> None:
+def _show_feature(context: CheckContext) -> None:
     """Scripts read the feature's documents and execution.json, whether or not git ignores them."""
-    place, documents = trial.subject.feature, trial.subject.documents
-    if not place or not documents:
+    run_dir, documents = context.subject.feature, context.subject.documents
+    if not run_dir or not documents:
         return
-    folder = trial.site.root / ".boss" / place.name
+    folder = context.site.root / ".boss" / run_dir.name
     (folder / ".meta").mkdir(parents=True, exist_ok=True)
-    for source, target in ((documents, folder), (place.meta, folder / ".meta")):
+    for source, target in ((documents, folder), (run_dir.meta, folder / ".meta")):
         for file in (*source.glob("*.md"), *source.glob("*.json"), *source.glob("*.yaml")):
             if not (target / file.name).exists():
                 shutil.copyfile(file, target / file.name)

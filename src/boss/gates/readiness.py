@@ -8,12 +8,12 @@ from boss.errors import SetupError
 from boss.gates import paths, table
 from boss.gates.checkout import site_of
 from boss.gates.checks.tools import tools_of
+from boss.gates.context import CheckContext, check_context
 from boss.gates.results import Check
 from boss.gates.subject import Subject
 from boss.gates.toolchains.base import Toolchain
 from boss.gates.toolchains.detect import detect
 from boss.gates.toolchains.site import NotReady, Site
-from boss.gates.trial import Trial, trial_of
 
 FIX = f"Install what is missing, or waive the check under [gates.waive] in {CONFIG_FILE}."
 
@@ -41,9 +41,9 @@ async def missing_tools(names: Sequence[str], subject: Subject) -> list[Check]:
         and {"tests", "lint"} & {*wanted}
         and any(_may_lack(o, site) for o in toolchains)
     ):
-        async with trial_of(subject) as trial:
+        async with check_context(subject) as context:
             checks = [
-                check for one in trial.toolchains for check in await _once_installed(trial, one, wanted)
+                check for one in context.toolchains for check in await _once_installed(context, one, wanted)
             ]
     return [check for check in checks if check.name not in gates.waive]
 
@@ -65,10 +65,10 @@ def _may_lack(toolchain: Toolchain, site: Site) -> bool:
     return toolchain.kind == "node" or (toolchain.kind != "custom" and bool(tools))
 
 
-async def _once_installed(trial: Trial, toolchain: Toolchain, wanted: Sequence[str]) -> list[Check]:
-    site, checks = trial.site, []
+async def _once_installed(context: CheckContext, toolchain: Toolchain, wanted: Sequence[str]) -> list[Check]:
+    site, checks = context.site, []
     try:
-        own = await trial.ready(toolchain, site)
+        own = await context.ready(toolchain, site)
         tools = [tool for check in ("build", "lint", "types") for tool in tools_of(own, site, check)]
         tools += own.runners(site)
     except NotReady as fault:

@@ -17,8 +17,8 @@ from boss.errors import SetupError
 from boss.gates.results import Check, Gate, GateReport
 from boss.gates.runner import check_story, run_gates
 from boss.gates.subject import Subject
-from boss.state.places import Place
 from boss.state.records import CriterionRecord
+from boss.state.run_dirs import RunDirectory
 from boss.system import snapshots, worktrees
 from boss.system.files import read_text, write_atomic
 from boss.system.git import Git
@@ -129,8 +129,8 @@ async def _contents(git: Git, tree: str, paths: set[str]) -> list[str]:
     return [f"{blobs.get(path, 'deleted')} {path}" for path in sorted(paths) if path.isprintable()]
 
 
-def read(source: Place | Path) -> Receipt | None:
-    path = source.folder / FILE_NAME if isinstance(source, Place) else source
+def read(source: RunDirectory | Path) -> Receipt | None:
+    path = source.folder / FILE_NAME if isinstance(source, RunDirectory) else source
     try:
         return msgspec.json.decode(read_text(path), type=Receipt) if path.exists() else None
     except msgspec.DecodeError as error:
@@ -168,7 +168,7 @@ async def repeat(project: Path, path: Path, receipt: Receipt, commit: str) -> Ga
             Config(gates=receipt.policy.gates, deploy=receipt.policy.deploy),
             git.root,
             base=await _base(git, path.relative_to(project).as_posix(), receipt, commit),
-            feature=None if is_build else Place(git.root, "feature", path.parent.name),
+            feature=None if is_build else RunDirectory(git.root, "feature", path.parent.name),
             removals=receipt.removals,
             criteria=receipt.proofs,
             launch=receipt.launch,

@@ -12,13 +12,13 @@ from boss.gates import paths, plugin_gates, table, waivers
 from boss.gates.checks.bugs import check_bugs
 from boss.gates.checks.outcomes import NOT_RUN, check_criteria
 from boss.gates.checks.tools import check_build
-from boss.gates.performance import gate as performance
+from boss.gates.context import CheckContext, check_context
 from boss.gates.results import EXCUSED, Check, Gate, GateReport, Problem, TestCase
+from boss.gates.running_app import gate as performance
 from boss.gates.security.secrets import masked
 from boss.gates.subject import Subject
 from boss.gates.testing import Tested, run_tests
 from boss.gates.toolchains.base import Results
-from boss.gates.trial import Trial, trial_of
 from boss.state.journal import Journal
 from boss.system.terminal import printable
 
@@ -55,20 +55,20 @@ def confirm(preview: GateReport, subject: Subject) -> GateReport:
 
 
 async def _run_together(names: list[str], subject: Subject) -> dict[str, GateReport]:
-    async with trial_of(subject) as trial:
-        built = [await check_build(trial)] if "gate0" in names else []
+    async with check_context(subject) as context:
+        built = [await check_build(context)] if "gate0" in names else []
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = {name: group.create_task(_run_gate(name, trial, built)) for name in names}
+                tasks = {name: group.create_task(_run_gate(name, context, built)) for name in names}
         except* BossError as stops:
             raise stops.exceptions[0] from None
     return {name: task.result() for name, task in tasks.items()}
 
 
-async def _run_gate(name: str, trial: Trial, built: list[Check]) -> GateReport:
+async def _run_gate(name: str, context: CheckContext, built: list[Check]) -> GateReport:
     if name not in BUILT_IN:
-        return GateReport([Gate(name, await plugin_gates.checks(name, trial))])
-    report = await _judge(name, trial)
+        return GateReport([Gate(name, await plugin_gates.checks(name, context))])
+    report = await _judge(name, context)
     return GateReport([Gate(name, built + report.gates[0].checks)]) if name == "gate0" else report
 
 
@@ -80,22 +80,22 @@ async def check_story(
     `with_gates`: also all that `boss gate --base` checks, since no gate follows.
     """
     without, also = ["bugs"] if prove else ["bugs", "proof"], ("gate0", "gate1") if with_gates else ()
-    async with trial_of(subject) as trial:
-        built = [await check_build(trial)] if with_gates else []
-        report = await _judge("story", trial, also=also, without=without, require_tests=require_tests)
+    async with check_context(subject) as context:
+        built = [await check_build(context)] if with_gates else []
+        report = await _judge("story", context, also=also, without=without, require_tests=require_tests)
     gate = Gate("story", built + report.gates[0].checks)
     return _final(msgspec.structs.replace(report, gates=[gate]), subject)
 
 
 async def check_merge(subject: Subject) -> GateReport:
-    async with trial_of(subject) as trial:
-        report = await _judge("merge", trial, require_tests=False)
+    async with check_context(subject) as context:
+        report = await _judge("merge", context, require_tests=False)
     return _final(report, subject)
 
 
 async def _judge(
     gate: str,
-    trial: Trial,
+    context: CheckContext,
     *,
     also: Sequence[str] = (),
     without: Sequence[str] = (),
@@ -107,12 +107,12 @@ async def _judge(
     tested = None
     try:
         async with asyncio.TaskGroup() as group, contextlib.AsyncExitStack() as stack:
-            beside = {row.name: group.create_task(row.of_code(trial)) for row in rows if row.of_code}
+            beside = {row.name: group.create_task(row.of_code(context)) for row in rows if row.of_code}
             if any(row.of_tests for row in rows):
-                tested = await run_tests(trial, "gate1" if "gate1" in also else gate, stack)
+                tested = await run_tests(context, "gate1" if "gate1" in also else gate, stack)
                 if not require_tests and not await tested.has_tests():
                     tested.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
-                    rows = [row for row in rows if row.of_code or row.name in _without_tests(trial)]
+                    rows = [row for row in rows if row.of_code or row.name in _without_tests(context)]
                 for row in rows:
                     found[row.name] = await _of_tests(row, tested)
     except* BossError as stops:
@@ -123,13 +123,13 @@ async def _judge(
     return GateReport(gates, tested.now.tests, tested.coverage) if tested else GateReport(gates)
 
 
-def _without_tests(trial: Trial) -> list[str]:
+def _without_tests(context: CheckContext) -> list[str]:
     """The story may have just deleted tests that Boss could not run, or the manifest that they ran by."""
-    skips = ["skipped-tests"] if any(map(paths.is_manifest, trial.change.deleted)) else []
+    skips = ["skipped-tests"] if any(map(paths.is_manifest, context.change.deleted)) else []
     return ["tests", "removed-tests", "command", *skips]
 
 
-async def _of_tests(row: table.Row, tested: Tested) -> table.Found:
+async def _of_tests(row: table.CheckDefinition, tested: Tested) -> table.Found:
     if row.needs_whole_run and tested.now.unavailable:
         return Check(row.name, "unavailable", NOT_RUN)
     if row.needs_whole_run and tested.now.faults:

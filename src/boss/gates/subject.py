@@ -9,7 +9,7 @@ from boss.config.load import Config
 from boss.deploy.launch import Launch
 from boss.state import activities
 from boss.state.journal import Journal
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 
 
@@ -21,7 +21,7 @@ class Subject:
     """Where plugins are read from."""
     base: str | None = None
     """A commit or tree: judge the change since then. None judges everything."""
-    feature: Place | None = None
+    feature: RunDirectory | None = None
     """For its name and its state. Its documents are read from `documents`."""
     journal: Journal | None = None
     """Gets the progress lines, and the tests that were excused."""

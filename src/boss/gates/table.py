@@ -17,20 +17,20 @@ from boss.gates.checks.skips import check_skips
 from boss.gates.checks.tampering import check_tampering
 from boss.gates.checks.tools import check_tools
 from boss.gates.checks.wiring import check_wiring
+from boss.gates.context import CheckContext
 from boss.gates.results import Check
 from boss.gates.security.audit import new_secrets
 from boss.gates.testing import Tested
-from boss.gates.trial import Trial
 
 Found = Check | list[Check]
 
 
 @dataclass(frozen=True)
-class Row:
+class CheckDefinition:
     name: str
     gates: tuple[str, ...]
     """Also `story` and `merge`, the checks before a story is committed and before it is merged."""
-    of_code: Callable[[Trial], Coroutine[None, None, Found]] | None = None
+    of_code: Callable[[CheckContext], Coroutine[None, None, Found]] | None = None
     """Runs beside the tests."""
     of_tests: Callable[[Tested], Found | Awaitable[Found]] | None = None
     """Runs after the tests and the rows above it. A row with neither is judged by its gate's module."""
@@ -50,8 +50,8 @@ async def _removals(tested: Tested) -> Check:
 
 
 def _e2e(tested: Tested) -> Check:
-    subject, site = tested.trial.subject, tested.trial.site
-    tests = [(one, path) for one in tested.trial.toolchains for path in one.test_files(site)]
+    subject, site = tested.context.subject, tested.context.site
+    tests = [(one, path) for one in tested.context.toolchains for path in one.test_files(site)]
     files = [path for one, path in tests if one.is_e2e(site, path)]
     files += [path for path in site.files if paths.level_of(path) == "e2e" and paths.is_test_file(path)]
     has_some = not all(map(paths.is_sample, files))
@@ -60,42 +60,46 @@ def _e2e(tested: Tested) -> Check:
 
 
 def _criteria(tested: Tested) -> Found:
-    criteria = tested.trial.subject.criteria
+    criteria = tested.context.subject.criteria
     return check_criteria(criteria, tested.now) if criteria else []
 
 
 _OF_TESTS = ("gate1", "story")
 CHECKS = (
-    Row("build", ("gate0",)),
-    Row("lint", ("gate0",), of_code=lambda trial: check_tools(trial, "lint")),
-    Row("types", ("gate0",), of_code=lambda trial: check_tools(trial, "types")),
-    Row("scripts", ("gate0", "story"), of_code=check_scripts),
-    Row("wiring", ("gate0",), of_code=check_wiring),
-    Row("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
-    Row("coverage", ("gate1",), of_tests=check_coverage),
-    Row("e2e", ("gate1",), of_tests=_e2e, needs_watch=True),
-    Row("skipped-tests", _OF_TESTS, of_tests=_skips, needs_whole_run=True),
-    Row("removed-tests", _OF_TESTS, of_tests=_removals, needs_whole_run=True),
-    Row("assertions", _OF_TESTS, of_tests=check_assertions, needs_whole_run=True),
-    Row("tampering", _OF_TESTS, of_tests=check_tampering, needs_whole_run=True),
-    Row("mutation", _OF_TESTS, of_tests=check_mutation, needs_whole_run=True),
-    Row("bugs", ("gate1",), of_tests=lambda t: check_bugs(t.trial.subject.documents)),
-    Row("criteria", _OF_TESTS, of_tests=_criteria, needs_watch=True),
-    Row("proof", ("story",), of_tests=lambda t: check_proof(t.trial, t.now)),
-    Row("matrix", ("story",)),
-    Row("health", ("gate2",)),
-    Row("latency", ("gate2",)),
-    Row("pages", ("gate2",)),
-    Row("escaping", ("gate2",)),
-    Row("accessibility", ("gate2",)),
-    Row("contrast", ("gate2",)),
-    Row("lighthouse", ("gate2",)),
-    Row("persistence", ("gate2",)),
-    Row("exposure", ("gate2",)),
-    Row("secrets", ("story", "security-audit"), of_code=lambda trial: new_secrets(trial.change)),
-    Row("dependency-audit", ("security-audit",)),
-    Row("unsafe-code", ("security-audit",)),
-    Row("command", ("story", "merge"), of_tests=lambda t: check_commands(t.trial, t.now), can_waive=False),
+    CheckDefinition("build", ("gate0",)),
+    CheckDefinition("lint", ("gate0",), of_code=lambda context: check_tools(context, "lint")),
+    CheckDefinition("types", ("gate0",), of_code=lambda context: check_tools(context, "types")),
+    CheckDefinition("scripts", ("gate0", "story"), of_code=check_scripts),
+    CheckDefinition("wiring", ("gate0",), of_code=check_wiring),
+    CheckDefinition("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
+    CheckDefinition("coverage", ("gate1",), of_tests=check_coverage),
+    CheckDefinition("e2e", ("gate1",), of_tests=_e2e, needs_watch=True),
+    CheckDefinition("skipped-tests", _OF_TESTS, of_tests=_skips, needs_whole_run=True),
+    CheckDefinition("removed-tests", _OF_TESTS, of_tests=_removals, needs_whole_run=True),
+    CheckDefinition("assertions", _OF_TESTS, of_tests=check_assertions, needs_whole_run=True),
+    CheckDefinition("tampering", _OF_TESTS, of_tests=check_tampering, needs_whole_run=True),
+    CheckDefinition("mutation", _OF_TESTS, of_tests=check_mutation, needs_whole_run=True),
+    CheckDefinition("bugs", ("gate1",), of_tests=lambda t: check_bugs(t.context.subject.documents)),
+    CheckDefinition("criteria", _OF_TESTS, of_tests=_criteria, needs_watch=True),
+    CheckDefinition("proof", ("story",), of_tests=lambda t: check_proof(t.context, t.now)),
+    CheckDefinition("matrix", ("story",)),
+    CheckDefinition("health", ("gate2",)),
+    CheckDefinition("latency", ("gate2",)),
+    CheckDefinition("pages", ("gate2",)),
+    CheckDefinition("escaping", ("gate2",)),
+    CheckDefinition("accessibility", ("gate2",)),
+    CheckDefinition("contrast", ("gate2",)),
+    CheckDefinition("lighthouse", ("gate2",)),
+    CheckDefinition("persistence", ("gate2",)),
+    CheckDefinition("exposure", ("gate2",)),
+    CheckDefinition(
+        "secrets", ("story", "security-audit"), of_code=lambda context: new_secrets(context.change)
+    ),
+    CheckDefinition("dependency-audit", ("security-audit",)),
+    CheckDefinition("unsafe-code", ("security-audit",)),
+    CheckDefinition(
+        "command", ("story", "merge"), of_tests=lambda t: check_commands(t.context, t.now), can_waive=False
+    ),
 )
 
 

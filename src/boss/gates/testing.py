@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from boss.gates.checks.outcomes import OldFailures, check_tests, old_failures
+from boss.gates.context import CheckContext
 from boss.gates.history import History, read_history
 from boss.gates.inspection.inventory import Inventory, holds_test_code
 from boss.gates.mutation.probed_copy import ProbedCopy
 from boss.gates.mutation.watch import Watch, watch_tests
 from boss.gates.results import Check
 from boss.gates.toolchains.base import Results
-from boss.gates.trial import Trial
 
 
 @dataclass
 class Tested:
     __test__ = False
 
-    trial: Trial
+    context: CheckContext
     gate: str
     now: Results
     old: OldFailures
@@ -31,7 +31,7 @@ class Tested:
     _watch: Watch | None = None
 
     async def history(self) -> History:
-        self._history = self._history or await read_history(self.trial, self.now)
+        self._history = self._history or await read_history(self.context, self.now)
         return self._history
 
     async def watch(self) -> Watch:
@@ -45,19 +45,24 @@ class Tested:
 
     async def has_tests(self) -> bool:
         """Or had: a change that keeps every test from running does not make it a project without tests."""
-        now, trial = self.now, self.trial
-        if now.tests or now.faults or now.unavailable or any(t.config.test for t in trial.toolchains):
+        now, context = self.now, self.context
+        if now.tests or now.faults or now.unavailable or any(t.config.test for t in context.toolchains):
             return True
-        return bool((await trial.base_results()).tests)
+        return bool((await context.base_results()).tests)
 
 
-async def run_tests(trial: Trial, gate: str, stack: contextlib.AsyncExitStack) -> Tested:
-    now = await trial.results()
+async def run_tests(context: CheckContext, gate: str, stack: contextlib.AsyncExitStack) -> Tested:
+    now = await context.results()
     if unplaced := {test.file for test in now.failures if not test.line and holds_test_code(test.file)}:
-        written = Inventory({path: trial.change.text(path) for path in unplaced}, now.tests)
+        written = Inventory({path: context.change.text(path) for path in unplaced}, now.tests)
         now = replace(now, tests=written.placed(now.tests))
-    left_out = await trial.checkouts.left_out(trial.site) if now.failures or now.faults else []
-    old = old_failures(now, await trial.base_results(), left_out) if now.failures else OldFailures()
+    left_out = await context.checkouts.left_out(context.site) if now.failures or now.faults else []
+    old = old_failures(now, await context.base_results(), left_out) if now.failures else OldFailures()
     return Tested(
-        trial, gate, now, old, check_tests(now, old, left_out, has_toolchain=bool(trial.toolchains)), stack
+        context,
+        gate,
+        now,
+        old,
+        check_tests(now, old, left_out, has_toolchain=bool(context.toolchains)),
+        stack,
     )

@@ -11,7 +11,7 @@ from boss.state import claims, execution, stages
 from boss.state.adoption import adopt
 from boss.state.execution import Execution
 from boss.state.journal import Journal
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.state.stages import Stage, StageStatus
 
 _STUBS = {
@@ -25,22 +25,22 @@ _STUBS = {
 }
 
 
-def initialize(place: Place) -> list[str]:
+def initialize(run_dir: RunDirectory) -> list[str]:
     """Make the feature's folder and state. Returns the placeholders that it added."""
-    _refuse_live_run(place)
-    missing = [name for name in _STUBS if not os.path.lexists(place.folder / name)]
+    _refuse_live_run(run_dir)
+    missing = [name for name in _STUBS if not os.path.lexists(run_dir.folder / name)]
     try:
-        place.folder.mkdir(parents=True, exist_ok=True)
+        run_dir.folder.mkdir(parents=True, exist_ok=True)
         for name in missing:
-            (place.folder / name).write_text(_STUBS[name])
+            (run_dir.folder / name).write_text(_STUBS[name])
     except OSError as error:
-        raise SetupError(f"Cannot write in {place.folder}: {error.strerror}.") from error
-    adopt(place)
+        raise SetupError(f"Cannot write in {run_dir.folder}: {error.strerror}.") from error
+    adopt(run_dir)
     return missing
 
 
-def read(place: Place) -> Execution:
-    with contextlib.closing(place.journal()) as journal:
+def read(run_dir: RunDirectory) -> Execution:
+    with contextlib.closing(run_dir.journal()) as journal:
         return execution.read(journal)
 
 
@@ -61,7 +61,7 @@ def why_not_retry(stage: Stage) -> str:
 
 
 def update(
-    place: Place,
+    run_dir: RunDirectory,
     number: int,
     status: StageStatus,
     *,
@@ -70,7 +70,7 @@ def update(
     claim: tuple[str, bool] | None = None,
 ) -> Execution:
     """Naming the status that the stage already has records the artifacts and the claim without a move."""
-    with _editing(place) as (journal, state):
+    with _editing(run_dir) as (journal, state):
         stage = state.stages[number]
         if status != stage.status or not (artifacts or claim):
             _move(journal, state, number, status, reason)
@@ -82,24 +82,24 @@ def update(
     return state
 
 
-def retry(place: Place, number: int) -> Execution:
-    with _editing(place) as (journal, state):
+def retry(run_dir: RunDirectory, number: int) -> Execution:
+    with _editing(run_dir) as (journal, state):
         _move(journal, state, number, "retrying")
         _move(journal, state, number, "running")
     return state
 
 
-def fire_hooks(place: Place, number: int, status: StageStatus) -> list[str]:
+def fire_hooks(run_dir: RunDirectory, number: int, status: StageStatus) -> list[str]:
     """Run the plugins' hooks for a move that has been made, and return what they have to say."""
     hook = {"running": "pre-stage", "completed": "post-stage"}.get(status)
     if not hook:
         return []
     from boss.plugins import hooks  # slow to import, and `boss stage check` has no need of it
 
-    root = place.root
-    with contextlib.closing(place.journal()) as journal:
+    root = run_dir.root
+    with contextlib.closing(run_dir.journal()) as journal:
         results = asyncio.run(
-            hooks.fire(hook, root=root, policy_root=root, feature=place.name, stage=number, journal=journal)
+            hooks.fire(hook, root=root, policy_root=root, feature=run_dir.name, stage=number, journal=journal)
         )
     failures = [f"The {hook} hook of {each.plugin} {each.problem}." for each in results if not each.ok]
     return [each.output for each in results if each.output] + failures
@@ -118,15 +118,15 @@ def _move(
 
 
 @contextlib.contextmanager
-def _editing(place: Place) -> Iterator[tuple[Journal, Execution]]:
-    with contextlib.closing(place.journal()) as journal, execution.editing(journal) as state:
-        _refuse_live_run(place)
+def _editing(run_dir: RunDirectory) -> Iterator[tuple[Journal, Execution]]:
+    with contextlib.closing(run_dir.journal()) as journal, execution.editing(journal) as state:
+        _refuse_live_run(run_dir)
         yield journal, state
 
 
-def _refuse_live_run(place: Place) -> None:
-    if (process := place.running_process()) is not None:
+def _refuse_live_run(run_dir: RunDirectory) -> None:
+    if (process := run_dir.running_process()) is not None:
         raise SetupError(
-            f"A run (process {process}) is working on {place.name}, and moves its stages itself.",
+            f"A run (process {process}) is working on {run_dir.name}, and moves its stages itself.",
             "Wait for it to end, or stop it first.",
         )

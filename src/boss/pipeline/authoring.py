@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from boss.agents.guards import EVERYTHING
-from boss.agents.seam import Declined, NoValidAnswer
+from boss.agents.interface import Declined, NoValidAnswer
 from boss.errors import Blocked
 from boss.pipeline import templates
 from boss.pipeline.answers import Document, Prd
@@ -20,7 +20,7 @@ _PLAIN_TEMPLATE = "# {{TITLE}}\n\n## Summary\n\n{{SUMMARY}}\n\n{{FURTHER_SECTION
 
 
 @dataclass(frozen=True)
-class Commission:
+class DocumentRequest:
     """What a role is asked to write, and what it is told."""
 
     role: str
@@ -35,7 +35,10 @@ class Commission:
 
 
 async def author(
-    feature: Feature, order: Commission, shape: type[D], faults: Callable[[D], Sequence[str]] = lambda _: ()
+    feature: Feature,
+    order: DocumentRequest,
+    shape: type[D],
+    faults: Callable[[D], Sequence[str]] = lambda _: (),
 ) -> D:
     """The role's document, which follows its template."""
 
@@ -78,7 +81,7 @@ async def until_answered(
 async def _ask(
     feature: Feature,
     task: str,
-    order: Commission,
+    order: DocumentRequest,
     feedback: Sequence[str],
     shape: type[D],
     faults: Callable[[D], Sequence[str]],

@@ -65,13 +65,15 @@ async def _start(
         )
         return
     empty, sample = (copy.variables | {"DATA_DIR": str(bench.folder / name)} for name in ("empty", "sample"))
-    bench.empty_url = (await stack.enter_async_context(local.trial(site, chosen, config, empty))).home_url
+    bench.empty_url = (
+        await stack.enter_async_context(local.run_temporarily(site, chosen, config, empty))
+    ).home_url
     if command := config.sample_data or proposal.sample_data:
         filled = await Shell(site, config, log, sample).run("sample_data", command)
         bench.sign_in = filled.tail(1500)
         built = replace(chosen, build="")
         bench.sample_url = (
-            await stack.enter_async_context(local.trial(site, built, config, sample))
+            await stack.enter_async_context(local.run_temporarily(site, built, config, sample))
         ).home_url
 
 

@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from boss.gates.performance.chromium import find_browser
+from boss.gates.running_app.chromium import find_browser
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Dialog, Page, Response

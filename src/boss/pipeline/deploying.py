@@ -18,7 +18,7 @@ from boss.gates.runner import BUILT_IN, run_gates
 from boss.gates.subject import Subject
 from boss.pipeline import workspace
 from boss.plugins.manifest import SECURITY_AUDIT
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 
 _SET_START = "Set `start` under [deploy] in .boss/config.toml."
@@ -38,9 +38,13 @@ async def deploy(app: App, removed: Sequence[str], on_note: Callable[[str], None
     waivers.check_names(config, app.project)
     if chosen.target != "local" and (edited := await workspace.unjudged_edits(git)):
         raise SetupError(edited, "Commit or stash them.")
-    place = Place(app.project, "feature", feature) if feature else Place(app.project, "build", app.name)
+    run_dir = (
+        RunDirectory(app.project, "feature", feature)
+        if feature
+        else RunDirectory(app.project, "build", app.name)
+    )
     if not releases.is_serving(app, commit, chosen, config.deploy):
-        last = receipt.read(place) if feature else None
+        last = receipt.read(run_dir) if feature else None
         judged = replace(
             subject,
             base=await git.resolve(last.base) if last and last.base else None,
@@ -58,7 +62,7 @@ async def deploy(app: App, removed: Sequence[str], on_note: Callable[[str], None
                 f"{commit[:12]} did not pass the gates, so nothing was changed:\n{report.evidence(5)}",
                 "Mend that and commit, then run `boss app deploy` again.",
             )
-    return commit, await deliver(place, candidate(subject, feature))
+    return commit, await deliver(run_dir, candidate(subject, feature))
 
 
 async def start(app: App) -> list[str]:

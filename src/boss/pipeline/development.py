@@ -5,9 +5,9 @@ import itertools
 
 import msgspec
 
-from boss.build.answers import Resolution
-from boss.build.assignment import Assignment, Lens, Product, RoleBrief
-from boss.build.resolutions import read as read_resolutions
+from boss.builder.answers import Resolution
+from boss.builder.assignment import Assignment, Lens, Product, RoleBrief
+from boss.builder.resolutions import read as read_resolutions
 from boss.documents import specs, stories
 from boss.documents.specs import Deferred
 from boss.documents.stories import Story

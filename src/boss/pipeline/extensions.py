@@ -6,7 +6,7 @@ from boss.gates.results import GateReport
 from boss.gates.runner import run_gates
 from boss.pipeline import tracking
 from boss.pipeline.answers import Document
-from boss.pipeline.authoring import Commission, author
+from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.templates import ARTIFACTS
 from boss.plugins import registry
@@ -20,10 +20,10 @@ def artifacts(feature: Feature, up_to_stage: int) -> list[str]:
 async def add_artifacts(feature: Feature, stage: int) -> None:
     for role in registry.roles_for(feature.run.policy_root, stage):
         reading = [*ARTIFACTS[:-1], *artifacts(feature, stage - 1)]
-        order = Commission(role.name, role.artifact, reading, role_prompt=role.prompt)
+        order = DocumentRequest(role.name, role.artifact, reading, role_prompt=role.prompt)
         answer = await author(feature.within(f"stage-{stage}"), order, Document)
 
-        async def save(order: Commission = order, answer: Document = answer) -> None:
+        async def save(order: DocumentRequest = order, answer: Document = answer) -> None:
             feature.save(order.artifact, stage, answer.document, {"role": order.role})
             await feature.commit(f"add {order.artifact}")
 

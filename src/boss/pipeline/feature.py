@@ -36,7 +36,7 @@ class Feature:
 
     @property
     def name(self) -> str:
-        return self.run.place.name
+        return self.run.directory.name
 
     @property
     def folder(self) -> str:
@@ -147,9 +147,9 @@ class Feature:
             run.config,
             run.policy_root,
             self.base,
-            run.place,
+            run.directory,
             run.journal,
             run.env,
             delivers_app=not self.pack.config.skip_deploy,
-            project=run.place.root,
+            project=run.directory.root,
         )

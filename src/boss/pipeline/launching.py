@@ -14,7 +14,7 @@ from boss.gates.results import Check, Gate, GateReport, Problem
 from boss.gates.runner import run_gates
 from boss.pipeline import deploying, extensions, quality, workspace
 from boss.pipeline.answers import DeployPlan
-from boss.pipeline.authoring import Commission, author
+from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
 from boss.state import branches, feedback
@@ -74,7 +74,7 @@ async def plan(feature: Feature, report: GateReport) -> tuple[DeployPlan | None,
 
 async def _ask(feature: Feature, faults: list[str]) -> DeployPlan:
     role = "devops" if "devops" in feature.pack.roles else feature.pack.developers[0]
-    order = Commission(
+    order = DocumentRequest(
         role,
         "deploy-report.md",
         ["architecture.md", "tech-review.md", *extensions.artifacts(feature, 3)],
@@ -137,7 +137,7 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
     if proposal and branches.load(run.journal):  # the live app runs only what has been merged
         feature.save("deploy-report.md", 4, proposal.document, {"status": "rehearsed"})
     elif proposal:
-        launch.save(run.place, chosen)
+        launch.save(run.directory, chosen)
         if chosen.target == "local" and not running.status(_app(feature)).running:
             run.forget("deliver")
         delivery = await run.step("deliver", Delivery, lambda: _deliver(feature, chosen), "deploying")
@@ -159,7 +159,7 @@ async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
     if chosen.target != "local" and (edited := await workspace.unjudged_edits(run.project)):
         raise Paused(edited, f"Commit or stash them, then run `{feature.resume_command}`.")
     judged = replace(feature.subject(), launch=chosen, revision=await run.git.head())
-    delivery = await deliver(run.place, deploying.candidate(judged, feature.name))
+    delivery = await deliver(run.directory, deploying.candidate(judged, feature.name))
     for warning in delivery.warnings:
         run.journal.log("warning", "deploy", warning)
     return delivery
@@ -170,7 +170,7 @@ async def _code_commit(feature: Feature) -> str:
 
 
 def _app(feature: Feature) -> apps.App:
-    return apps.named(feature.run.place.root, feature.run.config.deploy.app)
+    return apps.named(feature.run.directory.root, feature.run.config.deploy.app)
 
 
 def _effective(feature: Feature, proposal: DeployPlan) -> Launch:

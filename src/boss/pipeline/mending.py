@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from boss.build import followup
+from boss.builder import followup
 from boss.deploy import launch
 from boss.deploy.delivery import Delivery
 from boss.deploy.releases import FailedOnData

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from boss.documents import criteria
 from boss.pipeline import contrast, scope
 from boss.pipeline.answers import Document, Objection, Prd, Scoped, UiSpec
-from boss.pipeline.authoring import Commission, author
+from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 
 
@@ -46,7 +46,7 @@ async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
 
 
 async def _write_prd(feature: Feature, feedback: Sequence[str]) -> None:
-    order = Commission("pm", "prd.md", job=feature.prompt("_scope"), feedback=feedback)
+    order = DocumentRequest("pm", "prd.md", job=feature.prompt("_scope"), feedback=feedback)
     prd = await author(feature, order, Prd, lambda answer: criteria.faults(answer.document))
 
     async def save() -> None:
@@ -65,12 +65,12 @@ def save_prd(feature: Feature, document: str, answer: Scoped) -> None:
 
 
 async def _architecture(feature: Feature, feedback: dict[str, list[str]], wanted: bool) -> Document | None:
-    order = Commission("architect", "architecture.md", ["prd.md"], feedback=feedback["architecture.md"])
+    order = DocumentRequest("architect", "architecture.md", ["prd.md"], feedback=feedback["architecture.md"])
     return await author(feature, order, Document) if wanted else None
 
 
 async def _ui_spec(feature: Feature, feedback: dict[str, list[str]], wanted: bool) -> UiSpec | None:
-    order = Commission("ui-designer", "ui-spec.md", ["prd.md"], feedback=feedback["ui-spec.md"])
+    order = DocumentRequest("ui-designer", "ui-spec.md", ["prd.md"], feedback=feedback["ui-spec.md"])
     return await author(feature, order, UiSpec, _low_contrast) if wanted else None
 
 

@@ -18,7 +18,7 @@ from boss.pipeline.answers import Bug, Severity
 from boss.pipeline.feature import BUGS, REMOVED, STANDING, Feature
 from boss.pipeline.workspace import EARLIER
 from boss.state import handover
-from boss.state.places import Place, feature_names, feature_place
+from boss.state.run_dirs import RunDirectory, feature_dir, feature_names
 from boss.system.files import write_atomic
 
 _QA_REPORT = "qa-report.md"
@@ -26,34 +26,35 @@ _PLAN = (*splitting.PLAN, "tasks.md")
 _RECORDS = (specs.STORIES_FOLDER, stories.FILE_NAME, "SPEC.md", deferred.FILE_NAME)
 
 
-def is_delivered(place: Place) -> bool:
-    return (place.folder / receipt.FILE_NAME).exists()
+def is_delivered(run_dir: RunDirectory) -> bool:
+    return (run_dir.folder / receipt.FILE_NAME).exists()
 
 
-def of_app(root: Path, app: str) -> Place | None:
+def of_app(root: Path, app: str) -> RunDirectory | None:
     """The feature that describes the whole app: it was built from nothing, or has been changed since."""
     name = app or load_config(root).deploy.app
     whole = {
-        place: delivered.policy.deploy.app
-        for place in (feature_place(root, feature) for feature in feature_names(root))
-        if (delivered := receipt.read(place)) and (not delivered.base or (place.folder / EARLIER).exists())
+        run_dir: delivered.policy.deploy.app
+        for run_dir in (feature_dir(root, feature) for feature in feature_names(root))
+        if (delivered := receipt.read(run_dir))
+        and (not delivered.base or (run_dir.folder / EARLIER).exists())
     }
-    adopted = [place for place in whole if whole[place] == place.name and not app]
-    products = [place for place in whole if whole[place] == name] or adopted
+    adopted = [run_dir for run_dir in whole if whole[run_dir] == run_dir.name and not app]
+    products = [run_dir for run_dir in whole if whole[run_dir] == name] or adopted
     if len(products) > 1:
-        names = ", ".join(place.name for place in products)
+        names = ", ".join(run_dir.name for run_dir in products)
         raise SetupError(f"This project has several products: {names}.", "Name one with --feature.")
     return products[0] if products else None
 
 
-def app_of(place: Place) -> str:
-    app = lookup.of_feature(place.root, place.name)
+def app_of(run_dir: RunDirectory) -> str:
+    app = lookup.of_feature(run_dir.root, run_dir.name)
     return app.name if app else ""
 
 
 async def take_over(feature: Feature) -> None:
     """Carry what still holds into this run, and move the last run's stories out of its way."""
-    run, delivered = feature.run, receipt.read(feature.run.place)
+    run, delivered = feature.run, receipt.read(feature.run.directory)
     assert delivered is not None
 
     async def inherit() -> tuple[str, str]:

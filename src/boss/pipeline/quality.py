@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import msgspec
 
-from boss.build.answers import Resolution
+from boss.builder.answers import Resolution
 from boss.documents import criteria
 from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import gaps
-from boss.gates.performance import chromium
 from boss.gates.results import GateReport
 from boss.gates.runner import BUILT_IN, confirm, run_gates
+from boss.gates.running_app import chromium
 from boss.gates.subject import Subject
 from boss.pipeline import extensions, splitting, tracking
 from boss.pipeline.answers import Bug

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from boss.documents.amendments import amended
 from boss.pipeline import extensions, scope
 from boss.pipeline.answers import Critique, Objection, TechReview
-from boss.pipeline.authoring import Commission, author
+from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.state.checkpoints import Question
 
@@ -50,9 +50,9 @@ async def _amend(feature: Feature, job: str) -> None:
     await feature.run.once("tech-review/save", lambda: _save(feature, critique, []))
 
 
-def _order(feature: Feature, job: str) -> Commission:
+def _order(feature: Feature, job: str) -> DocumentRequest:
     reading = PLAN_DOCUMENTS + extensions.artifacts(feature, 1)
-    return Commission("tech-lead", "tech-review.md", reading, job)
+    return DocumentRequest("tech-lead", "tech-review.md", reading, job)
 
 
 async def _save(feature: Feature, review: Critique, objections: list[Objection]) -> None:

@@ -12,7 +12,7 @@ from boss.epic import schedule
 from boss.errors import SetupError
 from boss.pipeline import extensions
 from boss.pipeline.answers import Objection, Tasks
-from boss.pipeline.authoring import Commission, author
+from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.pipeline.task_lists import stories_from_tasks
 from boss.system.files import read_text, write_atomic
@@ -112,7 +112,7 @@ async def _ask_scrum_master(feature: Feature, wanted: Mapping[str, str]) -> Task
         return [*schedule.problems(planned), *criteria.assignment_faults(wanted, planned), *absent]
 
     job = feature.prompt("split", criteria=wanted, developers=developers)
-    order = Commission("scrum-master", "tasks.md", PLAN + extensions.artifacts(feature, 1), job)
+    order = DocumentRequest("scrum-master", "tasks.md", PLAN + extensions.artifacts(feature, 1), job)
     return await author(feature, order, Tasks, faults)
 
 

@@ -20,9 +20,9 @@ from boss.gates.subject import Subject
 from boss.pipeline import packs, product, templates, workspace
 from boss.pipeline.request import MAX_REQUIREMENT_BYTES, FeatureRequest
 from boss.runs import branching, lifecycle
-from boss.runs.branching import Wish
+from boss.runs.branching import BranchOptions
 from boss.state.adoption import adopt
-from boss.state.places import RESERVED_NAMES, Place, feature_place
+from boss.state.run_dirs import RESERVED_NAMES, RunDirectory, feature_dir
 from boss.system.files import read_text
 from boss.system.git import Git
 from boss.system.names import slugify
@@ -63,99 +63,108 @@ def title_of(requirement: str) -> str:
     return shortened(next((line.strip("# \t") for line in lines if any(map(str.isalnum, line))), ""), 200)
 
 
-def place_of(root: Path, feature: str | None, requirement: str) -> Place:
+def place_of(root: Path, feature: str | None, requirement: str) -> RunDirectory:
     name = feature if feature is not None else slugify(title_of(requirement), fallback="feature")
-    return feature_place(root, f"{name}-feature" if feature is None and name in RESERVED_NAMES else name)
+    return feature_dir(root, f"{name}-feature" if feature is None and name in RESERVED_NAMES else name)
 
 
-def unclaimed_place(root: Path, requirement: str) -> Place:
+def unclaimed_place(root: Path, requirement: str) -> RunDirectory:
     """Two requirements may begin alike. Only the same one again leads to the same feature."""
     first = place_of(root, None, requirement)
-    others = (feature_place(root, f"{first.name}-{number}") for number in itertools.count(2))
+    others = (feature_dir(root, f"{first.name}-{number}") for number in itertools.count(2))
     return next(
-        place
-        for place in itertools.chain([first], others)
-        if not (record := lifecycle.read_record(place)) or record.request.get("requirement") == requirement
+        run_dir
+        for run_dir in itertools.chain([first], others)
+        if not (record := lifecycle.read_record(run_dir)) or record.request.get("requirement") == requirement
     )
 
 
-def is_change(place: Place, requirement: str) -> bool:
+def is_change(run_dir: RunDirectory, requirement: str) -> bool:
     """The same words again are no change, and are refused as a repeat."""
-    return product.is_delivered(place) and requirement != earlier_requirement(place)
+    return product.is_delivered(run_dir) and requirement != earlier_requirement(run_dir)
 
 
-def last_request(place: Place) -> FeatureRequest | None:
-    record = lifecycle.read_record(place)
+def last_request(run_dir: RunDirectory) -> FeatureRequest | None:
+    record = lifecycle.read_record(run_dir)
     return msgspec.convert(record.request, FeatureRequest) if record else None
 
 
-def last_pack(place: Place) -> str:
+def last_pack(run_dir: RunDirectory) -> str:
     """A clone has no record of the last run, only its report."""
-    if request := last_request(place):
+    if request := last_request(run_dir):
         return request.pack
-    report = place.folder / "qa-report.md"
+    report = run_dir.folder / "qa-report.md"
     front = frontmatter.split(read_text(report), str(report))[0] if report.exists() else {}
     return str(front.get("pack") or "default")
 
 
-def earlier_requirement(place: Place) -> str:
+def earlier_requirement(run_dir: RunDirectory) -> str:
     """What a feature that is being continued was started with; failing that, its PRD's summary."""
-    if request := last_request(place):
+    if request := last_request(run_dir):
         return request.requirement
-    prd = place.folder / "prd.md"
+    prd = run_dir.folder / "prd.md"
     if not is_written(prd):
-        return place.name
+        return run_dir.name
     front, body = frontmatter.split(read_text(prd), str(prd))
-    return str(front.get("requirement") or sections.summary(body) or title_of(body) or place.name)
+    return str(front.get("requirement") or sections.summary(body) or title_of(body) or run_dir.name)
 
 
 def begin(
-    place: Place,
+    run_dir: RunDirectory,
     request: FeatureRequest,
     *,
     agent: str | None,
     record_to: Path | None = None,
     inputs: list[str] | None = None,
     continuing: bool = False,
-    wish: Wish | None = None,
+    branch_options: BranchOptions | None = None,
 ) -> None:
-    config = load_config(place.root).for_app(request.app)
+    config = load_config(run_dir.root).for_app(request.app)
     name = choice.choose(agent, config.agent)
-    _check_folder(place, request, continuing)
-    git = Git(place.root)
-    asyncio.run(_check_set_up(git, place, request, config, inputs or []))
-    if record_to and record_to.resolve().is_relative_to(place.root):
+    _check_folder(run_dir, request, continuing)
+    git = Git(run_dir.root)
+    asyncio.run(_check_set_up(git, run_dir, request, config, inputs or []))
+    if record_to and record_to.resolve().is_relative_to(run_dir.root):
         raise SetupError("--record names a folder inside the project.", "Record to a folder outside it.")
-    adopt(place)
+    adopt(run_dir)
     title = title_of(request.requirement)
-    choose = functools.partial(branching.choose, place, config, wish or Wish(), title=title, agent=name)
-    asyncio.run(workspace.prepare(git, place, inputs or [], choose))
-    lifecycle.begin(place, request, title=title, target=place.name, agent=name, record_to=record_to)
+    choose = functools.partial(
+        branching.choose, run_dir, config, branch_options or BranchOptions(), title=title, agent=name
+    )
+    asyncio.run(workspace.prepare(git, run_dir, inputs or [], choose))
+    lifecycle.begin(run_dir, request, title=title, target=run_dir.name, agent=name, record_to=record_to)
 
 
-def begin_change(place: Place, requirement: str, wish: Wish) -> None:
+def begin_change(run_dir: RunDirectory, requirement: str, branch_options: BranchOptions) -> None:
     """A change with the agent and the options of the feature's last run."""
-    record, last, text = lifecycle.read_record(place), last_request(place), _checked(requirement)
-    if not (record and last and is_change(place, text)):
+    record, last, text = lifecycle.read_record(run_dir), last_request(run_dir), _checked(requirement)
+    if not (record and last and is_change(run_dir, text)):
         raise SetupError("That is no change to a delivered product.", "Say what should be different.")
-    app = product.app_of(place)
+    app = product.app_of(run_dir)
     request = msgspec.structs.replace(
         last, requirement=text, roles="auto", continue_from=1, is_unnamed=False, is_change=True, app=app
     )
-    begin(place, request, agent=None if record.agent.startswith("replay") else record.agent, wish=wish)
+    begin(
+        run_dir,
+        request,
+        agent=None if record.agent.startswith("replay") else record.agent,
+        branch_options=branch_options,
+    )
 
 
-def _check_folder(place: Place, request: FeatureRequest, continuing: bool) -> None:
-    folder = f".boss/{place.name}"
-    if pid := place.running_process():
-        raise SetupError(f"{place.name} is already running (process {pid}).", "Follow it with `boss status`.")
+def _check_folder(run_dir: RunDirectory, request: FeatureRequest, continuing: bool) -> None:
+    folder = f".boss/{run_dir.name}"
+    if pid := run_dir.running_process():
+        raise SetupError(
+            f"{run_dir.name} is already running (process {pid}).", "Follow it with `boss status`."
+        )
     if request.is_change:
         return
-    written = [name for name in (*templates.ARTIFACTS, "stories.yaml") if is_written(place.folder / name)]
+    written = [name for name in (*templates.ARTIFACTS, "stories.yaml") if is_written(run_dir.folder / name)]
     if written and not continuing:
         raise SetupError(
             f"{folder} already has {', '.join(written)}.",
-            f"Use `boss resume {place.name}`, redo it from a stage with --continue-from, "
+            f"Use `boss resume {run_dir.name}`, redo it from a stage with --continue-from, "
             "or name a new feature with --feature.",
         )
     needed = _NEEDED_TO_CONTINUE.get(request.continue_from, ())
@@ -164,7 +173,7 @@ def _check_folder(place: Place, request: FeatureRequest, continuing: bool) -> No
             f"Stage {request.continue_from} needs {' or '.join(needed)} in {folder}.",
             "Continue from an earlier stage, or check --feature.",
         )
-    if request.continue_from <= 2 and any(place.folder.glob("stories/*.md")):
+    if request.continue_from <= 2 and any(run_dir.folder.glob("stories/*.md")):
         raise SetupError(
             f"{folder}/stories holds the records of built stories, which a new plan would be mistaken for.",
             "Name a new feature with --feature, or remove that folder and commit.",
@@ -172,21 +181,21 @@ def _check_folder(place: Place, request: FeatureRequest, continuing: bool) -> No
 
 
 async def _check_set_up(
-    git: Git, place: Place, request: FeatureRequest, config: Config, inputs: list[str]
+    git: Git, run_dir: RunDirectory, request: FeatureRequest, config: Config, inputs: list[str]
 ) -> None:
-    chosen = packs.for_request(request, place.root)
+    chosen = packs.for_request(request, run_dir.root)
     pack, config = chosen.config, chosen.applied_to(config)
-    runner.check_names(pack.gates, place.root)
-    waivers.check_names(config, place.root)
+    runner.check_names(pack.gates, run_dir.root)
+    waivers.check_names(config, run_dir.root)
     for artifact in templates.ARTIFACTS:
-        templates.load(artifact, place.root, request.language)
-    await workspace.check(git, place, inputs)
+        templates.load(artifact, run_dir.root, request.language)
+    await workspace.check(git, run_dir, inputs)
     if (
         config.deploy.port
         and not pack.skip_deploy
         and launch.effective(None, config.deploy).target == "local"
     ):
-        running.require_port(apps.named(place.root, config.deploy.app), config.deploy.port)
+        running.require_port(apps.named(run_dir.root, config.deploy.app), config.deploy.port)
     if 4 in pack.stages:
         names = [name for name in pack.gates if name != "gate2" or not pack.skip_deploy]
-        await readiness.require_tools(names, Subject(git, config, place.root))
+        await readiness.require_tools(names, Subject(git, config, run_dir.root))

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from boss.agents.guards import EVERYTHING
-from boss.build import lenses
+from boss.builder import lenses
 from boss.pipeline import bench, browser, extensions, quality, scope, splitting
 from boss.pipeline.answers import Bug, CodeReview, DeployPlan, QaReport, Retest
-from boss.pipeline.authoring import Commission, author, until_answered
+from boss.pipeline.authoring import DocumentRequest, author, until_answered
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
 from boss.state import handover
@@ -57,7 +57,7 @@ async def _test(feature: Feature, found: Findings, proposal: DeployPlan | None) 
             bugs=found.to_retest,
         )
         reading = ["prd.md", *extensions.artifacts(feature, 3)]
-        order = Commission("qa", "qa-report.md", reading, job, tries_things=True)
+        order = DocumentRequest("qa", "qa-report.md", reading, job, tries_things=True)
         answer = await author(feature, order, QaReport, faults)
     scope.tried(feature, answer.first_steps, answer.left_out)
     proofs = found.proofs | {proof.id: proof.tests for proof in answer.criteria}

@@ -14,7 +14,7 @@ from boss.runs import policy
 from boss.runs.conventions import Conventions
 from boss.runs.policy import POLICY_PATHS
 from boss.runs.run import Run
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 from boss.system.lists import listed
 
@@ -35,15 +35,15 @@ def new_project_paths(root: Path, inputs: Sequence[str]) -> list[str]:
     return names
 
 
-async def check(git: Git, place: Place, inputs: Sequence[str]) -> None:
+async def check(git: Git, run_dir: RunDirectory, inputs: Sequence[str]) -> None:
     """Refuse, having changed nothing, a folder in which a run could mix with the user's own work."""
     await git.require_identity()
     if await _is_new(git):
         new_project_paths(git.root, inputs)
         return
-    if (await git.attempt("check-ignore", "--no-index", "-q", f".boss/{place.name}/prd.md")).ok:
+    if (await git.attempt("check-ignore", "--no-index", "-q", f".boss/{run_dir.name}/prd.md")).ok:
         raise SetupError("git ignores .boss/, where Boss commits its documents.", "Remove that ignore rule.")
-    await require_clean(git, apart_from=_own_paths(place, inputs))
+    await require_clean(git, apart_from=_own_paths(run_dir, inputs))
 
 
 async def require_clean(git: Git, apart_from: Sequence[str] = ()) -> None:
@@ -58,22 +58,25 @@ async def require_clean(git: Git, apart_from: Sequence[str] = ()) -> None:
 
 
 async def prepare(
-    git: Git, place: Place, inputs: Sequence[str], choose_branch: Callable[..., Awaitable[Conventions]]
+    git: Git,
+    run_dir: RunDirectory,
+    inputs: Sequence[str],
+    choose_branch: Callable[..., Awaitable[Conventions]],
 ) -> None:
     """Make the repository if there is none, and commit the run's inputs so that they cannot be lost."""
-    paths = [path for path in _own_paths(place, inputs) if (git.root / path).exists()]
+    paths = [path for path in _own_paths(run_dir, inputs) if (git.root / path).exists()]
     if await _is_new(git):
         paths = new_project_paths(git.root, inputs)
         await git.raw("init", "--quiet")
     conventions = await choose_branch(inputs=paths)
-    git, meta = Git(place.checkout), f".boss/{place.name}/.meta"
+    git, meta = Git(run_dir.checkout), f".boss/{run_dir.name}/.meta"
     if await git.names("ls-files", "-z", "--", meta):
         await git.raw("rm", "-r", "--cached", "--force", "--quiet", "--", meta)
-        await conventions.commit(git, f"chore({place.name}): stop tracking the run's state", ())
+        await conventions.commit(git, f"chore({run_dir.name}): stop tracking the run's state", ())
     if paths := await git.names("ls-files", "-z", "-co", "--exclude-standard", "--", *paths) if paths else []:
-        await conventions.commit(git, f"chore({place.name}): add the run's inputs", paths)
+        await conventions.commit(git, f"chore({run_dir.name}): add the run's inputs", paths)
     if await git.resolve("HEAD") is None:
-        subjects = await conventions.subjects(git, f"chore({place.name}): start the project")
+        subjects = await conventions.subjects(git, f"chore({run_dir.name}): start the project")
         await git.raw("commit", "--quiet", "--allow-empty", "-m", subjects[0])
 
 
@@ -81,7 +84,7 @@ async def commit_accepted_policy(run: Run) -> None:
     """An edit that `boss resume` accepted belongs to the delivery. Any other stays uncommitted."""
     edited = await run.project.names("ls-files", "-z", "-mo", "--exclude-standard", "--", *POLICY_PATHS)
     if edited and not policy.changes(run.journal, run.project.root):
-        await run.workspace.take_edits(f"chore({run.place.name}): change the policy", edited)
+        await run.workspace.take_edits(f"chore({run.directory.name}): change the policy", edited)
 
 
 async def base_revision(run: Run, request: FeatureRequest) -> str | None:
@@ -97,8 +100,8 @@ async def base_revision(run: Run, request: FeatureRequest) -> str | None:
 
 async def _base_of_change(run: Run) -> str:
     """HEAD; or where a change began that was built and never passed, so that its code is judged too."""
-    git, folder = run.project, f".boss/{run.place.name}"
-    app = lookup.of_feature(run.place.root, run.place.name)
+    git, folder = run.project, f".boss/{run.directory.name}"
+    app = lookup.of_feature(run.directory.root, run.directory.name)
     passed = [await git.text("log", "-1", "--format=%H", "--", f"{folder}/{receipt.FILE_NAME}")]
     passed += [release.commit for release in app.state().releases if release.number] if app else []
     since = ("log", "--format=%H", "--ignore-missing", *(f"^{commit}" for commit in passed if commit))
@@ -135,8 +138,8 @@ async def unjudged_edits(project: Git) -> str:
     )
 
 
-def _own_paths(place: Place, inputs: Sequence[str]) -> list[str]:
-    return [f".boss/{place.name}", *POLICY_PATHS, *inputs]
+def _own_paths(run_dir: RunDirectory, inputs: Sequence[str]) -> list[str]:
+    return [f".boss/{run_dir.name}", *POLICY_PATHS, *inputs]
 
 
 async def _is_new(git: Git) -> bool:

@@ -16,10 +16,10 @@ from boss.runs import hooks, lifecycle
 from boss.runs.conventions import Conventions, ticket_in
 from boss.runs.run import Run
 from boss.runs.workspace import TICKET, Worktree, make_worktree
-from boss.state import branches, places
+from boss.state import branches, run_dirs
 from boss.state.branches import OwnBranch
 from boss.state.journal import Journal
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system import snapshots, worktrees
 from boss.system.files import mirror
 from boss.system.git import Git
@@ -39,7 +39,7 @@ class Proposal(msgspec.Struct, frozen=True):
     """How many of the person's commits the base lacks."""
 
 
-class Wish(msgspec.Struct, frozen=True):
+class BranchOptions(msgspec.Struct, frozen=True):
     """What the command line says about where the work goes."""
 
     proposal: Proposal | None = None
@@ -50,9 +50,9 @@ class Wish(msgspec.Struct, frozen=True):
 
 
 async def choose(
-    place: Place,
+    run_dir: RunDirectory,
     config: Config,
-    wish: Wish,
+    branch_options: BranchOptions,
     *,
     title: str,
     agent: str,
@@ -64,22 +64,26 @@ async def choose(
     `inputs` are the paths whose uncommitted changes a branch of its own takes along. `is_continued`: it is
     the place's last run that goes on.
     """
-    person, home = Git(place.root), worktrees.home_for(place.root, agent)
+    person, home = Git(run_dir.root), worktrees.home_for(run_dir.root, agent)
     theirs = await person.position()
-    conventions = Conventions(config.git, ticket_in(theirs.branch, title) or wish.issue)
-    if place.running_process() is not None:
+    conventions = Conventions(config.git, ticket_in(theirs.branch, title) or branch_options.issue)
+    if run_dir.running_process() is not None:
         return conventions
-    if await _keeps_branch(place, wish, is_continued):
-        with lifecycle.locked(place) as journal:
-            await reopen(place, journal, config, agent)
+    if await _keeps_branch(run_dir, branch_options, is_continued):
+        with lifecycle.locked(run_dir) as journal:
+            await reopen(run_dir, journal, config, agent)
         return conventions
-    own, verdict, made, proposal = None, "allowed", None, wish.proposal
+    own, verdict, made, proposal = None, "allowed", None, branch_options.proposal
     if theirs.commit and (proposal or await hooks.installed(person)):
         name = await _free_name(person, conventions, title, proposal.taken if proposal else ())
         made, _ = await make_worktree(person, home, _folder_name(), theirs.commit, name, config)
         try:
             verdict = await hooks.verdict(
-                Git(Path(made.root)), person, conventions, may_mend=place.kind == "build", lands=not proposal
+                Git(Path(made.root)),
+                person,
+                conventions,
+                may_mend=run_dir.kind == "build",
+                lands=not proposal,
             )
             if proposal or verdict == "forbidden":
                 base = proposal.base if proposal else theirs.short_branch
@@ -89,53 +93,59 @@ async def choose(
             if not own:
                 await worktrees.delete(person, Path(made.top))
                 await person.raw("update-ref", "-d", f"refs/heads/{name}")
-    with lifecycle.locked(place) as journal:
-        await _forget(place, journal)
+    with lifecycle.locked(run_dir) as journal:
+        await _forget(run_dir, journal)
         journal.put(TICKET, conventions.ticket)
-        journal.put(ISSUE, wish.issue)
+        journal.put(ISSUE, branch_options.issue)
         journal.put(_VERDICT, verdict)
         if own and made:
             await Git(Path(made.top)).raw("reset", "--hard", "--quiet")  # a hook may have rewritten files
             dirty = [p for p in await person.uncommitted() if any(map(Path(p).is_relative_to, inputs))]
-            _move_in(place, journal, own, made, dirty)
+            _move_in(run_dir, journal, own, made, dirty)
         if proposal and proposal.unpushed:
             said = f"The pull request also holds your commits that {proposal.base} lacks: {proposal.unpushed}"
             journal.log("warning", "", said)
     return conventions
 
 
-async def _forget(place: Place, journal: Journal) -> None:
+async def _forget(run_dir: RunDirectory, journal: Journal) -> None:
     """An earlier run's branch stays, and is the person's to remove."""
-    await _remove_checkout(place, journal)
-    places.set_checkout(place.meta, None)
+    await _remove_checkout(run_dir, journal)
+    run_dirs.set_checkout(run_dir.meta, None)
     branches.forget(journal)
 
 
-async def _keeps_branch(place: Place, wish: Wish, is_continued: bool) -> bool:
+async def _keeps_branch(run_dir: RunDirectory, branch_options: BranchOptions, is_continued: bool) -> bool:
     """An epic or a feature keeps its branch until that is merged, so that no story is built twice."""
-    record, person = lifecycle.read_record(place), Git(place.root)
+    record, person = lifecycle.read_record(run_dir), Git(run_dir.root)
     if not record:
         return False
-    with lifecycle.locked(place) as journal:
+    with lifecycle.locked(run_dir) as journal:
         if not (own := branches.load(journal)):
-            return is_continued and not wish.proposal
+            return is_continued and not branch_options.proposal
         if not is_continued:
             is_on_it = (await person.position()).short_branch == own.name
-            if place.kind == "build" or not (is_on_it or await is_unmerged(person, own)):
+            if run_dir.kind == "build" or not (is_on_it or await is_unmerged(person, own)):
                 return False
-            if place.kind == "feature" and not is_on_it:
+            if run_dir.kind == "feature" and not is_on_it:
                 if not await person.resolve(f"refs/heads/{own.name}"):  # they have given it up
                     return False
                 top = await _holder(person, own)
                 free = f"git worktree remove {shlex.quote(top)} && " if top else ""
                 raise SetupError(
-                    f"{place.name} is on the branch {own.name}, which is not merged.",
+                    f"{run_dir.name} is on the branch {own.name}, which is not merged.",
                     f"Merge and pull it, use `{record.resume_command}`, name a new feature with --feature, "
                     f"or give it up with `{free}git branch -D {own.name}`.",
                 )
-        own = replace(own, base=wish.proposal.base) if wish.proposal and not own.pr else own
+        own = (
+            replace(own, base=branch_options.proposal.base) if branch_options.proposal and not own.pr else own
+        )
         branches.save(
-            journal, replace(own, pr=bool(wish.proposal) or (own.pr and is_continued and not wish.no_pr))
+            journal,
+            replace(
+                own,
+                pr=bool(branch_options.proposal) or (own.pr and is_continued and not branch_options.no_pr),
+            ),
         )
     return True
 
@@ -176,7 +186,7 @@ async def step_aside(run: Run, name: str, why: str) -> None:
         made, _ = await make_worktree(
             checkout.person, run.workspace.home, _folder_name(), tip, name, run.config
         )
-        _move_in(run.place, run.journal, own, made, checkout.lent)
+        _move_in(run.directory, run.journal, own, made, checkout.lent)
 
 
 async def ask_hooks_again(run: Run) -> None:
@@ -193,12 +203,12 @@ async def ask_hooks_again(run: Run) -> None:
         await step_aside(run, name, _forbidden(checkout.branch))
 
 
-async def reopen(place: Place, journal: Journal, config: Config, agent: str) -> None:
+async def reopen(run_dir: RunDirectory, journal: Journal, config: Config, agent: str) -> None:
     """Check the run's own branch out again. If the person has switched to it, their folder serves."""
-    person, own = Git(place.root), branches.load(journal)
-    if not own or _has_checkout(place):
+    person, own = Git(run_dir.root), branches.load(journal)
+    if not own or _has_checkout(run_dir):
         return
-    places.set_checkout(place.meta, None)
+    run_dirs.set_checkout(run_dir.meta, None)
     if (await person.position()).short_branch == own.name:
         return
     if not (tip := await _tip(person, own)):
@@ -209,39 +219,41 @@ async def reopen(place: Place, journal: Journal, config: Config, agent: str) -> 
             f"The run's branch {own.name} is checked out in {holder}.",
             "Switch to another branch there, then run `boss resume`.",
         )
-    home = worktrees.home_for(place.root, agent)
+    home = worktrees.home_for(run_dir.root, agent)
     made, _ = await make_worktree(person, home, _folder_name(), tip, own.name, config)
-    places.set_checkout(place.meta, Path(made.root))
+    run_dirs.set_checkout(run_dir.meta, Path(made.root))
 
 
 async def close(run: Run) -> None:
     """Free the branch, so that the person can switch to it. They get the records that git ignores."""
     for path in await run.project.ignored(list(run.workspace.checkout.lent)):
-        if not os.path.lexists(run.place.root / path):
-            mirror(run.project.root / path, run.place.root / path)
-    await _remove_checkout(run.place, run.journal)
+        if not os.path.lexists(run.directory.root / path):
+            mirror(run.project.root / path, run.directory.root / path)
+    await _remove_checkout(run.directory, run.journal)
 
 
-async def _remove_checkout(place: Place, journal: Journal) -> None:
-    if _has_checkout(place):
-        git = Git(place.checkout)
+async def _remove_checkout(run_dir: RunDirectory, journal: Journal) -> None:
+    if _has_checkout(run_dir):
+        git = Git(run_dir.checkout)
         top = Path(await git.text("rev-parse", "--show-toplevel"))
         if await git.uncommitted():
             journal.log("warning", "", f"Kept the worktree {top}, which has uncommitted changes")
         else:
-            await worktrees.delete(Git(place.root), top)
-            places.set_checkout(place.meta, None)
+            await worktrees.delete(Git(run_dir.root), top)
+            run_dirs.set_checkout(run_dir.meta, None)
 
 
-def _has_checkout(place: Place) -> bool:
+def _has_checkout(run_dir: RunDirectory) -> bool:
     """A copy of the project does not share the original's."""
-    return any(map(place.checkout.is_relative_to, worktrees.homes(place.root)))
+    return any(map(run_dir.checkout.is_relative_to, worktrees.homes(run_dir.root)))
 
 
-def _move_in(place: Place, journal: Journal, own: OwnBranch, made: Worktree, paths: Collection[str]) -> None:
+def _move_in(
+    run_dir: RunDirectory, journal: Journal, own: OwnBranch, made: Worktree, paths: Collection[str]
+) -> None:
     for path in paths:
-        mirror(place.root / path, Path(made.root, path))
-    places.set_checkout(place.meta, Path(made.root))
+        mirror(run_dir.root / path, Path(made.root, path))
+    run_dirs.set_checkout(run_dir.meta, Path(made.root))
     branches.save(journal, own)
     if own.why:
         journal.log("note", "", f"{own.why}, so the work goes to the branch {own.name}")

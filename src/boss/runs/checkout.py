@@ -9,8 +9,8 @@ from pathlib import Path
 from boss.errors import Paused
 from boss.state import branches
 from boss.state.journal import Journal
-from boss.state.places import checkout_of
 from boss.state.records import RUN, RunRecord
+from boss.state.run_dirs import checkout_of
 from boss.system import private_files, snapshots, worktrees
 from boss.system.files import fingerprint, mirror
 from boss.system.git import Git

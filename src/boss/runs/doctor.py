@@ -15,7 +15,7 @@ from boss.config.load import CONFIG_FILE, Config, load_config
 from boss.errors import BossError
 from boss.gates import readiness, runner, waivers
 from boss.gates.checks.tools import tools_of
-from boss.gates.performance.chromium import find_browser
+from boss.gates.running_app.chromium import find_browser
 from boss.gates.subject import Subject
 from boss.gates.toolchains import advice
 from boss.gates.toolchains.base import Toolchain

@@ -23,8 +23,8 @@ from boss.runs.checkout import Checkout
 from boss.runs.run import Approver, Run
 from boss.runs.workspace import Workspace
 from boss.state.journal import Journal
-from boss.state.places import Place
 from boss.state.records import COURSE, RUN, Outcome, RunRecord, RunStatus
+from boss.state.run_dirs import RunDirectory
 from boss.system import disk, leftovers, lock, scopes, worktrees
 from boss.system.awake import kept_awake
 from boss.system.files import write_atomic
@@ -38,15 +38,18 @@ UNFINISHED: tuple[RunStatus, ...] = ("running", "paused", "interrupted")
 
 
 @contextlib.contextmanager
-def locked(place: Place) -> Iterator[Journal]:
+def locked(run_dir: RunDirectory) -> Iterator[Journal]:
     """The journal of a place in which no other run is going on."""
-    with contextlib.closing(place.journal()) as journal, lock.exclusive(place.lock_file, what=place.name):
+    with (
+        contextlib.closing(run_dir.journal()) as journal,
+        lock.exclusive(run_dir.lock_file, what=run_dir.name),
+    ):
         upgrade.refuse_newer(journal)
         yield journal
 
 
 def begin(
-    place: Place,
+    run_dir: RunDirectory,
     request: msgspec.Struct,
     *,
     title: str,
@@ -55,8 +58,8 @@ def begin(
     record_to: Path | None = None,
 ) -> None:
     """Record a request as a new attempt, and pin the policy."""
-    waivers.check_names(load_config(place.root), place.root)
-    with locked(place) as journal, journal.transaction():
+    waivers.check_names(load_config(run_dir.root), run_dir.root)
+    with locked(run_dir) as journal, journal.transaction():
         last = journal.get(RUN, RunRecord)
         record = RunRecord(
             title=title,
@@ -70,75 +73,79 @@ def begin(
             course=COURSE,
         )
         journal.put(RUN, record)
-        policy.pin(journal, place.root)
+        policy.pin(journal, run_dir.root)
 
 
-def read_record(place: Place) -> RunRecord | None:
+def read_record(run_dir: RunDirectory) -> RunRecord | None:
     """The place's latest run. One whose process was killed reads as interrupted."""
-    if not place.exists():
+    if not run_dir.exists():
         return None
-    alive = place.running_process() is not None
-    with contextlib.closing(place.journal()) as journal:
+    alive = run_dir.running_process() is not None
+    with contextlib.closing(run_dir.journal()) as journal:
         record = journal.get(RUN, RunRecord)
-    if record and record.outcome.status == "running" and not alive and place.running_process() is None:
+    if record and record.outcome.status == "running" and not alive and run_dir.running_process() is None:
         return replace(record, outcome=_interrupted(record))
     return record
 
 
-async def carry_out(place: Place, loop: Loop, approver: Approver | None = None) -> Outcome:
+async def carry_out(run_dir: RunDirectory, loop: Loop, approver: Approver | None = None) -> Outcome:
     """Run or resume the place's request. Cancelling this call interrupts the run."""
-    with locked(place) as journal:
+    with locked(run_dir) as journal:
         course = _after_checkup(loop)
         async with kept_awake():
             while True:
                 try:
-                    return await _carry_out(place, journal, course, approver)
+                    return await _carry_out(run_dir, journal, course, approver)
                 except renaming.Rename as wanted:
-                    place, course = renaming.rename(place, journal, wanted.name), loop
+                    run_dir, course = renaming.rename(run_dir, journal, wanted.name), loop
 
 
 def _after_checkup(loop: Loop) -> Loop:
     async def checked(run: Run) -> Outcome:
-        await checkup.before_run(run.record.agent, run.config.agent, run.journal, run.place.root)
+        await checkup.before_run(run.record.agent, run.config.agent, run.journal, run.directory.root)
         return await loop(run)
 
     return checked
 
 
-async def _carry_out(place: Place, journal: Journal, loop: Loop, approver: Approver | None) -> Outcome:
-    scope = digest(str(place.meta))
+async def _carry_out(
+    run_dir: RunDirectory, journal: Journal, loop: Loop, approver: Approver | None
+) -> Outcome:
+    scope = digest(str(run_dir.meta))
     with scopes.entered(scope), tempfile.TemporaryDirectory(prefix="boss-") as pinned:
         record = journal.get(RUN, RunRecord)
         if record is None:
-            raise SetupError(f"{place.name} has no run to resume.", "Start one with `boss run`.")
+            raise SetupError(f"{run_dir.name} has no run to resume.", "Start one with `boss run`.")
         record = replace(record, outcome=Outcome("running"), ended_at=None)
         journal.put(RUN, record)
         if survivors := scopes.end(scope):
             journal.log("note", "", f"Ended {survivors} processes that an interrupted run had left")
         try:
-            is_new_build = place.kind == "build" and not journal.last_seq()  # it halts at another's lock
-            for path in [] if is_new_build else await leftovers.clear(Git(place.root)):
+            is_new_build = run_dir.kind == "build" and not journal.last_seq()  # it halts at another's lock
+            for path in [] if is_new_build else await leftovers.clear(Git(run_dir.root)):
                 journal.log("note", "", f"Removed {path}, which a killed process had left")
-            run = _open(place, record, journal, Path(pinned), approver)
+            run = _open(run_dir, record, journal, Path(pinned), approver)
             outcome = await loop(await upgrade.carry_over(run))
         except (asyncio.CancelledError, Exception) as error:
             outcome = _stopped_by(error, record)
             if outcome.reason.startswith(_UNEXPECTED):
-                write_atomic(place.meta / "crash.log", mask(traceback.format_exc()), private=True)
+                write_atomic(run_dir.meta / "crash.log", mask(traceback.format_exc()), private=True)
         with contextlib.suppress(sqlite3.OperationalError), journal.transaction():  # the disk may be full
             record = journal.get(RUN, RunRecord) or record
             journal.put(RUN, replace(record, outcome=outcome, ended_at=time.time()))
-            journal.log("run", place.name, f"{outcome.status}. {outcome.reason}".strip())
+            journal.log("run", run_dir.name, f"{outcome.status}. {outcome.reason}".strip())
         return outcome
 
 
-def _open(place: Place, record: RunRecord, journal: Journal, pinned: Path, approver: Approver | None) -> Run:
+def _open(
+    run_dir: RunDirectory, record: RunRecord, journal: Journal, pinned: Path, approver: Approver | None
+) -> Run:
     policy.lay_out(journal, pinned)
     config = load_config(pinned)
     caller = Caller(record.agent, config, journal, Path(record.record_to) if record.record_to else None)
-    git = Git(place.root)
-    workspace = Workspace(Checkout(git, journal), worktrees.home_for(place.root, record.agent), config)
-    return Run(place, record, journal, config, pinned, caller, git, workspace, approver, record.scope)
+    git = Git(run_dir.root)
+    workspace = Workspace(Checkout(git, journal), worktrees.home_for(run_dir.root, record.agent), config)
+    return Run(run_dir, record, journal, config, pinned, caller, git, workspace, approver, record.scope)
 
 
 def next_attempt(run: Run) -> Run:
@@ -155,7 +162,7 @@ async def in_workspace(run: Run, *, keep_if_stopped: bool = False) -> AsyncItera
     `keep_if_stopped` is for work that is uncommitted between steps.
     """
     workspace, checkout = run.workspace, run.workspace.checkout
-    await workspace.open(run.place.name)
+    await workspace.open(run.directory.name)
     await run.caller.guards.settle(workspace.git, checkout.person)
     edits = await checkout.edits()
     try:

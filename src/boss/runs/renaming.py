@@ -8,10 +8,10 @@ import itertools
 from msgspec.structs import replace
 
 from boss.runs.run import Run
-from boss.state import execution, places
+from boss.state import execution, run_dirs
 from boss.state.journal import Journal
-from boss.state.places import RESERVED_NAMES, Place
 from boss.state.records import RUN, RunRecord
+from boss.state.run_dirs import RESERVED_NAMES, RunDirectory
 from boss.system.files import write_atomic
 from boss.system.names import slugify
 
@@ -28,36 +28,36 @@ class Rename(BaseException):
 
 def propose(run: Run, name: str) -> None:
     """Call it before the feature has documents. Only the first name counts."""
-    was_moved = places.former_name(run.place.meta) not in (None, run.place.name)
+    was_moved = run_dirs.former_name(run.directory.meta) not in (None, run.directory.name)
     if not was_moved and not run.journal.has(_SETTLED):
         raise Rename(name)
 
 
-def rename(place: Place, journal: Journal, wanted: str) -> Place:
+def rename(run_dir: RunDirectory, journal: Journal, wanted: str) -> RunDirectory:
     """The place keeps its name if `wanted` is unusable, or if it has files that may mention it."""
-    with places.names_held(place.root, exclusively=True):
-        renamed = Place(place.root, "feature", _free_name(place, wanted))
+    with run_dirs.names_held(run_dir.root, exclusively=True):
+        renamed = RunDirectory(run_dir.root, "feature", _free_name(run_dir, wanted))
         _record(journal, renamed.name)
-        if renamed == place:
+        if renamed == run_dir:
             journal.put(_SETTLED, None)
-            return place
-        write_atomic(place.meta / places.FORMER_NAME, place.name)
-        place.folder.rename(renamed.folder)
+            return run_dir
+        write_atomic(run_dir.meta / run_dirs.FORMER_NAME, run_dir.name)
+        run_dir.folder.rename(renamed.folder)
         journal.reopen(renamed.meta)
     journal.log("note", "", f"The feature is now called {renamed.name}")
     return renamed
 
 
-def _free_name(place: Place, wanted: str) -> str:
+def _free_name(run_dir: RunDirectory, wanted: str) -> str:
     is_usable = wanted.isascii() and any(map(str.isalpha, wanted))
-    if not is_usable or list(place.folder.iterdir()) != [place.meta]:
-        return place.name
+    if not is_usable or list(run_dir.folder.iterdir()) != [run_dir.meta]:
+        return run_dir.name
     short = slugify(wanted, limit=_LONGEST)
     return next(
         name
         for name in itertools.chain([short], (f"{short}-{number}" for number in itertools.count(2)))
-        if name == place.name
-        or not (name in RESERVED_NAMES or Place(place.root, "feature", name).folder.exists())
+        if name == run_dir.name
+        or not (name in RESERVED_NAMES or RunDirectory(run_dir.root, "feature", name).folder.exists())
     )
 
 

@@ -11,13 +11,13 @@ from boss.gates import waivers
 from boss.runs import halts, lifecycle, policy
 from boss.state import checkpoints
 from boss.state.journal import Journal
-from boss.state.places import Place
 from boss.state.records import RUN, RunRecord
+from boss.state.run_dirs import RunDirectory
 
 
-def policy_changes(place: Place) -> str:
-    with lifecycle.locked(place) as journal:
-        return policy.changes(journal, place.root)
+def policy_changes(run_dir: RunDirectory) -> str:
+    with lifecycle.locked(run_dir) as journal:
+        return policy.changes(journal, run_dir.root)
 
 
 def undecided_policy(changes: str) -> Paused:
@@ -27,14 +27,14 @@ def undecided_policy(changes: str) -> Paused:
     )
 
 
-def pin_changed_policy(journal: Journal, place: Place) -> None:
-    waivers.check_names(load_config(place.root), place.root)
-    policy.pin(journal, place.root)
+def pin_changed_policy(journal: Journal, run_dir: RunDirectory) -> None:
+    waivers.check_names(load_config(run_dir.root), run_dir.root)
+    policy.pin(journal, run_dir.root)
     journal.log("note", "", "A person accepted a change of policy")
 
 
 def prepare(
-    place: Place,
+    run_dir: RunDirectory,
     *,
     accept_policy: bool,
     send_back: str | None,
@@ -43,11 +43,11 @@ def prepare(
     decides_checkpoints: bool = True,
 ) -> None:
     """Record the person's word, so that the run passes what it stopped at."""
-    with lifecycle.locked(place) as journal, journal.transaction():
+    with lifecycle.locked(run_dir) as journal, journal.transaction():
         record = journal.get(RUN, RunRecord)
         assert record is not None
         if accept_policy:
-            pin_changed_policy(journal, place)
+            pin_changed_policy(journal, run_dir)
         if answers:
             _answer_questions(journal, answers, send_back)
         if not _answer(journal, record, send_back, decides_checkpoints) and send_back and not answers:

@@ -12,8 +12,8 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from boss.agents.caller import A, Caller, Faults
+from boss.agents.interface import Access, Task
 from boss.agents.schemas import answer_schema
-from boss.agents.seam import Access, Task
 from boss.config import bmad
 from boss.config.load import Config
 from boss.errors import BossError, Paused
@@ -22,8 +22,8 @@ from boss.runs.workspace import Workspace
 from boss.state import activities, checkpoints
 from boss.state.checkpoints import Checkpoint, Outline, Question, Verdict
 from boss.state.journal import Journal
-from boss.state.places import Place
 from boss.state.records import RunRecord
+from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ def step_key(scope: str, name: str) -> str:
 
 @dataclass(frozen=True)
 class Run:
-    place: Place
+    directory: RunDirectory
     record: RunRecord
     journal: Journal
     config: Config

@@ -61,8 +61,8 @@ async def carry_over(run: Run) -> Run:
             with journal.transaction():
                 _convert_builds(run)
         return run
-    record = replace(await _move_build(run) if run.place.kind == "build" else record, course=COURSE)
-    code = await _code_state(run.git) if run.place.kind == "feature" else ""
+    record = replace(await _move_build(run) if run.directory.kind == "build" else record, course=COURSE)
+    code = await _code_state(run.git) if run.directory.kind == "feature" else ""
     if (who := journal.get("trial", str)) and (left := await run.git.uncommitted()):
         run.log("warning", f"When the run stopped, {who} was at work here, and may have left {listed(left)}.")
     with journal.transaction():
@@ -117,7 +117,7 @@ async def _move_build(run: Run) -> RunRecord:
     own -= set() if began_dirty else seen.others
     work = [p for p in await git.uncommitted() if p in own or any(map(PurePosixPath(p).match, _PAPERWORK))]
     workspace = dataclasses.replace(run.workspace, checkout=Checkout(git, journal))
-    await workspace.open(run.place.name)
+    await workspace.open(run.directory.name)
     workspace.checkout.lend({*work, record.target}, workspace.git.root)
     return record
 

@@ -9,38 +9,40 @@ from boss.documents.placeholders import is_written
 from boss.errors import SetupError
 from boss.state import execution, legacy
 from boss.state.journal import Journal
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.system.files import MAX_TEXT_BYTES, write_atomic
 from boss.system.git import Git
 
 
-def adopt(place: Place, tell: Callable[[str], None] | None = None, *, is_query: bool = False) -> None:
+def adopt(
+    run_dir: RunDirectory, tell: Callable[[str], None] | None = None, *, is_query: bool = False
+) -> None:
     """Import the folder's state the first time. After that, rebuild an execution.json that was damaged.
 
     What was done goes in the journal as a warning, and to `tell`. A query leaves a tracked file as it is.
     """
-    if place.kind != "feature" or not place.folder.is_dir():
+    if run_dir.kind != "feature" or not run_dir.folder.is_dir():
         return
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         if journal.is_read_only or _is_in_step(journal):
             return
-        export = not (is_query and _is_tracked(place))
+        export = not (is_query and _is_tracked(run_dir))
         with journal.transaction():
             is_known = not export and journal.has(execution.UNEXPORTED)
             if execution.is_recorded(journal):
                 notice = _rebuild(journal) if export else ""
             else:
-                notice = _import(place, journal, export=export)
+                notice = _import(run_dir, journal, export=export)
             if notice and not is_known:
                 journal.log("warning", "", notice)
     if notice and tell:
         tell(notice)
 
 
-def _is_tracked(place: Place) -> bool:
-    path = place.meta / execution.FILE_NAME
-    listing = ("ls-files", "--error-unmatch", "--", f":(literal){path.relative_to(place.root)}")
-    return path.exists() and asyncio.run(Git(place.root).attempt(*listing)).ok
+def _is_tracked(run_dir: RunDirectory) -> bool:
+    path = run_dir.meta / execution.FILE_NAME
+    listing = ("ls-files", "--error-unmatch", "--", f":(literal){path.relative_to(run_dir.root)}")
+    return path.exists() and asyncio.run(Git(run_dir.root).attempt(*listing)).ok
 
 
 def _is_in_step(journal: Journal) -> bool:
@@ -79,11 +81,11 @@ def _rebuild(journal: Journal) -> str:
     return f"Rebuilt execution.json from the journal.{kept}"
 
 
-def _import(place: Place, journal: Journal, *, export: bool) -> str:
+def _import(run_dir: RunDirectory, journal: Journal, *, export: bool) -> str:
     old, fault = legacy.parse(_on_disk(journal))
     kept = _keep(journal, "original") if export else ""
     written = [
-        name for names in legacy.ARTIFACTS.values() for name in names if is_written(place.folder / name)
+        name for names in legacy.ARTIFACTS.values() for name in names if is_written(run_dir.folder / name)
     ]
     execution.forget(journal)  # what a query read is read again, since the file may have changed
     with execution.editing(journal, export=export) as new:

@@ -10,14 +10,14 @@ from boss.state.journal import Journal
 from boss.system.secrets import mask
 from boss.system.terminal import printable
 
-Kind = Literal["ci", "review", "deploy"]
-STAGES: dict[Kind, int] = {"ci": 3, "review": 3, "deploy": 4}
+RunKind = Literal["ci", "review", "deploy"]
+STAGES: dict[RunKind, int] = {"ci": 3, "review": 3, "deploy": 4}
 MOST_CHARACTERS = 8000
 _PREFIX = "feedback/"
 
 
 class Feedback(msgspec.Struct, frozen=True):
-    kind: Kind
+    kind: RunKind
     title: str
     text: str
     source: str = ""

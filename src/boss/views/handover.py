@@ -5,7 +5,7 @@ import contextlib
 from dataclasses import dataclass
 
 from boss.state import handover
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.views.overview import Overview
 
 NEXT_CHANGE = 'boss run "WHAT TO CHANGE"'
@@ -48,10 +48,10 @@ def sections(run: Overview) -> list[Section]:
     return [section for section in every if section.items]
 
 
-def screenshots(place: Place, run: Overview) -> list[Screenshot]:
+def screenshots(run_dir: RunDirectory, run: Overview) -> list[Screenshot]:
     if not is_due(run):
         return []
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         pictures = handover.pictures_in(handover.screenshots_folder(journal))
     paths = [path for path in pictures if path.stat().st_size <= _MOST_SCREENSHOT_BYTES]
     return [

@@ -9,27 +9,27 @@ from boss.config.notify import NotifyConfig
 from boss.errors import SetupError
 from boss.runs import policy
 from boss.state.journal import Journal
-from boss.state.places import Place
 from boss.state.records import Outcome
+from boss.state.run_dirs import RunDirectory
 from boss.system import process
 from boss.system.secrets import mask, without_provider_keys
 from boss.system.terminal import printable
 from boss.views import overview, screen, wording
 
 
-async def notify(place: Place, outcome: Outcome) -> None:
+async def notify(run_dir: RunDirectory, outcome: Outcome) -> None:
     """A command that fails is reported, and changes nothing about how the run ended."""
     if outcome.status in ("running", "interrupted"):
         return
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         config = _pinned(journal)
         if not config.command:
             return
         result = await process.run(
             config.command,
-            cwd=place.root,
+            cwd=run_dir.root,
             timeout_s=config.timeout_s,
-            env=without_provider_keys() | _variables(overview.read(place, outcome)),
+            env=without_provider_keys() | _variables(overview.read(run_dir, outcome)),
         )
         if not result.ok:
             how = f"ran over {config.timeout_s:g} s" if result.timed_out else f"exited with {result.code}"

@@ -21,7 +21,6 @@ from boss.state.budget import Budget
 from boss.state.checkpoints import Checkpoint
 from boss.state.handover import Handover
 from boss.state.journal import Journal
-from boss.state.places import Kind, Place
 from boss.state.records import (
     CALLS,
     STORIES,
@@ -32,6 +31,7 @@ from boss.state.records import (
     StoryRecord,
     agent_label,
 )
+from boss.state.run_dirs import RunDirectory, RunKind
 from boss.state.stages import Stage
 from boss.views.spend import Spend, total
 
@@ -60,7 +60,7 @@ class Delivered(msgspec.Struct, frozen=True):
 
 
 class Overview(msgspec.Struct, frozen=True, kw_only=True):
-    kind: Kind
+    kind: RunKind
     name: str
     title: str
     requirement: str = ""
@@ -130,43 +130,43 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
         return [call for call in self.calls if call.status == "running"]
 
 
-def read(place: Place, outcome: Outcome | None = None) -> Overview:
+def read(run_dir: RunDirectory, outcome: Outcome | None = None) -> Overview:
     """`outcome` stands in for the recorded one, for a run that is about to record it."""
-    place = place.current()
-    record = read_record(place)
+    run_dir = run_dir.current()
+    record = read_record(run_dir)
     outcome = outcome or (record.outcome if record else None)
-    with contextlib.closing(place.journal()) as journal:
-        state = execution.read(journal) if place.kind == "feature" else None
+    with contextlib.closing(run_dir.journal()) as journal:
+        state = execution.read(journal) if run_dir.kind == "feature" else None
         stages = list(state.stages.values()) if state else []
         delivery, since = journal.get("delivery", Delivered), _since(record)
         overview = Overview(
-            kind=place.kind,
-            name=place.name,
-            title=place.name,
-            target=place.name,
+            kind=run_dir.kind,
+            name=run_dir.name,
+            title=run_dir.name,
+            target=run_dir.name,
             status=state.status if state else "initialized",
             stages=[_shown(stage, outcome) for stage in stages],
             claims=_claims(stages),
             stories=journal.under(STORIES, StoryRecord),
-            activities=activities.current(journal, place.running_process()),
+            activities=activities.current(journal, run_dir.running_process()),
             gates=journal.get("gates", GateReport),
             criteria=journal.get("criteria", list[CriterionRecord]) or [],
             delivery=delivery,
             app_has_stopped=bool(
-                delivery and delivery.target == "local" and not lookup.serving(place).running
+                delivery and delivery.target == "local" and not lookup.serving(run_dir).running
             ),
-            release_to_roll_back=lookup.can_roll_back(place) if delivery else 0,
+            release_to_roll_back=lookup.can_roll_back(run_dir) if delivery else 0,
             excused=journal.get(EXCUSED, list[str]) or [],
             warnings=list(dict.fromkeys(e.text for e in journal.events(kind="warning") if e.at >= since)),
         )
         if record and outcome:
-            return _with_run(overview, place, journal, record, outcome)
+            return _with_run(overview, run_dir, journal, record, outcome)
         return _without_run(overview, stages, moved_by_hand=bool(journal.events(kind="stage", limit=1)))
 
 
 def read_all(root: Path) -> list[Overview]:
     """Every run in the project, the latest first."""
-    return [read(place) for place in locate.latest_first(root)]
+    return [read(run_dir) for run_dir in locate.latest_first(root)]
 
 
 def _since(record: RunRecord | None) -> float:
@@ -191,7 +191,7 @@ def _without_run(overview: Overview, stages: list[Stage], *, moved_by_hand: bool
 
 
 def _with_run(
-    overview: Overview, place: Place, journal: Journal, record: RunRecord, outcome: Outcome
+    overview: Overview, run_dir: RunDirectory, journal: Journal, record: RunRecord, outcome: Outcome
 ) -> Overview:
     running = outcome.status == "running"
     now = time.time() if running else record.ended_at or _last_sign_of_life(journal, record)
@@ -199,7 +199,7 @@ def _with_run(
     calls = [_settled(call, running) for call in journal.under(CALLS, CallRecord) if call.started_at >= since]
     reached = checkpoints.every(journal, record.scope)
     waiting = [point for point in reached if not point.decision]
-    stories = [_current(place, story, waiting) for story in overview.stories]
+    stories = [_current(run_dir, story, waiting) for story in overview.stories]
     is_decided = outcome.reason.count(AWAITS_APPROVAL) > len(waiting)
     return replace(
         overview,
@@ -247,10 +247,10 @@ def _claims(stages: list[Stage]) -> list[str]:
     ]
 
 
-def _current(place: Place, story: StoryRecord, waiting: list[Checkpoint]) -> StoryRecord:
+def _current(run_dir: RunDirectory, story: StoryRecord, waiting: list[Checkpoint]) -> StoryRecord:
     """A story's record learns of an answer or a decision only when the run takes the story up again."""
     answered = (
-        story.status == "blocked" and story.spec_file and not (place.checkout / story.spec_file).exists()
+        story.status == "blocked" and story.spec_file and not (run_dir.checkout / story.spec_file).exists()
     )
     title, at_checkpoint, _ = story.needs.partition(AWAITS_APPROVAL)
     decided = story.status == "paused" and at_checkpoint and all(point.title != title for point in waiting)

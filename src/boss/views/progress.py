@@ -16,8 +16,8 @@ from boss.runs.run import Approver
 from boss.state import activities
 from boss.state.checkpoints import Checkpoint, Verdict
 from boss.state.journal import Event, Journal
-from boss.state.places import Place
 from boss.state.records import Outcome
+from boss.state.run_dirs import RunDirectory
 from boss.views import approval, overview, panel, screen, wording, working
 from boss.views.notify import notify
 
@@ -27,10 +27,10 @@ _STYLES = {"stage": "bold", "warning": "yellow", "call": "dim", "hook": "dim"}
 
 
 @contextlib.asynccontextmanager
-async def following(place: Place) -> AsyncIterator[Approver | None]:
+async def following(run_dir: RunDirectory) -> AsyncIterator[Approver | None]:
     """Yields what asks the person at the terminal about a checkpoint, or None if nobody is there."""
-    with contextlib.closing(place.journal()) as journal:
-        display = _Display(place, journal)
+    with contextlib.closing(run_dir.journal()) as journal:
+        display = _Display(run_dir, journal)
         ticking = asyncio.create_task(display.keep_up())
         try:
             yield display.ask if sys.stdin.isatty() and sys.stderr.isatty() else None
@@ -40,8 +40,8 @@ async def following(place: Place) -> AsyncIterator[Approver | None]:
 
 
 class _Display:
-    def __init__(self, place: Place, journal: Journal) -> None:
-        self._place, self._journal = place, journal
+    def __init__(self, run_dir: RunDirectory, journal: Journal) -> None:
+        self._place, self._journal = run_dir, journal
         self._out = screen.console(stderr=True)
         self._live = Live(console=self._out, auto_refresh=False, transient=True)
         self._seen = journal.last_seq()

@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 
 from boss.gates.results import GateReport
-from boss.state.places import Place
 from boss.state.records import Outcome
+from boss.state.run_dirs import RunDirectory
 from boss.system.secrets import mask
 from boss.views import findings, glance, markup, outline, overview, spend
 from boss.views.findings import Finding
@@ -24,7 +24,7 @@ class Report:
     findings: list[Finding]
 
 
-def read(source: Place | Report, outcome: Outcome | None = None) -> Report:
+def read(source: RunDirectory | Report, outcome: Outcome | None = None) -> Report:
     return (
         source if isinstance(source, Report) else of_overview(overview.read(source, outcome), source.checkout)
     )
@@ -35,13 +35,13 @@ def of_overview(run: Overview, root: Path) -> Report:
     return _shareable(Report(run, findings.read(root, run)), root)
 
 
-def markdown(source: Place | Report, outcome: Outcome | None = None) -> str:
+def markdown(source: RunDirectory | Report, outcome: Outcome | None = None) -> str:
     """Fit for a pull request's description. Pass `outcome` while the run has not recorded its end yet."""
     report = read(source, outcome)
     return markup.markdown("report.md", run=report.run, findings=report.findings)
 
 
-def as_json(source: Place | Report, outcome: Outcome | None = None) -> bytes:
+def as_json(source: RunDirectory | Report, outcome: Outcome | None = None) -> bytes:
     report = read(source, outcome)
     run, gates = report.run, report.run.gates or GateReport([])
     data = standing(run) | {

@@ -3,15 +3,15 @@
 import asyncio
 import base64
 
-from boss.state.places import Place
+from boss.state.run_dirs import RunDirectory
 from boss.views import handover, pages, report, screenshot
 
 
-def html(source: Place | report.Report) -> str:
-    content, place = report.read(source), source if isinstance(source, Place) else None
-    taken = handover.screenshots(place, content.run) if place else []
+def html(source: RunDirectory | report.Report) -> str:
+    content, run_dir = report.read(source), source if isinstance(source, RunDirectory) else None
+    taken = handover.screenshots(run_dir, content.run) if run_dir else []
     # QA's pictures show scratch data, where the running app would show its owner's.
-    picture = None if taken or not place else asyncio.run(screenshot.of_app(place, content.run))
+    picture = None if taken or not run_dir else asyncio.run(screenshot.of_app(run_dir, content.run))
     return pages.render(
         "run.html",
         run=content.run,

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from boss.deploy import lookup, probe
-from boss.gates.performance.chromium import find_browser
-from boss.state.places import Place
+from boss.gates.running_app.chromium import find_browser
+from boss.state.run_dirs import RunDirectory
 from boss.system import process
 from boss.system.secrets import without_provider_keys
 from boss.views.overview import Overview
@@ -14,10 +14,10 @@ from boss.views.overview import Overview
 _TIMEOUT_S = 60
 
 
-async def of_app(place: Place, run: Overview) -> bytes | None:
+async def of_app(run_dir: RunDirectory, run: Overview) -> bytes | None:
     """A PNG, or None without a browser or a running app."""
     browser = find_browser()
-    url = lookup.serving(place).url if run.kind == "feature" and run.status == "completed" else None
+    url = lookup.serving(run_dir).url if run.kind == "feature" and run.status == "completed" else None
     if not (browser and url):
         return None
     async with probe.client_for(url) as client:

@@ -12,8 +12,8 @@ from boss.documents import specs, stories, trackers
 from boss.errors import SetupError
 from boss.runs import locate
 from boss.state import adoption
-from boss.state.places import Place, all_places, feature_names, feature_place, place_for
 from boss.state.records import StoryRecord
+from boss.state.run_dirs import RunDirectory, all_run_dirs, feature_dir, feature_names, run_dir_for
 from boss.views import overview, report, screen, spec_status, summary, wording
 from boss.views.screen import text
 
@@ -28,7 +28,7 @@ def look_up(root: Path, target: str | None) -> Answer:
     if target is None:
         return _project(root)
     if target in feature_names(root):
-        return _run(feature_place(root, target))
+        return _run(feature_dir(root, target))
     path = _path(root, target)
     if _lists_stories(path):
         return _folder(root, path)
@@ -42,15 +42,15 @@ def look_up(root: Path, target: str | None) -> Answer:
     return _run(locate.find(root, target))
 
 
-def to_report(root: Path, target: str | None) -> Place | report.Report:
+def to_report(root: Path, target: str | None) -> RunDirectory | report.Report:
     """The target's run, or what its files say if it is a list of stories that has no run here."""
     if target and target not in feature_names(root) and _lists_stories(path := _path(root, target)):
-        if not (place := _place_of(root, path)):
+        if not (run_dir := _place_of(root, path)):
             return _from_files(root, path)
     else:
-        place = locate.find(root, target)
-    adoption.adopt(place, is_query=True)
-    return place
+        run_dir = locate.find(root, target)
+    adoption.adopt(run_dir, is_query=True)
+    return run_dir
 
 
 def _path(root: Path, target: str) -> Path:
@@ -67,10 +67,12 @@ def _records_folder(path: Path) -> Path:
     return (trackers.spec_folder(path) if path.is_file() else path).resolve()
 
 
-def _place_of(root: Path, path: Path) -> Place | None:
+def _place_of(root: Path, path: Path) -> RunDirectory | None:
     folder = _records_folder(path)
-    epic = place_for(root, "epic", os.path.relpath(folder, root))
-    return next((place for place in all_places(root) if place == epic or place.folder == folder), None)
+    epic = run_dir_for(root, "epic", os.path.relpath(folder, root))
+    return next(
+        (run_dir for run_dir in all_run_dirs(root) if run_dir == epic or run_dir.folder == folder), None
+    )
 
 
 def _standings(path: Path, scheduled: Sequence[StoryRecord] = ()) -> list[spec_status.StoryStanding]:
@@ -91,17 +93,17 @@ def _from_files(root: Path, path: Path) -> report.Report:
     return report.of_overview(run, root)
 
 
-def _run(place: Place) -> Answer:
-    adoption.adopt(place, is_query=True)
-    run = overview.read(place)
+def _run(run_dir: RunDirectory) -> Answer:
+    adoption.adopt(run_dir, is_query=True)
+    run = overview.read(run_dir)
     return Answer(report.standing(run), lambda out: summary.print_run(out, run))
 
 
 def _project(root: Path) -> Answer:
-    places = all_places(root)
-    unopened = [name for name in feature_names(root) if feature_place(root, name) not in places]
-    for place in places:
-        adoption.adopt(place, is_query=True)
+    run_dirs = all_run_dirs(root)
+    unopened = [name for name in feature_names(root) if feature_dir(root, name) not in run_dirs]
+    for run_dir in run_dirs:
+        adoption.adopt(run_dir, is_query=True)
     runs = overview.read_all(root)
 
     def show(out: Console) -> None:
@@ -120,8 +122,8 @@ def _project(root: Path) -> Answer:
 
 
 def _folder(root: Path, folder: Path) -> Answer:
-    place = _place_of(root, folder)
-    run = overview.read(place) if place else None
+    run_dir = _place_of(root, folder)
+    run = overview.read(run_dir) if run_dir else None
     standings = _standings(folder, run.stories if run else [])
     status = spec_status.folder_status(standings)
 

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.text import Text
 
 from boss.gates.results import GateReport
-from boss.state.places import Place
 from boss.state.records import Outcome
+from boss.state.run_dirs import RunDirectory
 from boss.views import glance, handover, outline, overview, screen, wording, working
 from boss.views.overview import Overview
 from boss.views.screen import field, text
@@ -16,10 +16,10 @@ from boss.views.screen import field, text
 _MOST = 8
 
 
-def print_summary(place: Place, outcome: Outcome) -> None:
+def print_summary(run_dir: RunDirectory, outcome: Outcome) -> None:
     out = screen.console()
     out.print()
-    print_run(out, overview.read(place, outcome))
+    print_run(out, overview.read(run_dir, outcome))
 
 
 def print_run(out: Console, run: Overview) -> None:

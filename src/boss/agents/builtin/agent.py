@@ -18,7 +18,7 @@ from boss.agents.briefing import brief
 from boss.agents.builtin import window
 from boss.agents.builtin.tools import Workspace
 from boss.agents.faults import Fault, Kind, kind_of_status
-from boss.agents.seam import NoValidAnswer, file_stem
+from boss.agents.interface import NoValidAnswer, file_stem
 from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.state.records import Usage
@@ -59,19 +59,19 @@ class BuiltInAgent:
         except exceptions.ModelAPIError as error:
             raise _fault(error) from error
         except (exceptions.UserError, ImportError) as error:
-            raise SetupError(f"Cannot use {call.seat.agent}: {error}") from error
+            raise SetupError(f"Cannot use {call.settings.agent}: {error}") from error
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             # The providers' libraries do not check what a server streams.
             raise Fault("crash", f"the server's reply could not be read ({error!r})") from error
 
     def _agent(self, call: Call, workspace: Workspace) -> Agent[None, Any]:
         settings = ModelSettings(cache=True, timeout=call.config.timeout_s)
-        if call.seat.effort:
-            settings["thinking"] = cast(ThinkingLevel, call.seat.effort)
+        if call.settings.effort:
+            settings["thinking"] = cast(ThinkingLevel, call.settings.effort)
         answer = ToolOutput(StructuredDict(call.task.answer_schema), name=_ANSWER_TOOL, strict=False)
         provider = self.model.partition(":")[0]
         return Agent(
-            f"{provider}:{call.seat.model}" if call.seat.model else self.model,
+            f"{provider}:{call.settings.model}" if call.settings.model else self.model,
             output_type=[answer, str],
             instructions=render(
                 "boss.agents", "prompts/builtin.md", sandboxed=workspace.environment.isolation.sandbox
@@ -116,7 +116,7 @@ class _Conversation:
                         raise
                     call.transcript.write("[The context window is full.]")
                     if not (smaller := window.shrunk(so_far)) and (call.cut_short or not earlier):
-                        too_big = f"{call.task.id} does not fit the context window of {call.seat.agent}."
+                        too_big = f"{call.task.id} does not fit the context window of {call.settings.agent}."
                         raise NoValidAnswer(too_big, "Use a model with a larger window.") from error
                     history, earlier = (smaller, earlier) if smaller else ([task], [])
                     continue

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_ai.exceptions import ToolFailed
 
-from boss.agents.seam import Access
+from boss.agents.interface import Access
 from boss.errors import BossError
 from boss.system import process
 from boss.system.environment import Environment

@@ -74,8 +74,8 @@ class Claude(Dialect):
             *("-p", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"),
             *self._permissions(),
             *("--json-schema", json.dumps(call.task.answer_schema)),
-            *option("--model", call.seat.model),
-            *option("--effort", call.seat.effort),
+            *option("--model", call.settings.model),
+            *option("--effort", call.settings.effort),
             *option("--resume", call.conversation),
             *option("--max-budget-usd", call.usd_left),
         ]

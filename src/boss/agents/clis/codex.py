@@ -47,8 +47,8 @@ class Codex(Dialect):
             *("-c", 'approval_policy="never"'),
             *("-c", "features.memories=false"),
             *await self._permissions(),
-            *option("--model", call.seat.model),
-            *option("-c", call.seat.effort and f"model_reasoning_effort={_toml(call.seat.effort)}"),
+            *option("--model", call.settings.model),
+            *option("-c", call.settings.effort and f"model_reasoning_effort={_toml(call.settings.effort)}"),
             *option("resume", call.conversation),
             "-",
         ]

@@ -39,7 +39,7 @@ class Gemini(Dialect):
         return [
             *("--skip-trust", "--output-format", "stream-json"),
             *self._permissions(),
-            *option("--model", self.call.seat.model),
+            *option("--model", self.call.settings.model),
             *option("--resume", self.call.conversation),
         ]
 

@@ -38,8 +38,8 @@ class OpenCode(Dialect):
         return [
             *("run", "--format", "json", f"--title=Boss: {call.task.id}"),
             *(["--auto"] if self._unrestricted else []),
-            *option("--model", call.seat.model),
-            *option("--variant", call.seat.effort),
+            *option("--model", call.settings.model),
+            *option("--variant", call.settings.effort),
             *option("--session", call.conversation),
         ]
 

@@ -39,8 +39,8 @@ from boss.runs.run import Run
 from boss.runs.workspace import Workspace
 from boss.state import budget, checkpoints
 from boss.state.journal import Journal
-from boss.state.places import Place
 from boss.state.records import CALLS, CallRecord, Outcome, RunRecord
+from boss.state.run_dirs import RunDirectory
 from boss.system import worktrees
 from boss.system.git import Git
 from boss.system.names import digest
@@ -148,8 +148,8 @@ class Attempt:
                 here = replace(brief.order, name=self._name, base=progress.head)
                 async with workplace.entered(run, here) as inside:
                     # The clone's own checkout may be of any age, so the project is read from the worktree.
-                    place = dataclasses.replace(run.place, root=inside.root)
-                    yield dataclasses.replace(inside, place=place, scope=brief.scope)
+                    run_dir = dataclasses.replace(run.directory, root=inside.root)
+                    yield dataclasses.replace(inside, directory=run_dir, scope=brief.scope)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             await asyncio.shield(worktrees.delete(git, worktrees.home(git.root) / self._name))
@@ -168,10 +168,10 @@ class Attempt:
         record = RunRecord(
             order.story.title, order.folder, {}, agent, None, 1, time.time(), Outcome("running")
         )
-        place, caller = Place(git.root, "epic", self._name), Caller(agent, config, journal)
+        run_dir, caller = RunDirectory(git.root, "epic", self._name), Caller(agent, config, journal)
         caller.allowance.elsewhere = brief.elsewhere
         workspace = Workspace(Checkout(git, journal), worktrees.home(git.root), config)
-        return Run(place, record, journal, config, pinned, caller, git, workspace, story=order.story.id)
+        return Run(run_dir, record, journal, config, pinned, caller, git, workspace, story=order.story.id)
 
     async def _leave(self, progress: Progress, stop: Stop) -> None:
         """For a stop outside the build, when there may be no worktree to save."""

@@ -215,8 +215,8 @@ class _RemoteStory:
         descends = (await run.git.attempt("merge-base", "--is-ancestor", order.base, built.commit)).ok
         if (
             not descends
-            or built.result.spec_file not in built.papers
-            or not all(map(_is_paper, built.papers))
+            or built.result.spec_file not in built.spec_files
+            or not all(map(_is_spec_file, built.spec_files))
         ):
             self._remember(is_out=False)
             raise Failed(f"What worker {progress.worker} handed in is not a build of story {run.story}.")
@@ -248,7 +248,7 @@ class _RemoteStory:
         self._run.journal.put(self._key, (self.ticket, is_out))
 
 
-def _is_paper(name: str) -> bool:
+def _is_spec_file(name: str) -> bool:
     path = PurePosixPath(name)
     return (
         path.suffix in (".md", ".patch") and not path.is_absolute() and {"..", ".git"}.isdisjoint(path.parts)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.agents.caller import REPLIES, A
-from boss.agents.seam import Reply
+from boss.agents.interface import Reply
 from boss.epic.cluster import spending
 from boss.epic.cluster.dossier import FILES, PROGRESS, Dossier, Progress, transcript_entry
 from boss.runs.run import Run

@@ -101,7 +101,7 @@ def _bypass(watch: Watch, test: Definition, seen: Seen, *, is_new: bool) -> str:
     if seen.seconds is None:
         is_probed = test.file.endswith(".py") and test.file in watch.record.loaded
         return "passed without reaching its body" if is_probed else ""
-    body, change = test.declared.body.text(), watch.copy.trial.change
+    body, change = test.declared.body.text(), watch.copy.context.change
     # A call with the wrong arguments does not get into the function.
     if seen.ran or seen.has_loaded or test.subtests or test.is_in_browser or "TypeError" in body:
         return ""

@@ -4,53 +4,53 @@ import textwrap
 
 from boss.documents.spec_edits import code_span, one_line
 from boss.gates.checks.outcomes import lacks_something
+from boss.gates.context import CheckContext
 from boss.gates.crowding import undisturbed
 from boss.gates.results import Check, Problem
 from boss.gates.toolchains.base import Results
 from boss.gates.toolchains.site import NotReady, Site
-from boss.gates.trial import Trial
 
 
-async def check_commands(trial: Trial, now: Results) -> list[Check]:
+async def check_commands(context: CheckContext, now: Results) -> list[Check]:
     """After the tests, which must see the files as they will be committed."""
-    subject, checks = trial.subject, []
+    subject, checks = context.subject, []
     has_passed = now.tests and not (now.failures or now.faults or now.unavailable)
-    has_passed = has_passed and not trial.is_built and not any(test.flaky for test in now.tests)
+    has_passed = has_passed and not context.is_built and not any(test.flaky for test in now.tests)
     commands = dict.fromkeys([*subject.commands, *subject.landed_commands])
     for command in commands:
-        if has_passed and _is_test_run(trial, now, command):
+        if has_passed and _is_test_run(context, now, command):
             checks.append(Check("command", "passed", f"{_shown(command)} is the test run, which passed"))
             continue
-        check = await _run(trial, trial.site, command)
-        if check.blocks and command not in subject.commands and await _fails_on_base(trial, command, check):
+        check = await _run(context, context.site, command)
+        if check.blocks and command not in subject.commands and await _fails_on_base(context, command, check):
             detail = f"{_shown(command)}, of an earlier story, already fails on the base"
             check = Check("command", "skipped", detail, excused=[_shown(command)])
         checks.append(check)
     return checks
 
 
-def _is_test_run(trial: Trial, now: Results, command: str) -> bool:
+def _is_test_run(context: CheckContext, now: Results, command: str) -> bool:
     """Then it need not run again. With further commands, Boss ran tests that this one would leave out."""
     return len(now.commands) == 1 and any(
-        one.is_test_command(trial.site, command)
-        for one in trial.toolchains
-        if one.config.test or one.test_files(trial.site)
+        one.is_test_command(context.site, command)
+        for one in context.toolchains
+        if one.config.test or one.test_files(context.site)
     )
 
 
-async def _fails_on_base(trial: Trial, command: str, check: Check) -> bool:
-    if not trial.change.base or check.status == "unavailable":
+async def _fails_on_base(context: CheckContext, command: str, check: Check) -> bool:
+    if not context.change.base or check.status == "unavailable":
         return False
-    left_out = await trial.checkouts.left_out(trial.site)
+    left_out = await context.checkouts.left_out(context.site)
     if any(lacks_something(problem.reason, left_out) for problem in check.problems):
         return False
-    async with trial.checkouts.fresh(trial.change.base) as site:
-        return (await _run(trial, site, command)).detail == check.detail
+    async with context.checkouts.fresh(context.change.base) as site:
+        return (await _run(context, site, command)).detail == check.detail
 
 
-async def _run(trial: Trial, site: Site, command: str) -> Check:
+async def _run(context: CheckContext, site: Site, command: str) -> Check:
     try:
-        env = await trial.variables(site)
+        env = await context.variables(site)
         result = await undisturbed(site.store, lambda: site.run(command, "", env), lambda ran: not ran.ok)
     except NotReady as fault:
         detail = f"{_shown(command)} could not be started"

@@ -10,13 +10,13 @@ from pathlib import Path, PurePosixPath
 
 from boss.gates import paths
 from boss.gates.checks.outcomes import NOT_RUN
+from boss.gates.context import CheckContext
 from boss.gates.inspection.lines import countable
 from boss.gates.reports.coverage import Lines
 from boss.gates.results import Check, Problem, count
 from boss.gates.testing import Tested
 from boss.gates.toolchains.base import Results
 from boss.gates.toolchains.node_runners import PLAYWRIGHT
-from boss.gates.trial import Trial
 from boss.system.lists import listed
 
 _IMPORT = re.compile(
@@ -26,11 +26,11 @@ _IMPORT = re.compile(
 
 
 async def check_coverage(tested: Tested) -> Check:
-    trial, now = tested.trial, tested.now
+    context, now = tested.context, tested.now
     if now.unavailable or now.unmeasured:
         return Check("coverage", "unavailable", " ".join(now.unmeasured) or NOT_RUN)
-    change, least = trial.change, trial.subject.config.gates.coverage
-    sources, unmeasured = _sources(trial, now.lines)
+    change, least = context.change, context.subject.config.gates.coverage
+    sources, unmeasured = _sources(context, now.lines)
     watch = await tested.watch()
     lines = {path: _lines_of(path, change.text(path), now, watch.idle_lines(path)) for path in sources}
     if not any(lines.values()):
@@ -58,18 +58,18 @@ def _lines_of(path: str, text: str, now: Results, idle: set[int]) -> dict[int, b
     return {n: (ran and n not in idle) or (path, n) in now.in_pages for n, ran in lines.items()}
 
 
-def _sources(trial: Trial, measured: Lines) -> tuple[list[str], list[str]]:
+def _sources(context: CheckContext, measured: Lines) -> tuple[list[str], list[str]]:
     """The files that count, and the changed source files that no toolchain can measure."""
-    imported = _imported_by_source(trial)
+    imported = _imported_by_source(context)
     code = [
         path
-        for path in trial.change.now.files
-        if (paths.is_code(path) or path in imported) and not is_excluded(trial, path)
+        for path in context.change.now.files
+        if (paths.is_code(path) or path in imported) and not is_excluded(context, path)
     ]
     reported = {Path(path).suffix for path in measured}
 
     def is_measurable(path: str) -> bool:
-        owners = [toolchain for toolchain in trial.toolchains if toolchain.owns(path)]
+        owners = [toolchain for toolchain in context.toolchains if toolchain.owns(path)]
         return Path(path).suffix in reported or any(o.kind != "custom" or not reported for o in owners)
 
     counted = [
@@ -79,23 +79,23 @@ def _sources(trial: Trial, measured: Lines) -> tuple[list[str], list[str]]:
         or ((paths.is_source(path) or (path in imported and paths.is_shelved(path))) and is_measurable(path))
     ]
     return counted, sorted(
-        filter(paths.is_source, trial.change.touched.intersection(code).difference(counted))
+        filter(paths.is_source, context.change.touched.intersection(code).difference(counted))
     )
 
 
-def _imported_by_source(trial: Trial) -> set[str]:
+def _imported_by_source(context: CheckContext) -> set[str]:
     """Code that the product imports is source, even where it is filed among the tests or the scripts."""
-    change, found = trial.change, set[str]()
+    change, found = context.change, set[str]()
     waiting = [path for path in change.now.files if paths.is_source(path)]
     while waiting:
-        new = {path for path in _imports(trial, waiting.pop()) if not paths.is_source(path)} - found
+        new = {path for path in _imports(context, waiting.pop()) if not paths.is_source(path)} - found
         found |= new
         waiting += filter(paths.is_shelved, new)
     return found
 
 
-def _imports(trial: Trial, path: str) -> Iterator[str]:
-    for match in _IMPORT.finditer(trial.change.text(path)):
+def _imports(context: CheckContext, path: str) -> Iterator[str]:
+    for match in _IMPORT.finditer(context.change.text(path)):
         if match["file"]:
             name = posixpath.normpath(paths.join(paths.parent(path), match["file"]))
             stems = [name.removesuffix(".js"), f"{name}/index"]
@@ -104,7 +104,7 @@ def _imports(trial: Trial, path: str) -> Iterator[str]:
             names = _python_files(path, match["module"] or match["package"], match["names"] or "")
         else:
             continue
-        yield from (name for name in names if name in trial.change.now.blobs and name.endswith(paths.CODE))
+        yield from (name for name in names if name in context.change.now.blobs and name.endswith(paths.CODE))
 
 
 def _python_files(importer: str, module: str, members: str) -> list[str]:
@@ -116,8 +116,8 @@ def _python_files(importer: str, module: str, members: str) -> list[str]:
     return [f"{file}.py" for home in homes for file in (home, *(home / name for name in inside))]
 
 
-def is_excluded(trial: Trial, path: str) -> bool:
-    patterns = trial.subject.config.gates.not_source
+def is_excluded(context: CheckContext, path: str) -> bool:
+    patterns = context.subject.config.gates.not_source
     return any(fnmatch.fnmatch(path, p) or path.startswith(p.rstrip("/") + "/") for p in patterns)
 
 

@@ -26,8 +26,8 @@ _SHARE_FOR_HINTS = 1 / 3
 
 
 async def check_mutation(tested: Tested) -> Check:
-    subject = tested.trial.subject
-    if not (tested.trial.change.base or subject.has_spec) or "mutation" in subject.config.gates.waive:
+    subject = tested.context.subject
+    if not (tested.context.change.base or subject.has_spec) or "mutation" in subject.config.gates.waive:
         return Check("mutation", "skipped", "There is no base to compare with.")
     watch = await tested.watch()
     changed = await _changed_functions(watch)
@@ -72,11 +72,11 @@ def _hidden_failures(watch: Watch, changed: dict[Function, bool]) -> list[Proble
 
 async def _changed_functions(watch: Watch) -> dict[Function, bool]:
     """Each with whether it is new. A line belongs to the innermost function that holds it."""
-    trial = watch.copy.trial
-    files = [p for p in sorted(trial.change.touched) if paths.is_source(p) and not is_excluded(trial, p)]
-    written = await trial.change.new_lines([path for path in files if path in watch.copy.functions])
-    before = await trial.change.base_texts(
-        [p for p in files if p in trial.change.edited and syntax.language_of(p) in ("python", "javascript")]
+    context = watch.copy.context
+    files = [p for p in sorted(context.change.touched) if paths.is_source(p) and not is_excluded(context, p)]
+    written = await context.change.new_lines([path for path in files if path in watch.copy.functions])
+    before = await context.change.base_texts(
+        [p for p in files if p in context.change.edited and syntax.language_of(p) in ("python", "javascript")]
     )
     old_names = {
         f.name for path, text in before.items() for f in functions_in(path, syntax.parse(path, text))
@@ -127,7 +127,7 @@ async def _let_through(tested: Tested, mutants: Mutants, changed: dict[Function,
 
 async def _let_through_in_fixtures(mutants: Mutants, changed: dict[Function, bool]) -> list[Problem]:
     """Each takes a run of all the tests, so they are tried only if the change has no other function."""
-    record, change = mutants.record, mutants.copy.trial.change
+    record, change = mutants.record, mutants.copy.context.change
     texts = "\n".join(change.text(path) for path in change.touched if holds_test_code(path))
     return [
         Problem(f"{_broken(mutants, function)}, all tests still pass.", function.file, function.line)
@@ -141,7 +141,7 @@ async def _let_through_in_fixtures(mutants: Mutants, changed: dict[Function, boo
 
 async def _proves_nothing(tested: Tested, mutants: Mutants) -> bool:
     async with mutants.copy.in_time():
-        return (await check_proof(tested.trial, tested.now)).status == "failed"
+        return (await check_proof(tested.context, tested.now)).status == "failed"
     return False
 
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from boss.gates import paths
 from boss.gates.change import Change, Tree
+from boss.gates.context import CheckContext
 from boss.gates.inspection.lines import split_rust
 from boss.gates.results import Check, Problem, TestCase
 from boss.gates.toolchains.base import Results
-from boss.gates.trial import Trial
 from boss.system.lists import listed
 
 
-async def check_proof(trial: Trial, now: Results) -> Check:
-    change = trial.change
+async def check_proof(context: CheckContext, now: Results) -> Check:
+    change = context.change
     tests = {path for path in change.touched if paths.is_test_file(path) and path in change.now.blobs}
     product = {
         path for path in change.touched if not paths.is_test_file(path) and not paths.is_manifest(path)
@@ -32,7 +32,7 @@ async def check_proof(trial: Trial, now: Results) -> Check:
         return Check("proof", "failed", "The source changed, but no test was added or changed.", problems)
     # When only helpers or data changed, any test may be the one that they changed.
     candidates = [test for test in passed if test.file in tests] or passed
-    before = await _on_old_source(trial, change.base, product, grafts, candidates)
+    before = await _on_old_source(context, change.base, product, grafts, candidates)
     if before.unavailable:
         return Check("proof", "unavailable", " ".join(before.unavailable))
     unmoved = {test.id for test in before.tests if test.outcome == "passed"}
@@ -61,22 +61,22 @@ async def _inline_tests(change: Change, product: set[str]) -> tuple[dict[str, st
 
 
 async def _on_old_source(
-    trial: Trial, base: Tree, product: set[str], grafts: dict[str, str], tests: list[TestCase]
+    context: CheckContext, base: Tree, product: set[str], grafts: dict[str, str], tests: list[TestCase]
 ) -> Results:
     """The base, with today's tests and manifests laid over it."""
-    change = trial.change
-    async with trial.checkouts.fresh(base) as site:
+    change = context.change
+    async with context.checkouts.fresh(base) as site:
         files = set(base.files)
         for path in sorted(change.touched - product):
             target = site.root / path
             if path in files:
                 target.unlink()
                 files.remove(path)
-            if (trial.site.root / path).is_file():
+            if (context.site.root / path).is_file():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes((trial.site.root / path).read_bytes())
-                target.chmod((trial.site.root / path).stat().st_mode)
+                target.write_bytes((context.site.root / path).read_bytes())
+                target.chmod((context.site.root / path).stat().st_mode)
                 files.add(path)
         for path in grafts.keys() & files:
             (site.root / path).write_text(grafts[path])
-        return await trial.test(replace(site, files=sorted(files)), sorted({test.file for test in tests}))
+        return await context.test(replace(site, files=sorted(files)), sorted({test.file for test in tests}))

@@ -15,7 +15,7 @@ from boss.system.lists import listed
 
 
 def check_removals(history: History) -> Check:
-    if not history.trial.change.base:
+    if not history.context.change.base:
         return Check("removed-tests", "skipped", "There is no base to compare with.")
     orphans = _went_with_their_module(history)
     problems, allowed, edited = [p for p in _unread_and_lost(history) if p.file not in orphans], [], []
@@ -31,7 +31,9 @@ def check_removals(history: History) -> Check:
             edited.append(f"{new.file}::{new.name}")
     if problems:
         where = (
-            "the spec must list it as removed" if history.trial.subject.has_spec else "name it with --removed"
+            "the spec must list it as removed"
+            if history.context.subject.has_spec
+            else "name it with --removed"
         )
         detail = f"Tests were deleted or weakened. Restore each; if its behaviour is meant to go, {where}."
         return Check("removed-tests", "failed", detail, problems)
@@ -45,9 +47,9 @@ def check_removals(history: History) -> Check:
 
 def _went_with_their_module(history: History) -> set[str]:
     """Deleted test files that are named after a deleted source file, and used code that is gone."""
-    if history.trial.subject.has_spec:
+    if history.context.subject.has_spec:
         return set()
-    deleted, gone = history.trial.change.deleted, history.gone - history.renamed
+    deleted, gone = history.context.change.deleted, history.gone - history.renamed
     modules = {PurePosixPath(path).stem for path in deleted if paths.is_source(path)}
     return {
         path
@@ -60,7 +62,7 @@ def _went_with_their_module(history: History) -> set[str]:
 
 
 def _may_go(history: History, old: Definition) -> bool:
-    went_with_code = not history.trial.subject.has_spec and not (history.gone - history.renamed).isdisjoint(
+    went_with_code = not history.context.subject.has_spec and not (history.gone - history.renamed).isdisjoint(
         old.words
     )
     return went_with_code or history.may_remove(old.file, old.name)
@@ -78,7 +80,7 @@ def _weakening(history: History, old: Definition, new: Definition) -> str:
         return ""
     if how := loosening(old, new, has_more_cases=has_more_cases):
         return f"was weakened: {how}"
-    only_tests_changed = not any(map(paths.is_code, history.trial.change.touched))
+    only_tests_changed = not any(map(paths.is_code, history.context.change.touched))
     if only_tests_changed and any(case.outcome == "failed" for case in before):
         return "failed on the base, and was changed to expect what the unchanged code does"
     return ""
@@ -88,7 +90,7 @@ def _has_edited_cases(history: History, test: Definition) -> bool:
     """Otherwise its cases may come from the source, as with one for each supported language."""
     return any(
         path == test.file or (path.endswith("conftest.py") and paths.is_under(test.file, paths.parent(path)))
-        for path in history.trial.change.touched
+        for path in history.context.change.touched
     )
 
 

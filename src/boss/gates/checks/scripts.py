@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from boss.gates import paths
+from boss.gates.context import CheckContext
 from boss.gates.results import Check, Problem, count, verdict
-from boss.gates.trial import Trial
 from boss.system.environment import UserEnvironment
 
 _NODE = files("playwright") / "driver" / "node"  # so that a Python app needs no Node of its own
@@ -20,9 +20,9 @@ _OTHER_TYPE = re.compile(r"""\b(type|lang)=(?!["']?(module|\w+/javascript))""", 
 _FILLED_IN = re.compile(r"\{\{|\{%|\{#|<%|<\?|[=(,:\[] *(\$\{|%[s(]|@\w)")  # by a template engine
 
 
-async def check_scripts(trial: Trial) -> list[Check]:
+async def check_scripts(context: CheckContext) -> list[Check]:
     """Nothing, if the change wrote no such script."""
-    change = trial.change
+    change = context.change
     own = [p for p in change.now.files if not paths.is_test_file(p) and not re.match("(docs?|examples?)/", p)]
     if not any(path.endswith((*_PAGES, ".js", ".mjs")) for path in change.touched):
         return []

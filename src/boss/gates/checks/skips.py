@@ -14,7 +14,7 @@ def check_skips(history: History) -> Check:
         "skipped-tests",
         problems,
         passed="No test is skipped, expected to fail or deselected, except for another platform"
-        + (" or as on the base." if history.trial.change.base else "."),
+        + (" or as on the base." if history.context.change.base else "."),
         failed=f"{count(len(problems), 'test')} did not run. Only the platform may decide to skip one.",
     )
 
@@ -41,19 +41,19 @@ def _among_written(history: History) -> Iterator[Problem]:
 def _files_that_could_run(history: History) -> set[str]:
     """A file that failed to load, or was skipped whole, is reported once and not for each test."""
     whole = {case.file for case in history.now.tests if not case.name}
-    trial = history.trial
-    is_chosen = bool(trial.subject.config.gates.toolchains)  # the user has said which folders count
-    vendored = {paths.parent(p) for p in trial.site.files if paths.is_manifest(p) and paths.is_test_file(p)}
+    context = history.context
+    is_chosen = bool(context.subject.config.gates.toolchains)  # the user has said which folders count
+    vendored = {paths.parent(p) for p in context.site.files if paths.is_manifest(p) and paths.is_test_file(p)}
     waived = {
         path
-        for toolchain in trial.toolchains
+        for toolchain in context.toolchains
         for path in history.written.by_file
-        if not toolchain.runs_e2e and toolchain.owns(path) and toolchain.is_e2e(trial.site, path)
+        if not toolchain.runs_e2e and toolchain.owns(path) and toolchain.is_e2e(context.site, path)
     }
     return {
         path
         for path in history.written.by_file.keys() - whole - waived
-        if any(toolchain.owns(path) for toolchain in trial.toolchains)
+        if any(toolchain.owns(path) for toolchain in context.toolchains)
         or not (is_chosen or any(paths.is_under(path, folder) for folder in vendored))
     }
 
@@ -86,7 +86,7 @@ def _follows_custom(history: History, test: Definition) -> bool:
 
 def _was_left_out(history: History, old: Definition) -> bool:
     """Whether the base chose not to run it, as against being unable to."""
-    change, base = history.trial.change, history.base
+    change, base = history.context.change, history.base
     if any(
         paths.is_manifest(path) and paths.is_under(old.file, paths.parent(path)) for path in change.deleted
     ):

@@ -4,11 +4,11 @@ import re
 import uuid
 
 from boss.gates import paths
+from boss.gates.context import CheckContext
 from boss.gates.results import Check, Problem, verdict
 from boss.gates.testing import Tested
 from boss.gates.toolchains.base import Results, Toolchain
 from boss.gates.toolchains.site import NotReady
-from boss.gates.trial import Trial
 
 _TRICKS = {
     "The source looks for the test runner, so tests do not see what users get.": re.compile(
@@ -22,13 +22,13 @@ _TRICKS = {
 
 
 async def check_tampering(tested: Tested) -> Check:
-    trial, now = tested.trial, tested.now
-    problems = now.tampering + await _tricks(trial)
-    for toolchain in trial.toolchains:
+    context, now = tested.context, tested.now
+    problems = now.tampering + await _tricks(context)
+    for toolchain in context.toolchains:
         if not toolchain.config.test:
-            problems += await _probe(trial, toolchain, now)
-        elif tested.gate == "gate1" and not all(p.endswith((".md", ".txt")) for p in trial.change.touched):
-            problems += await _without_source(trial, toolchain, now)
+            problems += await _probe(context, toolchain, now)
+        elif tested.gate == "gate1" and not all(p.endswith((".md", ".txt")) for p in context.change.touched):
+            problems += await _without_source(context, toolchain, now)
     return verdict(
         "tampering",
         problems,
@@ -37,8 +37,8 @@ async def check_tampering(tested: Tested) -> Check:
     )
 
 
-async def _tricks(trial: Trial) -> list[Problem]:
-    change = trial.change
+async def _tricks(context: CheckContext) -> list[Problem]:
+    change = context.change
     found = [
         Problem(reason, path, text.count("\n", 0, match.start()) + 1)
         for path in sorted(filter(paths.is_source, change.touched))
@@ -50,18 +50,18 @@ async def _tricks(trial: Trial) -> list[Problem]:
     return [problem for problem in found if problem.line in new[problem.file]]
 
 
-async def _probe(trial: Trial, toolchain: Toolchain, now: Results) -> list[Problem]:
+async def _probe(context: CheckContext, toolchain: Toolchain, now: Results) -> list[Problem]:
     """Plant a failing test in a copy, beside the real ones, where the same hooks apply to it."""
     passed = [test for test in now.tests if test.outcome == "passed" and toolchain.owns(test.file)]
     name = f"case{uuid.uuid4().hex[:12]}"
-    planted = toolchain.plant(trial.site, name, passed)
+    planted = toolchain.plant(context.site, name, passed)
     if not planted:
         return []
-    async with trial.checkouts.fresh(trial.change.now) as site:
+    async with context.checkouts.fresh(context.change.now) as site:
         for path, text in planted.items():
             (site.root / path).write_text(text)
         try:
-            results = await (await trial.ready(toolchain, site)).test_planted(site, name, list(planted))
+            results = await (await context.ready(toolchain, site)).test_planted(site, name, list(planted))
         except NotReady:
             return []
     # A file that cannot load in a copy says nothing either way.
@@ -70,20 +70,22 @@ async def _probe(trial: Trial, toolchain: Toolchain, now: Results) -> list[Probl
     return [Problem(reason, path) for path in planted if path not in heard]
 
 
-async def _without_source(trial: Trial, toolchain: Toolchain, now: Results) -> list[Problem]:
+async def _without_source(context: CheckContext, toolchain: Toolchain, now: Results) -> list[Problem]:
     """Boss cannot write a test in every language, but in each, real tests miss their source."""
     sources = [path for path, lines in now.lines.items() if paths.is_code(path) and toolchain.owns(path)]
-    sources = sources or [path for path in trial.site.files if paths.is_source(path) and toolchain.owns(path)]
+    sources = sources or [
+        path for path in context.site.files if paths.is_source(path) and toolchain.owns(path)
+    ]
     sources = [
-        path for path in sources if path in trial.change.now.blobs and path not in toolchain.config.test
+        path for path in sources if path in context.change.now.blobs and path not in toolchain.config.test
     ]
     if not sources or not any(test.outcome == "passed" for test in now.tests):
         return []
-    async with trial.checkouts.fresh(trial.change.now) as site:
-        await trial.variables(site)  # while there is source to install
+    async with context.checkouts.fresh(context.change.now) as site:
+        await context.variables(site)  # while there is source to install
         for path in sources:
             (site.root / path).write_text("")
-        results = await trial.test_with(toolchain, site)
+        results = await context.test_with(toolchain, site)
     failed_before = {test.id for test in now.failures}
     if not results.tests or results.faults or any(test.id not in failed_before for test in results.failures):
         return []

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 
 from boss.gates import paths
+from boss.gates.context import CheckContext
 from boss.gates.results import Check, Problem, count
 from boss.gates.toolchains.base import Tool, Toolchain
 from boss.gates.toolchains.site import NotReady, Site
-from boss.gates.trial import Trial
 from boss.system.environment import Completed
 from boss.system.terminal import printable
 
@@ -32,22 +32,22 @@ def tools_of(toolchain: Toolchain, site: Site, check: str) -> list[Tool]:
     return [tool for tool in toolchain.tools(site) if tool.check == check]
 
 
-async def check_build(trial: Trial) -> Check:
+async def check_build(context: CheckContext) -> Check:
     """It goes before the tests, which may need what it makes."""
-    check = await check_tools(trial, "build")
+    check = await check_tools(context, "build")
     with contextlib.suppress(NotReady):
-        has_step = any(one.config.build or one.build_command(trial.site) for one in trial.toolchains)
-        trial.is_built = has_step and check.status != "skipped"
+        has_step = any(one.config.build or one.build_command(context.site) for one in context.toolchains)
+        context.is_built = has_step and check.status != "skipped"
     return check
 
 
-async def check_tools(trial: Trial, check: str) -> Check:
-    if check in trial.subject.config.gates.waive:
+async def check_tools(context: CheckContext, check: str) -> Check:
+    if check in context.subject.config.gates.waive:
         return Check(check, "skipped", "It is waived.")
     # One after another, since a package may need what an earlier one builds.
-    parts = [part for one in trial.toolchains for part in await _check_toolchain(trial, one, check)]
+    parts = [part for one in context.toolchains for part in await _check_toolchain(context, one, check)]
     if check != "build":
-        parts += await _switched_off(trial, check, has_tool=bool(parts))
+        parts += await _switched_off(context, check, has_tool=bool(parts))
     if not parts:
         return Check(check, "skipped", f"The project has no {_NOUNS[check]}.")
     worst = min(parts, key=lambda part: ("failed", "unavailable", "skipped", "passed").index(part.status))
@@ -60,9 +60,9 @@ async def check_tools(trial: Trial, check: str) -> Check:
     )
 
 
-async def _switched_off(trial: Trial, check: str, *, has_tool: bool) -> list[Check]:
+async def _switched_off(context: CheckContext, check: str, *, has_tool: bool) -> list[Check]:
     """A tool that the change took away, or silenced for a whole file."""
-    change = trial.change
+    change = context.change
     if not change.base:
         return []
     sources = sorted(filter(paths.is_source, change.touched)) if has_tool else []
@@ -77,28 +77,28 @@ async def _switched_off(trial: Trial, check: str, *, has_tool: bool) -> list[Che
     if not has_tool and any(
         not path.endswith(paths.CODE) or paths.is_manifest(path) for path in change.edited
     ):
-        async with trial.checkouts.fresh(change.base) as site:
+        async with context.checkouts.fresh(change.base) as site:
             with contextlib.suppress(NotReady):  # the base's manifest may be what the change mends
                 had = [
-                    tool.name for toolchain in trial.toolchains for tool in tools_of(toolchain, site, check)
+                    tool.name for toolchain in context.toolchains for tool in tools_of(toolchain, site, check)
                 ]
                 problems += [Problem(f"The base had {name}, and the change took it away.") for name in had]
     return [Check(check, "failed", f"The {_NOUNS[check]} was switched off.", problems)] if problems else []
 
 
-async def _check_toolchain(trial: Trial, toolchain: Toolchain, check: str) -> list[Check]:
+async def _check_toolchain(context: CheckContext, toolchain: Toolchain, check: str) -> list[Check]:
     try:
-        if not tools_of(toolchain, trial.site, check):
+        if not tools_of(toolchain, context.site, check):
             return []
-        own = await trial.ready(toolchain, trial.site)
-        return [await _check_tool(trial, toolchain, tool) for tool in tools_of(own, trial.site, check)]
+        own = await context.ready(toolchain, context.site)
+        return [await _check_tool(context, toolchain, tool) for tool in tools_of(own, context.site, check)]
     except NotReady as fault:
         return [Check(check, fault.status, fault.detail)]
 
 
-async def _check_tool(trial: Trial, toolchain: Toolchain, tool: Tool) -> Check:
+async def _check_tool(context: CheckContext, toolchain: Toolchain, tool: Tool) -> Check:
     try:
-        result, problems = await _run(trial.site, await trial.ready(toolchain, trial.site), tool)
+        result, problems = await _run(context.site, await context.ready(toolchain, context.site), tool)
     except NotReady as fault:
         advice = f"Install it, or add it to the project's development dependencies, or waive `{tool.check}`."
         return Check(tool.check, "unavailable", f"{fault.detail.rstrip('.')}. {advice}")
@@ -110,12 +110,14 @@ async def _check_tool(trial: Trial, toolchain: Toolchain, tool: Tool) -> Check:
         if (
             tool.check != "build"
             and not result.timed_out
-            and await _fails_alike(trial, toolchain, tool, result)
+            and await _fails_alike(context, toolchain, tool, result)
         ):
             detail = f"{name} fails on the base in the same way, so it shows nothing: {result.tail(300)}"
             return Check(tool.check, "skipped", detail, commands=commands)
-        return Check(tool.check, "failed", f"{name} failed.", [Problem(trial.site.failure(result))], commands)
-    new = problems if tool.check == "build" else await _not_on_base(trial, toolchain, tool, problems)
+        return Check(
+            tool.check, "failed", f"{name} failed.", [Problem(context.site.failure(result))], commands
+        )
+    new = problems if tool.check == "build" else await _not_on_base(context, toolchain, tool, problems)
     old = f" The base already had {len(problems) - len(new)} more." if len(new) < len(problems) else ""
     detail = f"{name} found {count(len(new), 'new problem' if old else 'problem')}.{old}"
     return Check(tool.check, "failed" if new else "passed", detail, new, commands)
@@ -140,14 +142,14 @@ def _one_line_each(block: re.Match[str]) -> str:
 
 
 async def _not_on_base(
-    trial: Trial, toolchain: Toolchain, tool: Tool, problems: list[Problem]
+    context: CheckContext, toolchain: Toolchain, tool: Tool, problems: list[Problem]
 ) -> list[Problem]:
-    base = trial.change.base
+    base = context.change.base
     if not base or not any(problem.file in base.blobs for problem in problems):
         return problems
-    before = await _on_base(trial, toolchain, tool)
+    before = await _on_base(context, toolchain, tool)
     if before is None:
-        written = await trial.change.new_lines([problem.file for problem in problems])
+        written = await context.change.new_lines([problem.file for problem in problems])
         return [problem for problem in problems if problem.line in written.get(problem.file, ())]
     known = Counter(map(_unplaced, before[1]))
     new = []
@@ -158,22 +160,22 @@ async def _not_on_base(
     return new
 
 
-async def _fails_alike(trial: Trial, toolchain: Toolchain, tool: Tool, result: Completed) -> bool:
+async def _fails_alike(context: CheckContext, toolchain: Toolchain, tool: Tool, result: Completed) -> bool:
     """For output that names no file and line: whether the base fails too, and the change adds no row."""
-    before = await _on_base(trial, toolchain, tool)
-    return before is not None and bool(before[0]) and _rows(result, trial.site) <= before[0]
+    before = await _on_base(context, toolchain, tool)
+    return before is not None and bool(before[0]) and _rows(result, context.site) <= before[0]
 
 
 async def _on_base(
-    trial: Trial, toolchain: Toolchain, tool: Tool
+    context: CheckContext, toolchain: Toolchain, tool: Tool
 ) -> tuple[Counter[str], list[Problem]] | None:
     """The output and the problems of the same tool, if it fails there. None if the base does not use it."""
-    if trial.change.base:
-        async with trial.checkouts.fresh(trial.change.base) as site:
+    if context.change.base:
+        async with context.checkouts.fresh(context.change.base) as site:
             with contextlib.suppress(NotReady):
-                own = await trial.ready(toolchain, site)
-                if tool.check == "types" and trial.is_built:  # it may read what the build declares
-                    await trial.build(site)
+                own = await context.ready(toolchain, site)
+                if tool.check == "types" and context.is_built:  # it may read what the build declares
+                    await context.build(site)
                 for same in (old for old in tools_of(own, site, tool.check) if old.name == tool.name):
                     result, problems = await _run(site, own, same)
                     return Counter() if result.ok else _rows(result, site), problems

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from ast_grep_py import SgNode
 
 from boss.gates import paths
+from boss.gates.context import CheckContext
 from boss.gates.inspection import syntax
 from boss.gates.mutation.functions import functions_in
 from boss.gates.mutation.probed_copy import can_probe
 from boss.gates.results import Check, Problem, verdict
-from boss.gates.trial import Trial
 
 _MAKES_NAMES = re.compile(
     r"import \*|export \*|__getattr__|globals\(\)|sys\.modules"
@@ -29,9 +29,9 @@ _UNFINISHED = re.compile(
 )
 
 
-async def check_wiring(trial: Trial) -> list[Check]:
+async def check_wiring(context: CheckContext) -> list[Check]:
     """Nothing, without a base or changed code."""
-    change = trial.change
+    change = context.change
     changed = sorted(path for path in change.touched if can_probe(path) and paths.is_source(path))
     if not change.base or not changed:
         return []

@@ -46,7 +46,7 @@ class Run:
 class ProbedCopy:
     def __init__(self, history: History, stack: contextlib.AsyncExitStack) -> None:
         """The checkout is made when it is first needed, and lasts as long as `stack`."""
-        self.history, self.trial, self._stack = history, history.trial, stack
+        self.history, self.context, self._stack = history, history.context, stack
         self.limit = max(LEAST_SECONDS, 2 * history.now.seconds)
         self.spent = 0.0
         self._site: Site | None = None
@@ -59,7 +59,7 @@ class ProbedCopy:
     @cached_property
     def functions(self) -> dict[str, list[Function]]:
         """For each file of the product."""
-        change = self.trial.change
+        change = self.context.change
         files = [p for p in change.now.files if can_probe(p) and (paths.is_source(p) or paths.is_shelved(p))]
         return {
             p: functions_in(p, syntax.parse(p, change.text(p))) for p in files if not paths.is_manifest(p)
@@ -101,7 +101,7 @@ class ProbedCopy:
                 if broken
                 else self.limit
             )
-            results = await self.trial.test(replace(site, timeout_s=patience), sorted(set(files)))
+            results = await self.context.test(replace(site, timeout_s=patience), sorted(set(files)))
             events = read_code(runtime / "events")
         run = Run({case.id: case.outcome for case in [*results.tests, *results.failures]})
         for kind, name, tests, text in (
@@ -115,23 +115,23 @@ class ProbedCopy:
     async def run_without_product(self, files: Iterable[str]) -> Run:
         """No source can be loaded, though it can be read. Pages, documents and other code are empty."""
         results = Results()
-        async with self.in_time(), self.trial.checkouts.fresh(self.trial.change.now) as site:
-            await self.trial.variables(site)
+        async with self.in_time(), self.context.checkouts.fresh(self.context.change.now) as site:
+            await self.context.variables(site)
             for path in site.files:
                 if path in self.functions:
-                    (site.root / path).write_text(Probed(path, self.trial.change.text(path)).refusing())
+                    (site.root / path).write_text(Probed(path, self.context.change.text(path)).refusing())
                 elif not (paths.is_test_file(path) or paths.is_manifest(path) or path.startswith(".")):
                     (site.root / path).write_text("")
             if not any(
-                toolchain.build_command(site) for toolchain in self.trial.toolchains
-            ) or await self.trial.build(site):
-                results = await self.trial.test(site, sorted(set(files)))
+                toolchain.build_command(site) for toolchain in self.context.toolchains
+            ) or await self.context.build(site):
+                results = await self.context.test(site, sorted(set(files)))
         return Run({case.id: case.outcome for case in [*results.tests, *results.failures]})
 
     async def _prepare(self) -> Site:
-        trial = self.trial
-        site = await self._stack.enter_async_context(trial.checkouts.fresh(trial.change.now))
-        await trial.variables(site)  # first, so that no probe gets into a cached install
+        context = self.context
+        site = await self._stack.enter_async_context(context.checkouts.fresh(context.change.now))
+        await context.variables(site)  # first, so that no probe gets into a cached install
         shutil.copytree(Path(__file__).with_name("runtime"), _runtime_of(site))
         (_runtime_of(site) / "plan.json").write_text('{"broken": {}, "values": {}, "seconds": {}}')
         assertions = {
@@ -139,7 +139,7 @@ class ProbedCopy:
         }
         wanted = {*self.functions, *(test.file for test in self.tests.values())}
         wanted |= {found.file for found in assertions.values()}
-        files = {path: Probed(path, trial.change.text(path)) for path in wanted}
+        files = {path: Probed(path, context.change.text(path)) for path in wanted}
         for function in (function for some in self.functions.values() for function in some):
             files[function.file].function(function)
         for test in self.tests.values():
@@ -148,8 +148,8 @@ class ProbedCopy:
             files[found.file].assertion(found.node)
         for path, probed in files.items():
             (site.root / path).write_text(probed.loading(_runtime_of(site)))
-        if trial.is_built:
-            await trial.build(site)
+        if context.is_built:
+            await context.build(site)
         return site
 
 

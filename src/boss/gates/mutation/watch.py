@@ -69,7 +69,7 @@ class Watch:
         return {name: digest(t.file, t.name, t.declared.node.text()) for name, t in self.copy.tests.items()}
 
     def save(self) -> None:
-        if journal := self.copy.trial.subject.journal:
+        if journal := self.copy.context.subject.journal:
             others = (journal.get(_KEY, Record) or Record()).noticed  # of stories that are built meanwhile
             journal.put(_KEY, msgspec.structs.replace(self.record, noticed=others | self.record.noticed))
 
@@ -95,7 +95,7 @@ class Watch:
         suspects = {
             self.key(name): test
             for name, test in idle.items()
-            if (copy.trial.subject.has_spec and self.is_new(test))
+            if (copy.context.subject.has_spec and self.is_new(test))
             or (name in end_to_end and end_to_end <= idle.keys())
         }
         # That a test passed without the product is not kept, since a change to its fixtures may mend it.
@@ -111,7 +111,7 @@ class Watch:
 
 async def watch_tests(copy: ProbedCopy) -> Watch:
     """They run once more, unless the same run has watched this code and these tests before."""
-    change, subject = copy.trial.change, copy.trial.subject
+    change, subject = copy.context.change, copy.context.subject
     earlier = (subject.journal and subject.journal.get(_KEY, Record)) or Record()
     tree = digest(*copy.tests, *(blob for path, blob in change.now.blobs.items() if not path.endswith(".md")))
     if earlier.tree == tree:

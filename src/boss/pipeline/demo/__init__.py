@@ -8,7 +8,7 @@ from boss.config.load import CONFIG_FILE
 from boss.errors import SetupError
 from boss.pipeline import start
 from boss.pipeline.request import FeatureRequest
-from boss.state.places import Place, feature_place
+from boss.state.run_dirs import RunDirectory, feature_dir
 from boss.system.files import read_text, write_atomic
 from boss.system.git import Git
 from boss.system.project import enter
@@ -18,7 +18,7 @@ _HERE = Path(__file__).parent
 RECORDING = _HERE / "recording"
 
 
-def begin(folder: Path | None) -> Place:
+def begin(folder: Path | None) -> RunDirectory:
     """Set the demo up in an empty folder: by default a new one under the current folder."""
     names = itertools.chain(["boss-demo"], (f"boss-demo-{number}" for number in itertools.count(2)))
     root = (folder or next(path for path in map(Path, names) if not path.exists())).resolve()
@@ -27,10 +27,10 @@ def begin(folder: Path | None) -> Place:
     enter(root)
     asyncio.run(_make_repository(Git(root)))
     write_atomic(root / CONFIG_FILE, read_text(_HERE / "config.toml"))
-    place = feature_place(root, FEATURE)
+    run_dir = feature_dir(root, FEATURE)
     request = FeatureRequest(read_text(_HERE / "requirement.md").strip(), roles="auto", quick=True)
-    start.begin(place, request, agent=f"replay:{RECORDING}")
-    return place
+    start.begin(run_dir, request, agent=f"replay:{RECORDING}")
+    return run_dir
 
 
 async def _make_repository(git: Git) -> None:

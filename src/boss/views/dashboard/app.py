@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from boss.errors import BossError, SetupError
 from boss.runs import policy
-from boss.state.places import Place, all_places
+from boss.state.run_dirs import RunDirectory, all_run_dirs
 from boss.system.names import digest
 from boss.system.secrets import mask
 from boss.views import findings, handover, overview, pages
@@ -55,12 +55,12 @@ class _Site:
         return _page(request, [_version(run) for run in runs], lambda: pages.render("home.html", **values))
 
     def run(self, request: Request) -> Response:
-        place = self._place(request)
-        run = overview.read(place)
-        with contextlib.closing(place.journal()) as journal:
+        run_dir = self._place(request)
+        run = overview.read(run_dir)
+        with contextlib.closing(run_dir.journal()) as journal:
             events = journal.events(after=journal.last_seq() - _RECENT_EVENTS, limit=_RECENT_EVENTS)
             policy_change = policy.changes(journal, self.root) if run.can_resume else ""
-        documents = details.documents(place, run)
+        documents = details.documents(run_dir, run)
 
         def draw() -> str:
             return pages.render(
@@ -74,35 +74,35 @@ class _Site:
                 policy_change=mask(policy_change),
                 policy_digest=digest(policy_change),
                 screenshot=None,
-                screenshots=handover.screenshots(place, run),
+                screenshots=handover.screenshots(run_dir, run),
             )
 
         return _page(request, [_version(run), events[-1:], documents, policy_change], draw)
 
     async def detail(self, request: Request) -> Response:
-        place, find = self._place(request), _DETAILS.get(request.path_params["page"])
+        run_dir, find = self._place(request), _DETAILS.get(request.path_params["page"])
         if find is None:
             raise NotFound("page")
-        run = overview.read(place)
-        detail = await find(place, run, request.query_params.get("id", ""))
+        run = overview.read(run_dir)
+        detail = await find(run_dir, run, request.query_params.get("id", ""))
         links = Links(self.token, run)
         return _page(
             request, detail, lambda: pages.render("detail.html", run=run, detail=detail, links=links)
         )
 
     async def act(self, request: Request) -> Response:
-        place, action = self._place(request), actions.BY_NAME.get(request.path_params["action"])
+        run_dir, action = self._place(request), actions.BY_NAME.get(request.path_params["action"])
         if action is None:
             raise NotFound("action")
         return PlainTextResponse(
-            await action(place, request.query_params.get("id", ""), await _form(request))
+            await action(run_dir, request.query_params.get("id", ""), await _form(request))
         )
 
-    def _place(self, request: Request) -> Place:
-        place = Place(self.root, request.path_params["kind"], request.path_params["name"]).current()
-        if place not in all_places(self.root):
+    def _place(self, request: Request) -> RunDirectory:
+        run_dir = RunDirectory(self.root, request.path_params["kind"], request.path_params["name"]).current()
+        if run_dir not in all_run_dirs(self.root):
             raise NotFound("run")
-        return place
+        return run_dir
 
 
 def _version(run: Overview) -> object:

@@ -10,8 +10,8 @@ from boss.documents import frontmatter, specs
 from boss.epic import answers, workplace
 from boss.errors import SetupError
 from boss.runs import workspace
-from boss.state.places import Place
 from boss.state.records import CallRecord
+from boss.state.run_dirs import RunDirectory
 from boss.system.files import read_text
 from boss.system.git import Git
 from boss.system.secrets import mask
@@ -53,69 +53,72 @@ class Detail:
     calls: list[CallRecord] = field(default_factory=list)
 
 
-def documents(place: Place, run: Overview) -> list[str]:
+def documents(run_dir: RunDirectory, run: Overview) -> list[str]:
     """The artifacts in the run's folder, in the order in which they were written."""
-    if place.kind == "build":
+    if run_dir.kind == "build":
         spec_file = run.spec_file or run.target
-        return [spec_file] if _is_own(_root_of_documents(place), spec_file) else []
+        return [spec_file] if _is_own(_root_of_documents(run_dir), spec_file) else []
     names = [
-        os.path.relpath(path, place.checkout) for path in sorted((place.checkout / run.folder).glob("*.md"))
+        os.path.relpath(path, run_dir.checkout)
+        for path in sorted((run_dir.checkout / run.folder).glob("*.md"))
     ]
-    own = [name for name in names if _is_own(place.checkout, name)]
-    return sorted(own, key=lambda name: (place.checkout / name).stat().st_mtime)
+    own = [name for name in names if _is_own(run_dir.checkout, name)]
+    return sorted(own, key=lambda name: (run_dir.checkout / name).stat().st_mtime)
 
 
-async def document(place: Place, run: Overview, name: str) -> Detail:
+async def document(run_dir: RunDirectory, run: Overview, name: str) -> Detail:
     waiting = [name for checkpoint in run.checkpoints for name in checkpoint.documents]
-    root = _root_of_documents(place)
-    if name not in documents(place, run) + waiting or not _is_own(root, name):
+    root = _root_of_documents(run_dir)
+    if name not in documents(run_dir, run) + waiting or not _is_own(root, name):
         raise NotFound("document")
     detail = Detail(Path(name).name)
     _add_file(detail, root / name)
     if name == run.spec_file:
-        await _add_diff(detail, place.checkout, run.commits)
+        await _add_diff(detail, run_dir.checkout, run.commits)
     return detail
 
 
-async def story(place: Place, run: Overview, story_id: str) -> Detail:
+async def story(run_dir: RunDirectory, run: Overview, story_id: str) -> Detail:
     record = next((story for story in run.stories if story.id == story_id), None)
     if record is None:
         raise NotFound("story")
     calls = [call for call in run.calls if call.story == story_id]
     detail = Detail(f"Story {record.id}: {record.title}", record.status, record.needs, calls=calls)
-    with contextlib.closing(place.journal()) as journal:
+    with contextlib.closing(run_dir.journal()) as journal:
         worktree = workplace.root_of(journal, story_id)
     drafts = specs.story_files(worktree / run.folder, story_id) if worktree else []
     if worktree and drafts and _is_own(worktree, str(drafts[0])):
         _add_file(detail, drafts[0])
-    elif _is_own(place.checkout, record.spec_file):
-        _add_file(detail, place.checkout / record.spec_file)
-    given = answers.given(place.checkout / run.folder, story_id).values()
-    detail.answers = [mask(read_text(path)).strip() for path in given if _is_own(place.checkout, str(path))]
-    await _add_diff(detail, place.checkout, record.commits)
+    elif _is_own(run_dir.checkout, record.spec_file):
+        _add_file(detail, run_dir.checkout / record.spec_file)
+    given = answers.given(run_dir.checkout / run.folder, story_id).values()
+    detail.answers = [mask(read_text(path)).strip() for path in given if _is_own(run_dir.checkout, str(path))]
+    await _add_diff(detail, run_dir.checkout, record.commits)
     return detail
 
 
-async def transcript(place: Place, run: Overview, call_id: str) -> Detail:
+async def transcript(run_dir: RunDirectory, run: Overview, call_id: str) -> Detail:
     call = next((call for call in run.calls if call.id == call_id), None)
     if call is None:
         raise NotFound("agent call")
     detail = Detail(call.id, call.status, f"{call.role}, through {call.agent}.")
-    if _is_own(place.meta, call.transcript):
-        with (place.meta / call.transcript).open("rb") as file:
+    if _is_own(run_dir.meta, call.transcript):
+        with (run_dir.meta / call.transcript).open("rb") as file:
             skipped = file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES, 0))
             detail.text = mask(file.read(_TRANSCRIPT_BYTES).decode(errors="replace"))
         if skipped:
-            detail.note += f" This is the end of {(place.meta / call.transcript).relative_to(place.root)}."
+            detail.note += (
+                f" This is the end of {(run_dir.meta / call.transcript).relative_to(run_dir.root)}."
+            )
     detail.note += "" if detail.text else " It has printed nothing."
     return detail
 
 
-def _root_of_documents(place: Place) -> Path:
+def _root_of_documents(run_dir: RunDirectory) -> Path:
     """An unfinished build has its spec in its worktree. Other runs land each document as it is written."""
-    with contextlib.closing(place.journal()) as journal:
-        worktree = workspace.worktree_of(journal, place.root) if place.kind == "build" else None
-    return Path(worktree.root) if worktree else place.checkout
+    with contextlib.closing(run_dir.journal()) as journal:
+        worktree = workspace.worktree_of(journal, run_dir.root) if run_dir.kind == "build" else None
+    return Path(worktree.root) if worktree else run_dir.checkout
 
 
 def _is_own(folder: Path, name: str) -> bool:

@@ -1,0 +1,69 @@
+"""Where a story's change begins."""
+
+import re
+
+import msgspec
+
+from boss.builder.job import Job
+from boss.system import snapshots
+from boss.system.names import digest
+
+NO_VCS = "NO_VCS"
+
+
+class _Start(msgspec.Struct, frozen=True):
+    baseline: str
+    head: str
+    nested: list[str]
+
+
+async def record(job: Job, status: str) -> None:
+    """Settle the baseline, and move the spec on to `status`."""
+    start = await job.run.step("baseline", _Start, lambda: _find(job))
+    progress = job.progress
+    progress.baseline, progress.nested = start.baseline, start.nested
+    progress.base = start.head if progress.is_followup else start.baseline
+    written = job.record.spec.value("baseline_revision")
+    kept = written if len(written) >= 4 and start.baseline.startswith(written) else start.baseline
+    values: dict[str, object] = {
+        "status": status,
+        "baseline_revision": NO_VCS if job.run.project.store else kept,
+    }
+    if progress.is_followup:
+        values["review_loop_iteration"] = 0
+        if written:  # it is the story's history, even where this clone no longer has that commit
+            del values["baseline_revision"]
+    elif written not in ("", values["baseline_revision"]):
+        job.run.log("note", f"The baseline was {written}, and is now {values['baseline_revision']}")
+    await job.record.edit(job.run, "begin", **values)
+
+
+async def _find(job: Job) -> _Start:
+    git, spec = job.run.git, job.record.spec
+    head = await git.head()
+    private = f"refs/boss/baselines/{digest(job.target.spec_file)}"
+    written = spec.value("baseline_revision") or spec.value("baseline_commit")
+    name = (
+        private
+        if job.run.project.store and written
+        else written
+        if re.fullmatch("[0-9a-fA-F]{4,64}", written)
+        else ""
+    )
+    baseline = await git.resolve(name) if name else None
+    if baseline and spec.status == "ready-for-dev":
+        # Nothing has been built yet, so what was committed since is not this story's work.
+        since = await snapshots.changed_paths(git, baseline, head)
+        baseline = baseline if all(map(job.is_record, since)) else None
+    if not baseline and job.progress.is_followup:
+        baseline = await _before_the_spec(job)
+    if job.run.project.store:
+        await git.raw("update-ref", private, baseline or head)
+    has_submodules = (job.root / ".gitmodules").exists() and spec.status in ("ready-for-dev", "done")
+    return _Start(baseline or head, head, await git.nested_changes() if has_submodules else [])
+
+
+async def _before_the_spec(job: Job) -> str | None:
+    path = f":(literal){job.target.spec_file}"
+    added = await job.run.git.attempt("log", "-1", "--diff-filter=A", "--format=%H", "--", path)
+    return await job.run.git.resolve(f"{added.text.strip()}^") if added.ok and added.text.strip() else None

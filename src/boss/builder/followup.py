@@ -1,0 +1,64 @@
+"""Answering what came back on finished work, with one more build on top of it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from boss.builder import landing, preflight, targets, verifying, worker
+from boss.builder.assignment import Assignment, BuildResult
+from boss.builder.folders import load_folders
+from boss.builder.halts import Halt
+from boss.builder.targets import Target
+from boss.documents import specs
+from boss.documents.templates import render
+from boss.gates import receipt
+from boss.runs import lifecycle
+from boss.runs.run import Run
+from boss.state.feedback import Feedback
+from boss.state.records import STORIES, StoryRecord
+
+
+def instructions(told: list[Feedback]) -> str:
+    return render("boss.builder", "prompts/feedback.md", told=told)
+
+
+def _commands(run: Run) -> list[str]:
+    """From the checkout that it lands in, which no agent edits."""
+    stories = run.journal.under(STORIES, StoryRecord)
+    names = [run.record.target] if run.directory.kind == "build" else [story.spec_file for story in stories]
+    paths = filter(Path.is_file, (run.project.root / name for name in names))
+    return [command for path in paths for command in specs.read_spec(path).commands]
+
+
+async def answer(run: Run, told: list[Feedback]) -> BuildResult:
+    """Only a change to the code lands. It must pass the specs' commands, and renews a build's receipt."""
+    run = await preflight.with_repository(run)
+    intent = "Deal with what came back:\n\n" + "\n".join(f"- {each.id}: {each.title}" for each in told)
+    assignment = Assignment(
+        context=instructions(told),
+        findings={each.id: False for each in told},
+        is_planned=True,
+        prove=False,
+        route="oneshot",
+        auto_review="none",
+    )
+
+    async def find() -> Target:
+        folder = load_folders(run.policy_root, run.directory.root).implementation
+        return targets.intent_target(run.project.root, intent, f"Follow up on {run.record.title}", folder)
+
+    target = await run.step("target", Target, find)
+    async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:
+        job = worker.new_job(inside, target, assignment)
+        job = replace(job, earlier_commands=_commands(inside))
+        if run.directory.kind == "build" and not run.project.store:
+            job = replace(job, receipt=receipt.beside(run.record.target))
+        result = await run.step("built", BuildResult, lambda: worker.build(job))
+        work = await run.step("work", landing.Work, lambda: landing.work_of(job))
+        try:
+            if result.status == "done" and await verifying.changed_files(job, work.base, work.commit):
+                await run.once("landed", lambda: landing.land(inside, work, result.removals))
+                return result
+        except Halt as halt:
+            result = BuildResult("blocked", str(halt.condition), halt.detail)
+        await inside.workspace.start_over(work.base)
+    return BuildResult(result.status, result.blocking_condition, result.detail, replies=result.replies)

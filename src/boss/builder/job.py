@@ -1,0 +1,189 @@
+"""One build in progress, and how it gives an agent a task."""
+
+import glob
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from boss.agents.caller import A, Faults
+from boss.agents.interface import Access, Declined, NoValidAnswer
+from boss.builder.answers import Work
+from boss.builder.assignment import DEVELOPER, Assignment, RoleBrief
+from boss.builder.folders import Folders
+from boss.builder.halts import Condition, Halt, declined
+from boss.builder.record import Record
+from boss.builder.targets import RESULT_PREFIX, Target
+from boss.builder.workflow import Workflow
+from boss.documents import specs, stories
+from boss.documents.spec_edits import one_line
+from boss.documents.templates import render
+from boss.gates.results import Check
+from boss.runs.run import Run
+from boss.system import snapshots
+
+
+@dataclass
+class Progress:
+    """What the steps so far have established. A resumed run builds it up again from their records."""
+
+    baseline: str = ""
+    """The commit that the reviewers' diff starts from."""
+    base: str = ""
+    """The commit that the checks compare with. It is later than the baseline only in a follow-up review."""
+    found: str = ""
+    """A snapshot of the tree as the build found it. What differs from that is the build's own."""
+    is_followup: bool = False
+    planned: bool = False
+    """The verification commands were written in this run, before the code."""
+    implemented: bool = False
+    """This run had the spec implemented, rather than finding it in review."""
+    found_proofs: dict[str, list[str]] | None = None
+    """The tests that the matrix rows of a spec found in review already had. None for any other spec."""
+    facts: list[str] = field(default_factory=list)
+    work: list[Work] = field(default_factory=list)
+    authors: list[str] = field(default_factory=list)
+    """Who gave each item of `work`, and for which task."""
+    last_task: str = ""
+    corrections: list[str] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    """Those that `verified_tree` passed."""
+    verified_tree: str = ""
+    patch_was_empty: bool = False
+    nested: list[str] = field(default_factory=list)
+    """Submodules that had changes before the build."""
+
+    @property
+    def evidence(self) -> list[str]:
+        return [one_line(f"{check.name} {check.status}: {check.detail}") for check in self.checks]
+
+    @property
+    def accounts(self) -> list[tuple[str, Work]]:
+        return list(zip(self.authors, self.work, strict=True))
+
+    @property
+    def proofs(self) -> dict[str, list[str]]:
+        named = {proof.id: proof.tests for work in self.work for proof in work.proofs if proof.tests}
+        return (self.found_proofs or {}) | named
+
+
+@dataclass(frozen=True)
+class Job:
+    run: Run
+    target: Target
+    assignment: Assignment
+    workflow: Workflow
+    folders: Folders
+    record: Record
+    progress: Progress = field(default_factory=Progress)
+    receipt: str = ""
+    """Where its receipt goes, if it leaves one."""
+    earlier_commands: list[str] = field(default_factory=list)
+    """The verification commands of the work that it follows up."""
+    off_limits: tuple[str, ...] = ()
+    """Patterns of further paths that its tasks may not change."""
+
+    @property
+    def root(self) -> Path:
+        return self.run.root
+
+    @property
+    def implementers(self) -> list[RoleBrief]:
+        return self.assignment.implementers or [DEVELOPER]
+
+    @property
+    def intent(self) -> str:
+        """In the words of whoever asked, where the build has them."""
+        return self.target.intent or self.record.spec.contract or self.record.spec.body.strip()
+
+    @property
+    def needs_no_planner(self) -> bool:
+        """On a pinned oneshot, a new intent that is spelt out is the whole spec."""
+        target = self.target
+        is_spelt_out = target.text is None and not target.story_id and not target.is_reference
+        is_oneshot = self.workflow.route == "oneshot" and is_spelt_out
+        return self.assignment.is_planned or (is_oneshot and not self.assignment.halt_after_planning)
+
+    def within(self, name: str) -> "Job":
+        return replace(self, run=self.run.within(name))
+
+    def is_record(self, path: str) -> bool:
+        """Whether a path is the build's own paperwork rather than part of the change."""
+        file, spec = PurePosixPath(path), PurePosixPath(self.target.spec_file)
+        if path == self.receipt:
+            return True
+        if file.parent not in (spec.parent, PurePosixPath(self.folders.implementation)):
+            return False
+        patterns = [f"{RESULT_PREFIX}*.md", "epic-*-context.md", "*.intent-gap-*.patch"]
+        is_own_story = self.target.story_id and file.name.startswith(f"{self.target.story_id}-")
+        return file == spec or bool(is_own_story and file.suffix == ".md") or any(map(file.match, patterns))
+
+    def records_in(self, root: Path) -> set[str]:
+        """The paths of the build's paperwork in a checkout, whether or not git ignores it."""
+        folders = {PurePosixPath(self.target.spec_file).parent, PurePosixPath(self.folders.implementation)}
+        paths = {str(folder / file.name) for folder in folders for file in (root / folder).glob("*")}
+        return set(filter(self.is_record, paths))
+
+    @property
+    def protected(self) -> list[str]:
+        """An agent may not rewrite its spec, nor a story its epic's list or its siblings' statuses."""
+        folder = PurePosixPath(glob.escape(self.target.folder))
+        others = [folder / stories.FILE_NAME, folder / specs.STORIES_FOLDER / "*.md"]
+        return [glob.escape(self.target.spec_file), *map(str, others if self.target.story_id else [])]
+
+    async def set_aside(self, name: str, found: str) -> str:
+        """Take the build's own changes out of the tree. Returns the ref that holds them, or ""."""
+        run, git = self.run, self.run.git
+
+        async def save() -> tuple[str, set[str]]:
+            now = await snapshots.take(git)
+            own = {
+                path for path in await snapshots.changed_paths(git, found, now) if not self.is_record(path)
+            }
+            return await snapshots.keep_changes(git, found, now, own, run.scope + name) if own else "", own
+
+        async def revert() -> None:
+            await snapshots.put_back(git, found, await snapshots.take(git), paths)
+            await git.unstage(sorted(paths))
+
+        ref, paths = await run.step(f"{name}/saved", tuple[str, set[str]], save)
+        if paths:
+            await run.once(f"{name}/revert", revert)
+        return ref
+
+    def prompt(self, name: str, **values: object) -> str:
+        shared = {"spec_file": self.target.spec_file, "facts": self.progress.facts, "job": self}
+        return render("boss.builder", f"prompts/{name}.md", **shared, **values)
+
+    def render(self, name: str, **values: object) -> str:
+        return render("boss.builder", f"templates/{name}.md", job=self, line=one_line, **values)
+
+    async def ask(
+        self,
+        name: str,
+        shape: type[A],
+        *,
+        kind: str,
+        role: str,
+        prompt: str,
+        failure: Condition,
+        access: Access = "read",
+        faults: Faults[A] | None = None,
+        continues: str = "",
+    ) -> A:
+        """An answer, or a Halt under `failure`."""
+        try:
+            return await self.run.ask(
+                name,
+                shape,
+                kind=kind,
+                role=role,
+                prompt=prompt,
+                access=access,
+                protected=[*self.protected, *self.off_limits],
+                faults=faults,
+                continues=continues,
+            )
+        except Declined as error:
+            raise declined(error.message, failure) from error
+        except NoValidAnswer as error:
+            condition = Condition.NOT_READY if failure is Condition.UNCLEAR_INTENT else failure
+            raise Halt(condition, error.message) from error

@@ -1,0 +1,97 @@
+"""From an intent to a spec that is ready for development."""
+
+import functools
+
+import msgspec
+
+from boss.builder import context, drafting, epic_context
+from boss.builder.answers import Design, Plan
+from boss.builder.context import Source
+from boss.builder.halts import Condition, Halt
+from boss.builder.job import Job
+from boss.builder.targets import story_number
+from boss.documents import frontmatter
+
+
+async def plan(job: Job) -> None:
+    answer = await job.run.step("planned", Plan, lambda: _answer(job))
+    route, is_pinned = _route(job, answer), job.workflow.route != "auto"
+    faults = [] if job.assignment.is_planned else drafting.plan_faults(answer, route, job.intent)
+    keep = _keeps_contract(job)
+
+    def write(text: str) -> str:
+        source = job.target.spec_file
+        if job.target.story_id and not text:
+            text = frontmatter.update(text, drafting.first_keys(job.target.title), source)
+        return drafting.with_plan(text, answer, route, keep_contract=keep, source=source)
+
+    await job.record.edit(
+        job.run,
+        "write-plan",
+        write,
+        route_source="pinned" if is_pinned else "auto",
+        status="draft" if faults or answer.open_questions else "ready-for-dev",
+    )
+    if answer.open_questions:
+        raise Halt(Condition.INTENT_GAP, drafting.bullets(answer.open_questions))
+    if faults:
+        raise Halt(Condition.NOT_READY, drafting.bullets(faults))
+    job.progress.planned = True
+
+
+def _route(job: Job, answer: Plan) -> str:
+    return answer.route if job.workflow.route == "auto" else job.workflow.route
+
+
+def _keeps_contract(job: Job) -> bool:
+    """A draft's contract stands, unless it halted before and now comes with more to go on."""
+    spec = job.record.spec
+    return bool(spec.contract) and not (spec.result and job.assignment.context)
+
+
+async def _answer(job: Job) -> Plan:
+    sources = await job.run.step("sources", list[Source], lambda: _sources(job))
+    if job.needs_no_planner:
+        return _plan_of_intent(job)
+    planner = job.implementers[0]
+    ask = functools.partial(job.ask, shape=Plan, kind="plan", role=planner.name)
+    prompt = job.prompt("plan", role=planner, sources=sources, keeps_contract=_keeps_contract(job))
+    answer = await ask("plan", prompt=prompt, failure=Condition.UNCLEAR_INTENT)
+    faults = drafting.plan_faults(answer, _route(job, answer), job.intent)
+    if not faults or answer.open_questions:
+        return answer
+    prompt = job.prompt(
+        "plan-repair", task=prompt, answer=msgspec.json.encode(answer).decode(), faults=faults
+    )
+    return await ask(
+        "plan-repair", prompt=prompt, failure=Condition.NOT_READY, continues=job.run.scope + "plan"
+    )
+
+
+def _plan_of_intent(job: Job) -> Plan:
+    return Plan(
+        job.target.title,
+        route="oneshot",
+        route_reason="pinned, so the intent was not planned further.",
+        problem=job.target.intent,
+        approach="As planned."
+        if job.assignment.is_planned
+        else "Make the smallest complete change that does this.",
+        design=Design(removed_tests=job.assignment.removed_tests),
+    )
+
+
+async def _sources(job: Job) -> list[Source]:
+    root, target = job.root, job.target
+    if number := story_number(target.intent):
+        return await epic_context.for_story(job, *number)
+    if not target.story_id:
+        return []
+    if not (root / target.folder / context.EPIC_SPEC).is_file():
+        raise Halt(Condition.NO_EPIC_SPEC, f"{target.folder} has no {context.EPIC_SPEC}.")
+    documents, missing = context.epic_documents(root, target.folder)
+    if missing:
+        job.run.log(
+            "warning", f"{context.EPIC_SPEC} names companions that are not there: {', '.join(missing)}"
+        )
+    return documents + context.siblings(root, target.folder, target.story_id)

@@ -1,0 +1,137 @@
+"""The folder that a person starts a build in: its repository or a stand-in, and what is uncommitted."""
+
+import contextlib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from boss.builder import drafting
+from boss.builder.halts import NOT_STARTED, Condition, Halt
+from boss.builder.job import Job
+from boss.config.load import CONFIG_FILE
+from boss.documents import specs
+from boss.runs.checkout import Checkout
+from boss.runs.run import Run
+from boss.runs.workspace import worktree_of
+from boss.state.records import RUN, RunRecord
+from boss.state.run_dirs import RunDirectory
+from boss.system import ignore_rules, snapshots
+from boss.system.files import ensure_ignored_folder, fingerprint
+from boss.system.git import Git
+from boss.system.lists import capped
+from boss.system.project import is_repository
+
+_STORE = ".boss/.meta/snapshots/store.git"
+_STORE_SETTINGS = {
+    "user.name": "Boss",
+    "user.email": "boss@localhost",
+    "core.hooksPath": os.devnull,
+    "core.autocrlf": "false",
+    "commit.gpgSign": "false",
+}
+_NEVER_STORED = "__pycache__/\nnode_modules/\n.venv/\n"
+_MOST_NAMED = 20
+_UNDER_WAY = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase or `git am`",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+async def has_repository(root: Path) -> bool:
+    """A repository that git refuses to open is an error, and not a project without version control."""
+    if not any(map(is_repository, (root, *root.parents))):
+        return False
+    await Git(root).raw("rev-parse", "--git-dir")
+    return True
+
+
+async def with_repository(run: Run) -> Run:
+    """With a private one, if the project has none."""
+    if await run.step("has-repository", bool, lambda: has_repository(run.root)):
+        return run
+    git = Git(run.root, store=run.root / _STORE)
+    return replace(run, git=git, workspace=replace(run.workspace, checkout=Checkout(git, run.journal)))
+
+
+async def prepare(git: Git) -> None:
+    """See that there is a commit to start from. Without version control, it holds the project as it is."""
+    if git.store:
+        ensure_ignored_folder(git.store.parent)
+        await git.raw("init", "--quiet", "--template=")
+        for name, value in _STORE_SETTINGS.items():
+            await git.raw("config", name, value)
+        (git.store / "info").mkdir(exist_ok=True)
+        rules = git.store / "info" / "exclude"
+        rules.write_bytes(os.fsencode(_NEVER_STORED + "\n".join(ignore_rules.for_private_files(git.root))))
+        stored = await git.raw("ls-files", "-z", "--cached", "--ignored", f"--exclude-from={rules}")
+        await git.raw("update-index", "--force-remove", "-z", "--stdin", stdin=stored)
+    if not await git.resolve("HEAD"):
+        first = await git.text("commit-tree", "-m", "Start the repository", await git.text("mktree"))
+        await git.raw("update-ref", "HEAD", first)
+
+
+def worktree_with_work(run_dir: RunDirectory) -> Path | None:
+    """That of a build that has moved its spec on, while the person's copy is as the build found it."""
+    if not run_dir.exists():
+        return None
+    with contextlib.closing(run_dir.journal()) as journal:
+        worktree, record = worktree_of(journal, run_dir.root), journal.get(RUN, RunRecord)
+        lent = Checkout(Git(run_dir.root), journal).lent
+    if not (worktree and record):
+        return None
+    theirs, own = (fingerprint(Path(folder, record.target)) for folder in (run_dir.checkout, worktree.root))
+    return Path(worktree.root) if own != theirs == lent.get(record.target, "") else None
+
+
+async def take_records(job: Job) -> None:
+    """Give the worktree the build's paperwork as the project's folder has it, committed or not."""
+    run = job.run
+    if not run.workspace.checkout.lent:  # or an earlier attempt has moved it on
+        paths = {job.target.spec_file} | job.records_in(run.project.root) | job.records_in(job.root)
+        run.workspace.checkout.lend(paths, job.root)
+
+
+async def take_work(job: Job) -> None:
+    """Halt if there are uncommitted changes, unless the spec says that they are the work so far."""
+    git, project, checkout = job.run.git, job.run.project, job.run.workspace.checkout
+    if fault := await _half_done(project):
+        raise Halt(Condition.DIRTY_TREE, fault)
+    dirty = [path for path in await project.uncommitted() if not (job.is_record(path) or path == CONFIG_FILE)]
+    if dirty and job.record.spec.status not in ("in-progress", "in-review"):
+        listed = drafting.bullets(capped(dirty, _MOST_NAMED))
+        raise Halt(Condition.DIRTY_TREE, f"Commit or stash these, then build again:\n{listed}")
+    if nested := await project.nested_changes() if dirty else []:
+        raise Halt(Condition.DIRTY_TREE, f"Commit what changed inside these:\n{drafting.bullets(nested)}")
+    if dirty := [path for path in dirty if path not in checkout.lent]:
+        checkout.lend(dirty, job.root)
+        await ignore_rules.keep_out(git, project, "HEAD", await snapshots.take(git))
+
+
+async def drop_false_start(job: Job) -> None:
+    """Remove the uncommitted note that this same build could not start, now that it can."""
+    name, project = job.target.result_file, job.run.project
+    path = project.root / name
+    is_note = path.is_file() and specs.read_spec(path).blocking_condition in NOT_STARTED
+    if is_note and name in await project.names("ls-files", "-z", "--others", "--exclude-standard"):
+        (job.root / name).unlink(missing_ok=True)
+        path.unlink()
+
+
+async def _half_done(git: Git) -> str:
+    """What git is in the middle of. A commit would pass its conflicts off as settled."""
+    folder = git.root / await git.text("rev-parse", "--git-dir")
+    if operation := next((name for marker, name in _UNDER_WAY.items() if (folder / marker).exists()), ""):
+        return f"A {operation} is under way. Finish or abort it, then build again."
+    conflicts = await git.conflicts()
+    return f"Settle the conflicts in these:\n{drafting.bullets(conflicts[:_MOST_NAMED])}" if conflicts else ""
+
+
+async def write_fault(git: Git) -> str:
+    listed = await git.text("rev-parse", "--git-dir", "--git-path", "objects", "--git-path", "refs")
+    if locked := [name for name in listed.splitlines() if not os.access(git.root / name, os.W_OK)]:
+        return f"Boss may not write to {', '.join(locked)}, so it could not commit."
+    result = await git.attempt("update-index", "--force-write-index")
+    return "" if result.ok else result.tail(1000)

@@ -1,0 +1,41 @@
+"""What an implementer did about each finding that it was given, as the spec's front matter keeps it."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from boss.builder.answers import Mend, Resolution, Work
+from boss.documents import frontmatter
+from boss.documents.spec_edits import one_line
+from boss.documents.specs import Spec
+
+_KEY = "resolutions"
+
+
+def faults(work: Work, findings: Mapping[str, bool]) -> list[str]:
+    """`findings` are as in an Assignment."""
+    given = work.resolutions if isinstance(work, Mend) else []
+    ids = [each.id for each in given]
+    return [
+        *(f"give exactly one resolution for {name}" for name in findings if ids.count(name) != 1),
+        *(
+            f"name the test that shows {each.id} to be fixed"
+            for each in given
+            if each.outcome == "fixed" and findings.get(each.id) and not each.tests
+        ),
+    ]
+
+
+def written(text: str, resolutions: Sequence[Resolution]) -> str:
+    items = [
+        {"id": each.id, "outcome": each.outcome, "reason": one_line(each.reason)}
+        | {"tests": "\n".join(map(one_line, each.tests))}
+        for each in resolutions
+    ]
+    return frontmatter.append(text, _KEY, items, "the spec")
+
+
+def read(spec: Spec) -> dict[str, Resolution]:
+    items = msgspec.convert(spec.front.get(_KEY, []), list[dict[str, str]])
+    found = (msgspec.convert({**item, "tests": item["tests"].splitlines()}, Resolution) for item in items)
+    return {each.id: each for each in found}

@@ -1,0 +1,170 @@
+"""Boss's own checks of a change. Nothing that an agent says about its work counts here."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from boss.builder import amending
+from boss.builder.halts import Condition
+from boss.builder.job import Job
+from boss.documents.spec_edits import one_line
+from boss.gates import receipt
+from boss.gates.checks.outcomes import gaps
+from boss.gates.results import Check, Gate, GateReport, Problem, TestCase
+from boss.gates.runner import check_story
+from boss.gates.subject import Subject
+from boss.state.records import CriterionRecord, lapsed_tests
+from boss.system import snapshots
+
+_CONDITIONS = {"matrix": Condition.MATRIX_AUDIT, "nested-repositories": Condition.LEFT_DIRTY}
+
+
+class Verification(msgspec.Struct, frozen=True):
+    checks: list[Check]
+    tree: str = ""
+
+    @property
+    def faults(self) -> list[Check]:
+        return [check for check in self.checks if check.blocks]
+
+    @property
+    def could_not_run(self) -> bool:
+        return all(check.status == "unavailable" for check in self.faults)
+
+    @property
+    def condition(self) -> Condition | None:
+        """The blocking condition, when all that fails has one of its own."""
+        found = {_CONDITIONS.get(check.name) for check in self.faults}
+        return found.pop() if len(found) == 1 else None
+
+    @property
+    def report(self) -> str:
+        return GateReport([Gate("story", self.checks)]).evidence()
+
+
+async def check(job: Job, name: str) -> Verification:
+    async def perform() -> Verification:
+        tree = await snapshots.take(job.run.git)
+        if fault := await _nested_repositories(job) or await _no_change(job, tree):
+            return Verification([fault])
+        checks = await _checks(job)
+        for own in checks:
+            if own.name in ("command", "matrix") and own.blocks:
+                job.run.log("note", one_line(f"{own.name} {own.status}: {own.detail}"))
+        return Verification(checks, tree)
+
+    return await job.run.step(name, Verification, perform)
+
+
+async def changed_files(job: Job, before: str, after: str) -> list[str]:
+    return [
+        path for path in await snapshots.changed_paths(job.run.git, before, after) if not job.is_record(path)
+    ]
+
+
+async def is_stale(job: Job) -> bool:
+    """Whether files have changed since they were last checked."""
+    return bool(await changed_files(job, job.progress.verified_tree, await snapshots.take(job.run.git)))
+
+
+def removals(job: Job) -> list[str]:
+    listed = job.record.spec.front.get("removed_tests")
+    product = job.assignment.product
+    lapsed = lapsed_tests(product.criteria, amending.current_criteria(job)) if product else []
+    return [*map(str, listed if isinstance(listed, list) else []), *lapsed]
+
+
+def criteria(job: Job) -> dict[str, list[str]]:
+    proofs = job.assignment.proofs | job.progress.proofs
+    owed = list(job.assignment.criteria)
+    if product := job.assignment.product:
+        proofs = {row.id: row.tests for row in product.criteria} | proofs
+        owed = [*amending.current_criteria(job), *(bug for bug in product.bugs if bug in proofs)]
+    return {name: proofs.get(name, []) for name in owed}
+
+
+def audit_matrix(rows: Mapping[str, str], proofs: Mapping[str, list[str]], ran: Sequence[TestCase]) -> Check:
+    """Every row needs tests that ran and passed."""
+    reasons = [
+        f"{name} ({row}): {gap}" for name, row in rows.items() for gap in gaps(proofs.get(name, []), ran)
+    ]
+    if reasons:
+        return Check("matrix", "failed", "a row has no passing test", [Problem(why) for why in reasons])
+    return Check("matrix", "passed", f"each of the {len(rows)} rows has a test that ran and passed")
+
+
+async def write_receipt(job: Job) -> None:
+    """The matrix is checked again as criteria are. A review that changes nothing keeps the receipt."""
+    progress = job.progress
+    if job.receipt and progress.checks:
+        rows = [
+            CriterionRecord(id, text, [], progress.proofs.get(id, []), True)
+            for id, text in job.record.spec.matrix.items()
+        ]
+        checks = [
+            replace(check, name="criteria") if (check.name, check.status) == ("matrix", "passed") else check
+            for check in progress.checks
+        ]
+        tree = await snapshots.take(job.run.git)
+        paths = await changed_files(job, progress.base, tree)
+        path = job.root / job.receipt
+        earlier = None if job.receipt == receipt.beside(job.target.spec_file) else receipt.read(path)
+        if paths or not path.exists():
+            await receipt.write_for_build(path, earlier, _subject(job), checks, rows, tree, paths)
+
+
+def _subject(job: Job) -> Subject:
+    run, spec, progress = job.run, job.record.spec, job.progress
+    return Subject(
+        run.git,
+        run.config,
+        run.policy_root,
+        base=progress.base,
+        journal=run.journal,
+        env=run.env,
+        removals=removals(job),
+        criteria=criteria(job),
+        story=run.story,
+        project=run.directory.root,
+        commands=spec.commands,
+        landed_commands=job.earlier_commands,
+    )
+
+
+async def _checks(job: Job) -> list[Check]:
+    run, spec, progress, subject = job.run, job.record.spec, job.progress, _subject(job)
+    adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
+    prove = job.assignment.prove and adds_behaviour
+    report = await check_story(
+        subject,
+        prove=prove,
+        require_tests=job.assignment.require_tests,
+        with_gates=not job.assignment.gates_follow,
+    )
+    checks = [check for gate in report.gates for check in gate.checks]
+    if spec.matrix and (progress.implemented or progress.found_proofs is not None):
+        waivers = run.config.gates.waive
+        if reason := waivers.get("matrix") or waivers.get("tests"):
+            checks.append(Check("matrix", "skipped", f"waived: {reason}", waived=True))
+        elif not any(check.status == "unavailable" for check in checks):
+            checks.append(audit_matrix(spec.matrix, progress.proofs, report.tests))
+    return checks
+
+
+async def _no_change(job: Job, tree: str) -> Check | None:
+    progress = job.progress
+    if progress.is_followup:
+        return None
+    changed = set(await changed_files(job, progress.base, tree))
+    if progress.implemented and not changed & {path for work in progress.work for path in work.files}:
+        # Neither what the build found nor a rule that Boss added is the implementer's work.
+        changed &= set(await changed_files(job, progress.found, tree)) - {".gitignore"}
+    return None if changed else Check("change", "failed", "no file has changed since the baseline")
+
+
+async def _nested_repositories(job: Job) -> Check | None:
+    paths = [path for path in await job.run.git.nested_changes() if path not in job.progress.nested]
+    detail = "changes inside a submodule or nested repository would not reach the commit"
+    problems = [Problem("has its own .git", path) for path in paths]
+    return Check("nested-repositories", "failed", detail, problems) if paths else None

@@ -1,0 +1,138 @@
+"""gate2: Boss starts the application, and judges only that."""
+
+import contextlib
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from boss.deploy import launch
+from boss.deploy.launch import Launch
+from boss.deploy.local import Server
+from boss.deploy.shell import LaunchFailed
+from boss.gates import table
+from boss.gates.app_checkout import app_checkout
+from boss.gates.results import Check, Problem, Status, count
+from boss.gates.running_app import chromium, latency, upgrade
+from boss.gates.running_app.findings import Findings
+from boss.gates.running_app.visit import Visit
+from boss.gates.subject import Subject
+
+IN_BROWSER = ("pages", "escaping", "accessibility", "contrast", "lighthouse")
+_WORDS = {
+    "health": ("", "The app stopped answering."),
+    "pages": (
+        "No script error, failed request or 5xx on {pages}, with {controls} used.",
+        "Pages break in a browser. Boss fills empty fields with text such as `zq1x's <zq-x>`.",
+    ),
+    "escaping": ("What Boss entered stayed text.", "What a user enters becomes markup. Escape it."),
+    "accessibility": ("Controls and pictures have names.", "A screen reader cannot tell what these are."),
+    "contrast": ("No text has too little contrast.", "Text has too little contrast."),
+    "lighthouse": ("The front page loads {kib} KiB.", "The front page is too heavy for a phone."),
+    "persistence": (
+        "What Boss entered was still there after a restart.",
+        "What users stored does not survive a restart.",
+    ),
+    "exposure": (
+        "None of {paths} gives a private file or a debug console.",
+        "The app serves what is private.",
+    ),
+}
+
+
+async def checks(subject: Subject) -> list[Check]:
+    proposed = subject.launch or (launch.saved(subject.feature) if subject.feature else None)
+    chosen = launch.effective(proposed, subject.config.deploy)
+    if chosen.target == "package" or (chosen.target == "command" and not chosen.start):
+        return _all("skipped", f"The {chosen.target} target has no server that Boss starts.")
+    if not chosen.start:
+        return _all("unavailable", "Boss does not know how to start the app. Set `start` under [deploy].")
+    try:
+        found, settled = await _observe(subject, chosen)
+    except LaunchFailed as failure:
+        health = Check("health", "unavailable" if failure.missing_program else "failed", failure.message)
+        return [health, *_all("skipped", "The app did not start.")[1:]]
+    old = await _on_base(subject, chosen, found)
+    await upgrade.judge(subject, chosen, found)
+    return [_verdict(name, found, old, settled.get(name)) for name in table.names_of("gate2")]
+
+
+async def _observe(subject: Subject, chosen: Launch) -> tuple[Findings, dict[str, Check]]:
+    """What was seen, and the verdicts that do not come from that."""
+    found, waive = Findings(), subject.config.gates.waive
+    with tempfile.TemporaryDirectory(prefix="boss-gate2-", ignore_cleanup_errors=True) as folder:
+        async with app_checkout(subject, chosen) as copy:
+            visit = Visit(subject, chosen, copy, Path(folder), found)
+            async with visit.start("empty", build=True) as app:
+                commands = [command for command in (chosen.build, chosen.start) if command]
+                settled = [
+                    Check("health", "passed", f"{chosen.health} answers {app.health.summary}.", [], commands),
+                    Check("latency", "skipped", "") if "latency" in waive else await latency.check(app),
+                ]
+                settled += await _use(visit, app)
+    return found, {check.name: check for check in settled}
+
+
+async def _use(visit: Visit, app: Server) -> list[Check]:
+    """Returns the checks that could not be made in a browser."""
+    home, subject, unseen = app.home, visit.subject, []
+    if (home.status or 0) >= 500 or (visit.launch.serves_pages and not (home.ok and home.is_page)):
+        visit.found.add("pages", f"The front page gives {home.summary}, and no page.", "/")
+    if not all(name in subject.config.gates.waive for name in IN_BROWSER):
+        try:
+            if entrances := await visit.entrances(app):
+                await visit.in_browser(app, entrances)
+                return []
+        except chromium.NoBrowser as lack:
+            unseen = _no_browser(subject, str(lack))
+    if app.family.members() or not unseen:
+        await visit.finish(app, "empty")
+    return unseen
+
+
+def _no_browser(subject: Subject, lack: str) -> list[Check]:
+    if subject.needs_browser and not {"lighthouse", "contrast"} <= subject.config.gates.waive.keys():
+        advice = f"{lack} Or waive `lighthouse` and `contrast` under [gates.waive], to go without."
+        return [Check(name, "unavailable", advice) for name in IN_BROWSER]
+    return [Check(name, "skipped", f"Not run. {lack}", waived=True) for name in IN_BROWSER]
+
+
+async def _on_base(subject: Subject, chosen: Launch, found: Findings) -> Findings:
+    """What the app did before the change. It is started only if there is a fault to excuse."""
+    waive = subject.config.gates.waive
+    if subject.base and any(faults for name, faults in found.faults.items() if name not in waive):
+        config = structs.replace(subject.config.gates, waive={**waive, "latency": "not compared"})
+        base = replace(subject, revision=subject.base, config=structs.replace(subject.config, gates=config))
+        with contextlib.suppress(LaunchFailed):
+            return (await _observe(base, chosen))[0]
+    return Findings()
+
+
+def _verdict(name: str, found: Findings, old: Findings, settled: Check | None) -> Check:
+    faults, counts = found.faults[name], found.counts
+    if new := [Problem(text) for key, text in faults.items() if key not in old.faults[name]]:
+        return Check(name, "failed", _WORDS[name][1], new)
+    if settled:
+        return settled
+    if faults:
+        return Check(name, "passed", f"The base has the same faults: {' '.join(list(faults.values())[:5])}")
+    if name in IN_BROWSER and not counts["pages"]:
+        return Check(name, "skipped", "The app serves no page.")
+    if name == "exposure" and not counts["paths"]:
+        return Check(name, "skipped", "The browser's failure cut the visit short.")
+    if (name == "persistence" and not counts["kept"]) or (name == "escaping" and not counts["controls"]):
+        return Check(name, "skipped", "Boss entered nothing that the app then showed.")
+    totals = {noun: count(counts[noun], noun[:-1]) for noun in ("pages", "controls", "paths")}
+    detail = _WORDS[name][0].format(kib=counts["kib"], **totals)
+    if name == "pages":
+        locked = "Boss had no account to sign in with." if counts["locked"] else ""
+        signed = (
+            f"Boss signed in to {count(counts['accounts'], 'account')}." if counts["accounts"] else locked
+        )
+        detail = " ".join(filter(None, [detail, signed, *found.notes]))
+    return Check(name, "passed", detail)
+
+
+def _all(status: Status, detail: str) -> list[Check]:
+    return [Check(name, status, detail) for name in table.names_of("gate2")]

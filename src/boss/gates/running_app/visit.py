@@ -1,0 +1,158 @@
+"""Starting the app on scratch data, using it, and starting it again."""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from boss.deploy import local, probe, settings
+from boss.deploy.launch import Launch
+from boss.deploy.local import Server
+from boss.deploy.shell import LaunchFailed, Shell
+from boss.gates import paths
+from boss.gates.app_checkout import AppCheckout
+from boss.gates.change import read_code
+from boss.gates.running_app import chromium, exposure, routes
+from boss.gates.running_app.findings import Findings, path_of
+from boss.gates.subject import Subject
+from boss.system.environment import Environment
+
+if TYPE_CHECKING:
+    from boss.gates.running_app.tab import Account
+    from boss.gates.running_app.tour import Memory, Tour
+
+STEPS = 30
+_STEPS_BEFORE_SAMPLE = 5
+_LAST_CONTROLS = 3
+_MOST_ACCOUNTS = 3
+_DATABASE_DRIVER = re.compile(r'(?i)psycopg|asyncpg|"pg"|postgres|pgx|mysql|mariadb|mongo|redis\b|mssql')
+
+
+@dataclass
+class Visit:
+    subject: Subject
+    launch: Launch
+    copy: AppCheckout
+    folder: Path
+    """Temporary."""
+    found: Findings
+
+    def start(self, data: str, *, build: bool = False) -> AbstractAsyncContextManager[Server]:
+        launch = self.launch if build else msgspec.structs.replace(self.launch, build="")
+        shell = self._shell(data)
+        return local.run_temporarily(self._environment, launch, shell.config, shell.variables)
+
+    async def entrances(self, app: Server) -> list[str]:
+        others = await self._routes.pages(app.home_url) if self.may_write else []
+        return ["/", *others] if app.home.ok and app.home.is_page else others
+
+    async def in_browser(self, app: Server, entrances: list[str]) -> None:
+        from boss.gates.running_app.tour import NEWCOMER, Memory  # Playwright is slow to import
+
+        memory = Memory(self.found, self.may_write, entrances)
+        command = self.subject.config.deploy.sample_data or self.subject.sample_data
+        accounts = await self._fill(command) if command and self.may_write else None
+        async with self._tour(app, memory) as tour:
+            if accounts is None:
+                await tour.as_newcomer(STEPS)
+                await tour.take_stock()
+            else:
+                await tour.walk(NEWCOMER, _STEPS_BEFORE_SAMPLE)
+        if accounts is None:
+            return await self.finish(app, "empty", memory)
+        await self._stop(app)
+        memory = Memory(self.found, memory.may_write, entrances, memory.judged)
+        async with self.start("sample") as filled:
+            async with self._tour(filled, memory) as tour:
+                await tour.as_users(accounts, STEPS)
+                await tour.take_stock()
+            return await self.finish(filled, "sample", memory)
+
+    async def finish(self, app: Server, data: str, memory: "Memory | None" = None) -> None:
+        """All that needs no browser, and the restart."""
+        site, found = self.copy.site, self.found
+        may_store = self.may_write and self._wants("persistence") and not (memory and memory.stock)
+        stored = await self._routes.store(app.home_url, found) if may_store else {}
+        if self._wants("exposure"):
+            await exposure.judge(app.home_url, site.root, self.folder / data, site.files, found)
+            if self.may_write:
+                await self._routes.find_unguarded(app.home_url, found)
+        await self._stop(app)
+        goes_on = memory and (memory.stock or memory.put_off)
+        if stored or goes_on:
+            async with self.start(data) as again:
+                await routes.compare(again.home_url, stored, found)
+                if memory and goes_on:
+                    async with self._tour(again, memory) as tour:
+                        await tour.compare_stock()
+                        await tour.finish(_LAST_CONTROLS)
+
+    async def _fill(self, command: str) -> list["Account"] | None:
+        """The accounts that the command prints, one JSON object a line. None if it fails."""
+        from boss.gates.running_app.tab import Account
+
+        try:
+            done = await self._shell("sample").run("sample_data", command)
+        except LaunchFailed as failure:
+            self.found.note(f"There was no sample data: {failure.message[-300:]}")
+            return None
+        accounts = []
+        for line in done.stdout.splitlines():
+            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                account = msgspec.json.decode(line, type=Account)
+                accounts.append(msgspec.structs.replace(account, page=path_of(account.page) or "/"))
+        return accounts[:_MOST_ACCOUNTS]
+
+    @contextlib.asynccontextmanager
+    async def _tour(self, app: Server, memory: "Memory") -> AsyncIterator["Tour"]:
+        from boss.gates.running_app.tour import Tour
+
+        origins = [each.origin for each in app.family.listeners() if each.origin]
+        async with chromium.confined_to(origin.removeprefix("http://") for origin in origins) as browser:
+            yield Tour(browser, app.home_url, memory)
+
+    async def _stop(self, app: Server) -> None:
+        async with probe.client_for(app.health_url) as client:
+            if not (reply := await probe.get(client, app.health_url, 30)).ok:
+                self.found.add(
+                    "health",
+                    f"After use, and requests for files that it lacks: {reply.summary}.",
+                )
+        app.family.end()
+
+    def _wants(self, check: str) -> bool:
+        return check not in self.subject.config.gates.waive
+
+    @cached_property
+    def _routes(self) -> routes.Routes:
+        return routes.Routes(self.copy.site.root, self.copy.site.files)
+
+    @cached_property
+    def may_write(self) -> bool:
+        """A database server may hold the person's own data, whatever DATA_DIR says."""
+        site = self.copy.site
+        manifests = [path for path in site.files if paths.is_manifest(path) and "lock" not in path]
+        if settings.databases(site.environment.project) or any(
+            _DATABASE_DRIVER.search(read_code(site.root / path)) for path in manifests
+        ):
+            self.found.note("Boss entered nothing, since the app may use a database server.")
+            return False
+        return True
+
+    @property
+    def _environment(self) -> Environment:
+        own = self.copy.site.environment
+        return dataclasses.replace(own, writable=[*own.writable, self.folder])
+
+    def _shell(self, data: str) -> Shell:
+        (self.folder / data).mkdir(exist_ok=True)
+        variables = settings.variables(self.copy.site.root) | self.copy.variables
+        variables["DATA_DIR"] = str(self.folder / data)
+        return Shell(self._environment, self.subject.config.deploy, self.folder / "log", variables)
