@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import shell_agent
 from benchmarks.shell_agent import Rule
-from boss.state.records import CALLS, CallRecord
+from boss.state.records import CALLS
 from boss.state.run_dirs import all_run_dirs
 from tests.support.build_rules import story_rules
 from tests.support.epics import QUICK, epic_files, part, story
@@ -98,7 +98,7 @@ def _run(entries: list[dict[str, object]], rules: list[Rule], jobs: int) -> Meas
         if boss.returncode:
             raise RuntimeError(f"The epic did not complete:\n{Path(log.name).read_text()[-3000:]}")
         with contextlib.closing(all_run_dirs(project.root)[0].journal()) as journal:
-            calls = journal.under(CALLS, CallRecord)
+            calls = journal.under(CALLS)
     if len(calls) != CALLS_PER_STORY * len(entries):
         raise RuntimeError(f"{len(calls)} calls were made, so the ideal time would be wrong.")
     peak_mb = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)

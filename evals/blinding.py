@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from boss.deploy.delivery import Delivery
 from boss.errors import SetupError
 from boss.state import handover
+from boss.state.delivery import Delivery
 from boss.state.run_dirs import all_run_dirs
 from evals import effort, tasks, workplace
 from evals.answers import NAMES, Check, Checks, Claim

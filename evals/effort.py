@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from boss.runs import lifecycle
-from boss.state.records import CALLS, CallRecord
+from boss.state.records import CALLS
 from boss.state.run_dirs import all_run_dirs
 
 
@@ -26,7 +26,7 @@ def measure(root: Path) -> Effort:
     calls = []
     for run_dir in run_dirs:
         with contextlib.closing(run_dir.journal()) as journal:
-            calls += journal.under(CALLS, CallRecord)
+            calls += journal.under(CALLS)
     last = max(records, key=lambda record: record.started_at)
     began = min(each.started_at for each in [*records, *calls])
     seconds = round(last.ended_at - began, 1) if last.ended_at else None

@@ -18,13 +18,14 @@ from boss.documents.templates import render
 from boss.errors import Failed, SetupError
 from boss.runs import lifecycle
 from boss.runs.run import Run
+from boss.state.journal import Key
 from boss.state.records import Outcome
 from boss.state.run_dirs import RunDirectory
 from boss.system import process
 from evals.answers import Checks, Claim, Scores
 
 Name = Literal["single", "checks", "score"]
-_ANSWER = "eval/answer"
+_ANSWER = Key("eval/answer", object)
 
 
 class Request(msgspec.Struct):
@@ -62,7 +63,7 @@ def carry_out_in_background(root: Path, name: Name) -> None:
 def answer(root: Path, name: Name, shape: type[A]) -> A:
     if (run_dir := _place(root, name)).exists():
         with contextlib.closing(run_dir.journal()) as journal:
-            if found := journal.get(_ANSWER, shape):
+            if found := journal.get(Key(_ANSWER, shape)):
                 return found
     raise SetupError(f"{root} holds no answer to `{name}`.", f"Name a folder in which `{name}` has ended.")
 

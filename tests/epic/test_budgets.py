@@ -10,7 +10,7 @@ from boss.agents import allowance
 from boss.agents.command import CommandAgent
 from boss.agents.faults import Fault
 from boss.runs import lifecycle
-from boss.state.records import RUN, Outcome, RunRecord, Usage
+from boss.state.records import RUN, Outcome, Usage
 from boss.state.run_dirs import run_dir_for
 from tests.support.build_rules import story_rules
 from tests.support.epics import QUICK, statuses, story
@@ -90,7 +90,7 @@ def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_i
 
     assert (epics.epic().code, len(epics.script.ids)) == (4, 2)
     with lifecycle.locked(run_dir_for(epics.project.root, "epic", "epic")) as journal:  # as a kill leaves it
-        journal.put(RUN, replace(journal.get(RUN, RunRecord), outcome=Outcome("running")))
+        journal.put(RUN, replace(journal.get(RUN), outcome=Outcome("running")))
     assert (epics.resume().code, len(epics.script.ids)) == (4, 2)
 
     assert (epics.resume().code, len(epics.script.ids)) == (4, 4)

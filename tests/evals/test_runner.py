@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from boss.config.load import load_config
-from boss.deploy.delivery import Delivery
 from boss.state import handover
+from boss.state.delivery import DELIVERY, Delivery
 from boss.state.handover import Handover
 from boss.state.records import RUN, Outcome, RunRecord
 from boss.state.run_dirs import feature_dir
@@ -138,7 +138,7 @@ def test_the_blind_comparison_gives_each_maker_its_own_scores(case, folder, scri
     run_dir = feature_dir(ours.root, "x")
     with contextlib.closing(run_dir.journal()) as journal:
         journal.put(RUN, RunRecord("x", "x", {}, "host", None, 1, 100, Outcome("completed"), ended_at=700))
-        journal.put("delivery", Delivery("local", commands=["python boss_app.py"]))
+        journal.put(DELIVERY, Delivery("local", commands=["python boss_app.py"]))
         handover.save(journal, Handover(["打开 http://127.0.0.1:8123/setup"]))
     claim = {"done": True, "summary": "", "commands": ["python greeting.py"], "first_steps": ["Greet."]}
     groups = {"stated": ["said"] * 12, "implied": ["meant"] * 10, "first_month": ["later"] * 8}

@@ -4,7 +4,7 @@ import pytest
 
 from boss.gates.checks.bugs import check_bugs
 from boss.gates.results import GateReport, TestCase
-from boss.state.records import CriterionRecord
+from boss.state.records import CRITERIA, CriterionRecord
 from boss.state.run_dirs import feature_dir
 from tests.gates.corpus.cases import Add, apply
 
@@ -64,7 +64,7 @@ def test_bad_input(project, arguments, says):
 def test_a_features_bugs_and_criteria_are_checked(shop):
     shop.write({".boss/shop/qa-report.md": bug("high", "open")})
     feature_dir(shop.root, "shop").journal().put(
-        "criteria", [CriterionRecord("AC-1", "Sums", tests=["test_gone"])]
+        CRITERIA, [CriterionRecord("AC-1", "Sums", tests=["test_gone"])]
     )
     result = shop.boss("gate", "gate1", "--feature", "shop")
     assert result.code == 1

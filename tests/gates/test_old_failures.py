@@ -60,10 +60,10 @@ def test_every_excused_test_is_named_until_it_passes(shop, tmp_path):
     check = named(asyncio.run(check_merge(judged)), "tests")
     assert check.status == "passed"
     assert all(name in check.detail for name in names)
-    assert journal.get(EXCUSED, list[str]) == [f"tests/e2e/test_shop.py::{name}" for name in names]
+    assert journal.get(EXCUSED) == [f"tests/e2e/test_shop.py::{name}" for name in names]
     apply(shop, {"shop.py": ("sum(items)", "sum(items) or 1")})
     assert asyncio.run(check_merge(judged)).passed
-    assert journal.get(EXCUSED, list[str]) == []
+    assert journal.get(EXCUSED) == []
 
 
 def test_a_builds_summary_and_result_name_what_was_excused(shop, script):

@@ -8,7 +8,7 @@ from boss.agents.caller import Caller
 from boss.agents.interface import Task
 from boss.agents.schemas import answer_schema
 from boss.config.load import parse_config
-from boss.state.records import CALLS, CallRecord
+from boss.state.records import CALLS
 from boss.state.run_dirs import feature_dir
 from boss.system.git import Git
 
@@ -42,7 +42,7 @@ class Asker:
         return asyncio.run(self.asking(*args, **more))
 
     def call(self, name="task"):
-        return self.journal.get(CALLS + name, CallRecord)
+        return self.journal.get(CALLS + name)
 
     def transcript(self, name="task"):
         return (self.journal.folder / self.call(name).transcript).read_text()

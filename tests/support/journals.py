@@ -10,6 +10,7 @@ from boss.runs import policy
 from boss.state import execution
 from boss.state.records import (
     CALLS,
+    CRITERIA,
     RUN,
     STORIES,
     CallRecord,
@@ -78,8 +79,8 @@ def recorded_run(
         for record in [call("prd")] if calls is None else calls:
             journal.put(CALLS + record.id, record)
         if gates:
-            journal.put("gates", gates)
-        journal.put("criteria", criteria)
+            journal.put(GATES, gates)
+        journal.put(CRITERIA, criteria)
         for event in events:
             journal.log(*event)
     return run_dir

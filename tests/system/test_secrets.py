@@ -8,6 +8,7 @@ import pytest
 from boss.agents import transcript
 from boss.agents.events import EventReader
 from boss.deploy import running
+from boss.state.journal import Key
 from boss.state.run_dirs import feature_dir
 from boss.system import secrets
 from tests.support.apps import app_of, eventually, released, table
@@ -59,10 +60,10 @@ def test_a_record_reads_back_whole_whatever_a_secret_looks_like(project, monkeyp
     monkeypatch.setenv("ODD_SECRET", value)
     journal, record = feature_dir(project.root, "notes").journal(), [value, SECRET, 1234567890123456]
     journal.put("step", record)
-    assert (journal.get("step", list), leaks(journal.folder)) == (record, [])
+    assert (journal.get(Key("step", list)), leaks(journal.folder)) == (record, [])
     assert secrets.mask(value) == "[masked]"
     monkeypatch.delenv("CLOUD_SECRET")
-    assert journal.get("step", list)[1] == "[masked:CLOUD_SECRET.1]"
+    assert journal.get(Key("step", list))[1] == "[masked:CLOUD_SECRET.1]"
 
 
 def test_no_stored_file_holds_a_secret_and_the_recording_still_replays(project, tmp_path):

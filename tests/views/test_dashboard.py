@@ -10,6 +10,7 @@ import pytest
 
 from boss.state import checkpoints
 from boss.state.checkpoints import Checkpoint
+from boss.state.delivery import DELIVERY, Delivery
 from boss.state.records import Outcome, StoryRecord
 from boss.views import overview
 from boss.views.dashboard import details
@@ -175,7 +176,7 @@ def test_the_rollback_button_goes_back_once(project):
     run_dir = recorded_run(project.root, outcome=Outcome("completed", url=url))
     project.write({".boss/notes/receipt.json": '{"commit": "", "launch": {}, "policy": {"deploy": {}}}'})
     with contextlib.closing(run_dir.journal()) as journal:
-        journal.put("delivery", overview.Delivered("local", url))
+        journal.put(DELIVERY, Delivery("local", url))
     with serving(project) as address, httpx.Client(trust_env=False, timeout=120) as client:
         home = httpx.URL(address)
         page = client.get(home.copy_with(path=RUN)).text

@@ -40,7 +40,7 @@ def grant_next(journal: Journal, record: RunRecord) -> None:
     """Renew the allowance of a run that paused for it, and so told its user. Any other stop earns none."""
     known = budget.read(journal)
     if known and record.outcome.status == "paused" and _USED_UP in record.outcome.reason:
-        calls = [call for call in journal.under(CALLS, CallRecord) if call.started_at >= record.started_at]
+        calls = [call for call in journal.under(CALLS) if call.started_at >= record.started_at]
         budget.save(journal, replace(known, settled=budget.used_by(calls)))
         journal.log("note", "", "A person granted the next allowance")
 

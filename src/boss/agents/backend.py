@@ -73,7 +73,7 @@ class Call:
 
     def warn_once(self, text: str) -> None:
         if not self.journal.has(key := f"warned/{digest(text)}"):
-            self.journal.put(key, text)
+            self.journal.mark(key)
             self.journal.log("warning", self.task.id, text)
 
     def alive(self) -> None:

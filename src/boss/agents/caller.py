@@ -24,15 +24,15 @@ from boss.agents.recording import Recorder
 from boss.config.load import Config
 from boss.documents.templates import render
 from boss.errors import Paused
-from boss.state.journal import Journal
-from boss.state.records import CALLS, RUN, CallRecord, RunRecord
+from boss.state.journal import Journal, Key
+from boss.state.records import CALLS, RUN, CallRecord
 from boss.system.git import Git
 from boss.system.secrets import mask
 
 Faults = Callable[[A], Sequence[str]]
 """What is wrong with an answer that fits its schema. It must depend on the answer alone."""
 
-REPLIES = "reply/"
+REPLIES = Key("reply/", Reply)
 _HEADLESS = {"BOSS_AGENT": "1"}
 _MOST_QUOTED = 100_000
 _MOST_SHOWN = 300
@@ -46,8 +46,8 @@ class Caller:
         self._recorder = Recorder(record_to, journal) if record_to else None
         self.guards = Guards(journal)
         self._given_up: set[str] = set()
-        run = journal.get(RUN, RunRecord)
-        calls = journal.under(CALLS, CallRecord)
+        run = journal.get(RUN)
+        calls = journal.under(CALLS)
         self.ledger = Ledger(config.budget, (c for c in calls if not run or c.started_at >= run.started_at))
         self.allowance = Allowance(journal, self.ledger, config.budget.run)
 
@@ -95,8 +95,8 @@ class Caller:
         env: Mapping[str, str],
     ) -> Reply:
         """The reply is in the journal before the guard runs, and the call counts as answered only after."""
-        reply = self.journal.get(REPLIES + task.id, Reply)
-        known = self.journal.get(CALLS + task.id, CallRecord)
+        reply = self.journal.get(REPLIES + task.id)
+        known = self.journal.get(CALLS + task.id)
         if reply and known and known.status == "answered":
             return reply
         settings = choice.settings_for(task.role, self.agent, self.config.agent)
@@ -116,7 +116,7 @@ class Caller:
         continues: str,
         env: Mapping[str, str],
     ) -> Reply:
-        reply = self.journal.get(REPLIES + task.id, Reply)
+        reply = self.journal.get(REPLIES + task.id)
         if self._recorder:
             self._recorder.prepare(task)
         try:
@@ -145,7 +145,7 @@ class Caller:
         with self.journal.transaction():
             meter.save(status="running", ended_at=None)
             self.journal.log("call", task.id, f"{task.role} started {task.kind}")
-        earlier = self.journal.get(REPLIES + continues, Reply)
+        earlier = self.journal.get(REPLIES + continues)
         conversation = earlier.conversation if earlier and _can_go_on(earlier, settings, task) else ""
         variables = env if settings.agent == "host" else {**env, **_HEADLESS}
         with transcript.opened(self.journal.folder / meter.record.transcript) as log:

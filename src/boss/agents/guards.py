@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from boss.agents.interface import Task
 from boss.errors import Blocked
-from boss.state.journal import FILE_NAME, Journal
+from boss.state.journal import FILE_NAME, Journal, Key
 from boss.system import ignore_rules, snapshots
 from boss.system.files import IGNORE_ALL, write_atomic
 from boss.system.git import Git, Position
@@ -24,7 +24,7 @@ from boss.system.lists import listed
 ALWAYS_PROTECTED = (".boss/*", "harness/plugins/*")
 EVERYTHING = ("*",)
 """As `protected`, for a task that may try things out and keeps none of it."""
-BRANCHED = "branched/"
+BRANCHED = Key("branched/", str)
 """With a task's id, the journal's key for the branch that a project's activation step switched to."""
 Guard = contextlib.AbstractAsyncContextManager[str]
 
@@ -61,7 +61,7 @@ class Guards:
         async with folder.turn:
             if not folder.tasks:
                 await self.settle(git, project)
-            before = self._journal.get(_key(git), Baseline) or Baseline(
+            before = self._journal.get(_key(git)) or Baseline(
                 task.id, await snapshots.take(git), await git.position(), EVERYTHING
             )
             if task.access == "write" and tuple(protected) == EVERYTHING:
@@ -82,7 +82,7 @@ class Guards:
 
     async def settle(self, git: Git, project: Git) -> None:
         """Discard what the last tasks in the folder may not keep, also if Boss was killed during them."""
-        before = self._journal.get(_key(git), Baseline)
+        before = self._journal.get(_key(git))
         if before is None:
             return
         await self._put_head_back(git, before)
@@ -140,5 +140,5 @@ class Guards:
         self._journal.log("warning", before.task, text)
 
 
-def _key(git: Git) -> str:
-    return f"guard/{git.root}"
+def _key(git: Git) -> Key[Baseline]:
+    return Key(f"guard/{git.root}", Baseline)

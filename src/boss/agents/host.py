@@ -13,11 +13,11 @@ from boss.agents.answers import without_secrets
 from boss.agents.backend import Call
 from boss.agents.interface import Task, file_stem
 from boss.documents.templates import render
-from boss.state.journal import Journal
-from boss.state.records import RUN, RunRecord
+from boss.state.journal import Journal, Key
+from boss.state.records import RUN
 from boss.system.files import write_atomic
 
-_POSTED, _ANSWERS = "host/task/", "host/answer/"
+_ANSWERS = Key("host/answer/", dict[str, Any])
 _POLL_S = 0.1
 
 
@@ -26,6 +26,9 @@ class _Posted(msgspec.Struct, frozen=True):
     at: float
     awaited: bool = True
     """False once the run stops waiting. An answer is still taken, for when the run resumes."""
+
+
+_POSTED = Key("host/task/", _Posted)
 
 
 def waiting(journal: Journal) -> list[Task]:
@@ -56,10 +59,8 @@ def answer_file(journal: Journal, task_id: str) -> Path:
 
 
 def _unanswered(journal: Journal) -> list[_Posted]:
-    record = journal.get(RUN, RunRecord)
-    return [
-        posted for posted in journal.under(_POSTED, _Posted) if not record or posted.at >= record.started_at
-    ]
+    record = journal.get(RUN)
+    return [posted for posted in journal.under(_POSTED) if not record or posted.at >= record.started_at]
 
 
 class HostAgent:
@@ -73,7 +74,7 @@ class HostAgent:
                 await asyncio.sleep(_POLL_S)
         finally:
             _post(journal, replace(posted, awaited=False))
-        answer = journal.get(_ANSWERS + task.id, dict[str, Any])
+        answer = journal.get(_ANSWERS + task.id)
         call.transcript.write(json.dumps(answer, ensure_ascii=False))
         return answer
 

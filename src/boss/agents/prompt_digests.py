@@ -12,7 +12,7 @@ from pathlib import Path
 
 from boss.agents.interface import Task
 from boss.state.journal import Journal
-from boss.state.records import RUN, RunRecord
+from boss.state.records import RUN
 from boss.system.files import read_text
 from boss.system.names import digest
 
@@ -44,7 +44,7 @@ def changed_templates(recorded: Mapping[str, str]) -> list[str]:
 def _of_the_run(task: Task, journal: Journal) -> dict[str, str]:
     # Descriptions come from docstrings, whose indentation differs between versions of Python.
     parts = {_SCHEMA: digest(re.sub(r"\\n|\s", "", json.dumps(task.answer_schema, sort_keys=True)))}
-    if (record := journal.get(RUN, RunRecord)) and "requirement" in record.request:
+    if (record := journal.get(RUN)) and "requirement" in record.request:
         parts[_REQUIREMENT] = digest(record.request["requirement"])
     return parts
 

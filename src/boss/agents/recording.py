@@ -14,7 +14,7 @@ from boss.agents.backend import AgentSettings, Call
 from boss.agents.interface import Reply, Task, file_stem
 from boss.errors import SetupError
 from boss.state import handover
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.records import COURSE, RunRecord, agent_label
 from boss.system import snapshots
 from boss.system.files import IGNORE_ALL, ensure_ignored_folder, read_text, write_atomic
@@ -27,6 +27,7 @@ _USE_FIRST_RELEASE = (
     "Replay it with that release (commit a0de30e), or record it again."
 )
 _SCREENSHOTS = "screenshots"
+_TREES = Key("recording/", str)
 
 
 class Recorded(msgspec.Struct, frozen=True):
@@ -109,12 +110,12 @@ class Recorder:
 
     def begin(self, task: Task, tree: str) -> None:
         """Only the first tree counts: what an interrupted try changed belongs to the task."""
-        if not self.journal.has(f"recording/{task.id}"):
-            self.journal.put(f"recording/{task.id}", tree)
+        if not self.journal.has(_TREES + task.id):
+            self.journal.put(_TREES + task.id, tree)
 
     async def save(self, task: Task, reply: Reply, settings: AgentSettings, git: Git) -> None:
         folders, path = _folders(task, self.journal), self.folder / f"{file_stem(task.id)}.json"
-        before = self.journal.get(f"recording/{task.id}", str)
+        before = self.journal.get(_TREES + task.id)
         patch = b""
         if before and task.access == "write":
             patch = await snapshots.patch(git, before, await snapshots.take(git))
@@ -134,7 +135,7 @@ class Recorder:
             prompt_digests=prompt_digests.take(task, self.journal),
         )
         if not entry.model and not self.journal.has("warned/model"):
-            self.journal.put("warned/model", None)
+            self.journal.mark("warned/model")
             self.journal.log("warning", task.id, "The recording names no model. Set `model` under [agent].")
         write_atomic(
             path, mask_keys(msgspec.json.format(msgspec.json.encode(entry)).decode()) + "\n", private=True

@@ -15,6 +15,7 @@ from boss.agents.faults import Fault, Remedy, remedy
 from boss.agents.interface import Reply
 from boss.agents.meter import Meter
 from boss.errors import BossError, Paused, SetupError
+from boss.state.journal import Key
 from boss.system.names import digest
 from boss.system.secrets import mask
 
@@ -67,7 +68,7 @@ async def until_answered(first: Call, meter: Meter, given_up: set[str]) -> Reply
 
 def _next_try(first: Call, settings: AgentSettings, *, afresh: bool) -> Call:
     """`afresh` drops the earlier task's conversation, which is another agent's, or may be gone."""
-    unfinished = first.journal.get(_unfinished_key(first, settings), str)
+    unfinished = first.journal.get(_unfinished_key(first, settings))
     conversation = unfinished or ("" if afresh else first.conversation)
     return replace(first, settings=settings, conversation=conversation, cut_short=bool(unfinished))
 
@@ -79,8 +80,8 @@ def _keep_conversation(call: Call, fault: Fault, step: Remedy) -> None:
     call.journal.put(_unfinished_key(call, call.settings), call.conversation if goes_on else "")
 
 
-def _unfinished_key(call: Call, settings: AgentSettings) -> str:
-    return f"unfinished/{call.task.id}/{digest(settings.agent + call.task.cwd + call.task.prompt)}"
+def _unfinished_key(call: Call, settings: AgentSettings) -> Key[str]:
+    return Key(f"unfinished/{call.task.id}/{digest(settings.agent + call.task.cwd + call.task.prompt)}", str)
 
 
 def _stop(fault: Fault, agent: str, news: str) -> BossError:

@@ -55,7 +55,7 @@ async def _steps(job: Job, name: str, steps: list[str]) -> list[str]:
     if not steps:
         return []
     notes = await _perform(job, name, job.prompt("activation", steps=steps))
-    await _honour_branch(job, job.run.journal.get(BRANCHED + job.run.scope + name, str))
+    await _honour_branch(job, job.run.journal.get(BRANCHED + job.run.scope + name))
     return [notes] if notes.strip() else []
 
 

@@ -14,7 +14,7 @@ from boss.gates import receipt
 from boss.runs import lifecycle
 from boss.runs.run import Run
 from boss.state.feedback import Feedback
-from boss.state.records import STORIES, StoryRecord
+from boss.state.records import STORIES
 
 
 def instructions(told: list[Feedback]) -> str:
@@ -23,7 +23,7 @@ def instructions(told: list[Feedback]) -> str:
 
 def _commands(run: Run) -> list[str]:
     """From the checkout that it lands in, which no agent edits."""
-    stories = run.journal.under(STORIES, StoryRecord)
+    stories = run.journal.under(STORIES)
     names = [run.record.target] if run.directory.kind == "build" else [story.spec_file for story in stories]
     paths = filter(Path.is_file, (run.project.root / name for name in names))
     return [command for path in paths for command in specs.read_spec(path).commands]

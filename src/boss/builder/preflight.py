@@ -13,7 +13,7 @@ from boss.documents import specs
 from boss.runs.checkout import Checkout
 from boss.runs.run import Run
 from boss.runs.workspace import worktree_of
-from boss.state.records import RUN, RunRecord
+from boss.state.records import RUN
 from boss.state.run_dirs import RunDirectory
 from boss.system import ignore_rules, snapshots
 from boss.system.files import ensure_ignored_folder, fingerprint
@@ -78,7 +78,7 @@ def worktree_with_work(run_dir: RunDirectory) -> Path | None:
     if not run_dir.exists():
         return None
     with contextlib.closing(run_dir.journal()) as journal:
-        worktree, record = worktree_of(journal, run_dir.root), journal.get(RUN, RunRecord)
+        worktree, record = worktree_of(journal, run_dir.root), journal.get(RUN)
         lent = Checkout(Git(run_dir.root), journal).lent
     if not (worktree and record):
         return None

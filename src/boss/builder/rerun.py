@@ -16,6 +16,7 @@ from boss.runs import lifecycle, resuming
 from boss.runs.branching import is_unmerged
 from boss.runs.run import Run, step_key
 from boss.state import branches
+from boss.state.journal import Key
 from boss.state.records import RunRecord
 from boss.state.run_dirs import RunDirectory, all_run_dirs, run_dir_for
 from boss.system.files import fingerprint
@@ -46,7 +47,7 @@ async def awaits_merge(run_dir: RunDirectory, request: BuildRequest) -> bool:
     if not record or msgspec.convert(record.request, BuildRequest).subject != request.subject:
         return False
     with contextlib.closing(run_dir.journal()) as journal:
-        own, result = branches.load(journal), journal.get(step_key(record.scope, "result"), BuildResult)
+        own, result = branches.load(journal), journal.get(Key(step_key(record.scope, "result"), BuildResult))
     return bool(own and result and result.status == "done" and await is_unmerged(Git(run_dir.root), own))
 
 

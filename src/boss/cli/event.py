@@ -16,7 +16,7 @@ from boss.system.project import find_project
 @click.argument("text")
 @click.option("--run", "target", metavar="FEATURE|FOLDER|SPEC", help="The run to tell. Default: the latest.")
 @json_option
-def command(kind: feedback.RunKind, text: str, target: str | None, as_json: bool) -> None:
+def command(kind: feedback.FeedbackKind, text: str, target: str | None, as_json: bool) -> None:
     """Tell a run what went wrong outside it. A run that is going on answers it, and so does `boss resume`.
 
     KIND is ci or review, for the developers, or deploy, for DevOps. With - for TEXT, it reads stdin.

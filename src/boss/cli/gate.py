@@ -7,6 +7,7 @@ import click
 from boss.cli.gate_output import gates_json, print_annotations, print_report
 from boss.cli.output import json_option, print_json, say
 from boss.errors import SetupError
+from boss.state.records import CRITERIA
 
 if TYPE_CHECKING:
     from boss.gates.results import GateReport
@@ -104,11 +105,8 @@ async def _judge(
 
 def _criteria(run_dir: "RunDirectory") -> dict[str, list[str]]:
     """The tests that the feature's run named for each criterion."""
-    from boss.state.records import CriterionRecord
 
-    return {
-        record.id: record.tests for record in run_dir.journal().get("criteria", list[CriterionRecord]) or []
-    }
+    return {record.id: record.tests for record in run_dir.journal().get(CRITERIA) or []}
 
 
 async def _fork_point(git: "Git", base: str) -> str:

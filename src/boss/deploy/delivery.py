@@ -6,15 +6,15 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from boss.config.deploy import DeployConfig, Target
+from boss.config.deploy import DeployConfig
 from boss.deploy import apps, local, package, releases, remote
 from boss.deploy.apps import App
 from boss.deploy.launch import Launch, faults
 from boss.deploy.releases import Candidate
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
+from boss.state.delivery import Delivery
 from boss.state.run_dirs import RunDirectory
 from boss.system import lock, secrets
 from boss.system.environment import Environment, UserEnvironment
@@ -22,19 +22,6 @@ from boss.system.files import ensure_ignored_folder
 from boss.system.terminal import printable
 
 __all__ = ["Delivery", "LaunchFailed", "deliver", "rehearse"]
-
-
-class Delivery(msgspec.Struct, frozen=True):
-    target: Target
-    url: str | None = None
-    status_code: int | None = None
-    commands: list[str] = []
-    seconds: float = 0
-    log: str = ""
-    """Relative to the project root, as are `packages`."""
-    output: str = ""
-    packages: list[str] = []
-    warnings: list[str] = []
 
 
 async def deliver(run_dir: RunDirectory, candidate: Candidate) -> Delivery:

@@ -92,7 +92,7 @@ def _put_on_board(run: Run, folder: str, listed: Sequence[Story], graph: schedul
     """Show every story as the project has it now, and return the ids of those that are done."""
     journal, done = run.journal, set()
     with journal.transaction():
-        known = {record.id: record for record in journal.under(STORIES, StoryRecord)}
+        known = {record.id: record for record in journal.under(STORIES)}
         for story_id in known:
             journal.delete(STORIES + story_id)
             if story_id not in graph and (last := progress.last_round(journal, story_id)) and last.is_open:

@@ -7,10 +7,8 @@ from msgspec.structs import replace
 
 from boss.builder.assignment import BuildResult
 from boss.documents.stories import Story
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.records import STORIES, StoryRecord
-
-_ROUNDS = "epic-round/"
 
 
 class Round(msgspec.Struct, frozen=True):
@@ -28,8 +26,11 @@ class Round(msgspec.Struct, frozen=True):
     result: BuildResult | None = None
 
 
+_ROUNDS = Key("epic-round/", Round)
+
+
 def last_round(journal: Journal, story_id: str) -> Round | None:
-    return journal.get(_ROUNDS + story_id, Round)
+    return journal.get(_ROUNDS + story_id)
 
 
 def save_round(journal: Journal, latest: Round) -> None:
@@ -38,7 +39,7 @@ def save_round(journal: Journal, latest: Round) -> None:
 
 def close_rounds(journal: Journal) -> None:
     """For other work, whose stories may have the same ids and words."""
-    for left in journal.under(_ROUNDS, Round):
+    for left in journal.under(_ROUNDS):
         if left.is_open:
             save_round(journal, replace(left, is_open=False))
             where = "`git worktree list` shows its unfinished work"
@@ -46,7 +47,7 @@ def close_rounds(journal: Journal) -> None:
 
 
 def shown(journal: Journal, story_id: str) -> StoryRecord:
-    record = journal.get(STORIES + story_id, StoryRecord)
+    record = journal.get(STORIES + story_id)
     assert record is not None
     return record
 

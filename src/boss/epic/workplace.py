@@ -9,7 +9,7 @@ from boss.epic import progress
 from boss.epic.order import Order
 from boss.runs.run import Run
 from boss.runs.workspace import Worktree
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.records import RUN
 from boss.system import ports, worktrees
 from boss.system.git import Git
@@ -38,7 +38,7 @@ def exists(run: Run) -> bool:
 def root_of(journal: Journal, story_id: str) -> Path | None:
     """Where the story is being built, if that has begun on this machine."""
     last = progress.last_round(journal, story_id)
-    worktree = journal.get(f"step/{last.scope}{_STEP}", Worktree) if last and last.is_open else None
+    worktree = journal.get(Key(f"step/{last.scope}{_STEP}", Worktree)) if last and last.is_open else None
     return Path(worktree.root) if worktree else None
 
 

@@ -8,12 +8,13 @@ from boss.documents import specs
 from boss.documents.spec_edits import one_line, shortened
 from boss.documents.templates import render
 from boss.epic import folders, progress
-from boss.gates.results import GateReport
+from boss.gates.results import GATES, GateReport
 from boss.runs.branching import ISSUE
 from boss.runs.run import Run, step_key
 from boss.state import feedback, handover
 from boss.state.branches import OwnBranch
-from boss.state.records import STORIES, CriterionRecord, StoryRecord
+from boss.state.journal import Key
+from boss.state.records import CRITERIA, STORIES
 from boss.system import worktrees
 from boss.system.lists import capped
 from boss.system.secrets import mask
@@ -25,10 +26,10 @@ _MOST_ITEMS, _LONGEST_ITEM = 25, 400  # five such lists stay within GitHub's 65,
 def results(run: Run) -> dict[str, BuildResult]:
     """Every finished build of the run, by a key that lasts."""
     journal = run.journal
-    rounds = (progress.last_round(journal, story.id) for story in journal.under(STORIES, StoryRecord))
+    rounds = (progress.last_round(journal, story.id) for story in journal.under(STORIES))
     found = {each.scope: each.result for each in rounds if each}
     for key in [step_key(run.scope, "result"), *journal.keys(run.scope + FOLLOW_UPS)]:
-        found[key] = journal.get(key, BuildResult)
+        found[key] = journal.get(Key(key, BuildResult))
     return {key: result for key, result in found.items() if result and result.status != "blocked"}
 
 
@@ -49,10 +50,10 @@ def text(run: Run, built: list[BuildResult], *, is_first: bool) -> str:
     changes = [each for each in built if each.commits]
     evidence = [
         f"{gate.name}, {check.name} {check.status}: {check.detail}"
-        for gate in (journal.get("gates", GateReport) or GateReport([])).gates
+        for gate in (journal.get(GATES) or GateReport([])).gates
         for check in gate.checks
     ]
-    if criteria := journal.get("criteria", list[CriterionRecord]):
+    if criteria := journal.get(CRITERIA):
         evidence.insert(
             0, f"{sum(each.passed for each in criteria)} of {len(criteria)} criteria have a passing test"
         )
@@ -78,7 +79,7 @@ def text(run: Run, built: list[BuildResult], *, is_first: bool) -> str:
             for heading, items in lists.items()
             if items or (is_first and heading != "Replies")
         },
-        closes=journal.get(ISSUE, str) if is_first else "",
+        closes=journal.get(ISSUE) if is_first else "",
         removals=dict.fromkeys(one_line(name) for each in changes for name in each.removals),
     )
 

@@ -13,6 +13,7 @@ from boss.runs.run import Run
 from boss.state import branches, feedback
 from boss.state.branches import OwnBranch
 from boss.state.feedback import Feedback
+from boss.state.journal import Key
 from boss.state.records import Outcome
 from boss.system.names import digest
 
@@ -51,8 +52,8 @@ def _left_on(own: OwnBranch, outcome: Outcome) -> Outcome:
 
 async def _with_feedback(loop: Loop, run: Run) -> Outcome:
     """A feature's stages take their own. One more build answers the rest, while the loop rests."""
-    journal, key = run.journal, f"{run.scope}before-follow-up"
-    if not (outcome := journal.get(key, Outcome)):
+    journal, key = run.journal, Key(f"{run.scope}before-follow-up", Outcome)
+    if not (outcome := journal.get(key)):
         was_waiting = set(feedback.waiting(journal))
         outcome = await loop(run)
         left = set(feedback.waiting(journal))
@@ -71,7 +72,7 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
     told = await inside.step("feedback", list[Feedback], take)
     result = await inside.step("result", BuildResult, lambda: followup.answer(inside, told))
     with journal.transaction():
-        journal.put(f"{run.scope}{description.FOLLOW_UPS}{number}", result)
+        journal.put(Key(f"{run.scope}{description.FOLLOW_UPS}{number}", BuildResult), result)
         journal.delete(key)
         feedback.put_back(journal, [] if result.status == "done" else told)
     if result.status != "done":
@@ -104,7 +105,7 @@ async def _propose(run: Run, own: OwnBranch, outcome: Outcome) -> Outcome:
             ) from error
         with run.journal.transaction():
             for key in built:
-                run.journal.put(f"described/{key}", None)
+                run.journal.mark(f"described/{key}")
             branches.save(run.journal, own)
         said, fix = (
             f"Pull request: {own.url}",

@@ -4,11 +4,13 @@ from typing import Literal
 
 import msgspec
 
+from boss.state.journal import Key
+
 Status = Literal["passed", "failed", "unavailable", "skipped"]
 """`unavailable` could not run, and blocks. `skipped` does not apply or was waived, and is never a pass."""
 
 
-EXCUSED = "excused-tests"
+EXCUSED = Key("excused-tests", list[str])
 """The journal's key for the names of what a run's checks excused, and no later check saw pass."""
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -115,3 +117,6 @@ class GateReport(msgspec.Struct, frozen=True):
             if len(check.problems) > most:
                 lines.append(f"  - and {len(check.problems) - most} more")
         return "\n".join(lines)
+
+
+GATES = Key("gates", GateReport)

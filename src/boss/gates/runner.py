@@ -159,7 +159,7 @@ def _final(report: GateReport, subject: Subject) -> GateReport:
 
 
 def _record_excused(journal: Journal, gates: list[Gate], tests: list[TestCase]) -> None:
-    known = journal.get(EXCUSED, list[str]) or []
+    known = journal.get(EXCUSED) or []
     mended = {_safe(test.id) for test in tests if test.outcome == "passed"} if known else set()
     new = {name for gate in gates for check in gate.checks for name in check.excused}
     if (names := sorted(set(known) - mended | new)) != known:

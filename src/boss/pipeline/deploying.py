@@ -9,7 +9,7 @@ import msgspec
 from boss.config.load import load_config
 from boss.deploy import launch, lookup, releases
 from boss.deploy.apps import App
-from boss.deploy.delivery import Delivery, deliver
+from boss.deploy.delivery import deliver
 from boss.deploy.releases import Candidate
 from boss.errors import Failed, SetupError
 from boss.gates import receipt, waivers
@@ -18,6 +18,7 @@ from boss.gates.runner import BUILT_IN, run_gates
 from boss.gates.subject import Subject
 from boss.pipeline import workspace
 from boss.plugins.manifest import SECURITY_AUDIT
+from boss.state.delivery import Delivery
 from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 

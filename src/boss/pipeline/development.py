@@ -21,8 +21,9 @@ from boss.pipeline.answers import Bug, Developer
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.pipeline.splitting import REPAIR
 from boss.runs.run import Run
+from boss.state.journal import Key
 
-_TO_MEND = "to-mend/"
+_TO_MEND = Key("to-mend/", list[Bug])
 _NEEDS_PLAN = "needs a plan:"
 
 
@@ -119,7 +120,7 @@ def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignmen
         proposal=launching.proposed(feature),
         browser="" if feature.request.cluster else browser.command(),
     )
-    bugs = journal.get(_TO_MEND + story.id, list[Bug]) or []
+    bugs = journal.get(_TO_MEND + story.id) or []
     is_reviewed = feature.process.code_review == "each story" and not is_repair
     return msgspec.structs.replace(
         assignment,

@@ -16,10 +16,13 @@ from boss.pipeline.process import Process
 from boss.pipeline.request import FeatureRequest
 from boss.runs.run import Run
 from boss.state import execution
+from boss.state.journal import Key
 from boss.state.records import CriterionRecord, lapsed_tests
 from boss.system.files import read_text, write_atomic
 
-STANDING, BUGS, REMOVED = "standing", "bugs", "removed-tests"
+STANDING = Key("standing", list[CriterionRecord])
+BUGS = Key("bugs", list[Bug])
+REMOVED = Key("removed-tests", list[str])
 PLAN_DOCUMENTS = ["prd.md", "architecture.md", "ui-spec.md"]
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 _WORDS = tomllib.loads((Path(__file__).parent / "facts" / "words.toml").read_text(encoding="utf-8"))
@@ -73,11 +76,11 @@ class Feature:
 
     def standing(self) -> list[CriterionRecord]:
         """The criteria that were proved when the product was last delivered, before this change."""
-        return self.run.journal.get(STANDING, list[CriterionRecord]) or []
+        return self.run.journal.get(STANDING) or []
 
     def obsolete_tests(self) -> list[str]:
         """Those of replaced criteria, and those that a change removed which was never delivered."""
-        removed = self.run.journal.get(REMOVED, list[str]) or []
+        removed = self.run.journal.get(REMOVED) or []
         return [*lapsed_tests(self.standing(), self.criteria()), *removed]
 
     def new_criteria(self) -> dict[str, str]:
@@ -86,7 +89,7 @@ class Feature:
         return {name: text for name, text in self.criteria().items() if proved.get(name) != text}
 
     def known_bugs(self) -> list[Bug]:
-        return self.run.journal.get(BUGS, list[Bug]) or []
+        return self.run.journal.get(BUGS) or []
 
     def may_have_pages(self) -> bool:
         planned = self.read("prd.md")[0].get("has_ui", True) if self.has("prd.md") else True

@@ -5,7 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from boss.deploy import apps, launch, lookup, running
-from boss.deploy.delivery import Delivery, LaunchFailed, deliver, rehearse
+from boss.deploy.delivery import LaunchFailed, deliver, rehearse
 from boss.deploy.launch import Launch
 from boss.errors import Paused
 from boss.gates import receipt
@@ -18,8 +18,10 @@ from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
 from boss.state import branches, feedback
+from boss.state.delivery import DELIVERY, Delivery
+from boss.state.journal import Key
 
-_WORKING_PLAN = "deploy-plan"
+_WORKING_PLAN = Key("deploy-plan", DeployPlan)
 
 
 def propose(feature: Feature, proposed: Launch, sample_data: str = "") -> None:
@@ -30,7 +32,7 @@ def propose(feature: Feature, proposed: Launch, sample_data: str = "") -> None:
 
 def proposed(feature: Feature) -> DeployPlan | None:
     """The plan's way to start the application, or the last that worked, under what the config says."""
-    known = feature.run.journal.get(_WORKING_PLAN, DeployPlan)
+    known = feature.run.journal.get(_WORKING_PLAN)
     if not known and feature.process.planning == "none" and (earlier := lookup.delivered(_app(feature))):
         known = DeployPlan(feature.without_author(feature.name), earlier.launch)
     if not known and launch.is_complete(feature.run.config.deploy):
@@ -141,7 +143,7 @@ async def release(feature: Feature, findings: Findings, proposal: DeployPlan | N
         if chosen.target == "local" and not running.status(_app(feature)).running:
             run.forget("deliver")
         delivery = await run.step("deliver", Delivery, lambda: _deliver(feature, chosen), "deploying")
-        run.journal.put("delivery", delivery)
+        run.journal.put(DELIVERY, delivery)
         facts = feature.facts(
             "deploy", delivery=delivery, commit=await _code_commit(feature), feature=feature.name
         )

@@ -3,7 +3,6 @@
 import itertools
 from dataclasses import replace
 
-from boss.deploy.delivery import Delivery
 from boss.epic.summary import EpicResult
 from boss.pipeline import (
     development,
@@ -26,6 +25,7 @@ from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
 from boss.pipeline.request import FeatureRequest
 from boss.runs.run import Run
+from boss.state.delivery import Delivery
 from boss.state.records import Outcome
 
 

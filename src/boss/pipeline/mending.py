@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from boss.builder import followup
 from boss.deploy import launch
-from boss.deploy.delivery import Delivery
 from boss.deploy.releases import FailedOnData
 from boss.errors import Failed
 from boss.gates.results import Gate, GateReport
@@ -17,6 +16,7 @@ from boss.pipeline.feature import Feature
 from boss.pipeline.quality import Findings
 from boss.runs import budgets
 from boss.state import feedback
+from boss.state.delivery import Delivery
 
 
 def needed(

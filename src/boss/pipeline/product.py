@@ -13,11 +13,13 @@ from boss.epic import deferred, progress
 from boss.epic.standing import read_standing
 from boss.errors import SetupError
 from boss.gates import receipt
+from boss.gates.results import GATES
 from boss.pipeline import development, launching, quality, scope, splitting
 from boss.pipeline.answers import Bug, Severity
 from boss.pipeline.feature import BUGS, REMOVED, STANDING, Feature
 from boss.pipeline.workspace import EARLIER
 from boss.state import handover
+from boss.state.records import CRITERIA
 from boss.state.run_dirs import RunDirectory, feature_dir, feature_names
 from boss.system.files import write_atomic
 
@@ -77,7 +79,7 @@ async def take_over(feature: Feature) -> None:
 
 async def _move_records(feature: Feature, folder: str, before_plan: str) -> None:
     run = feature.run
-    for key in ("gates", "criteria", scope.KEY):
+    for key in (GATES, CRITERIA, scope.KEY):
         run.journal.delete(key)
     if feature.has(_QA_REPORT) and development.deferred(feature):  # or only this run would know them
         front, body = feature.read(_QA_REPORT)

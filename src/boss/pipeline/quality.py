@@ -10,7 +10,7 @@ from boss.documents import criteria
 from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import gaps
-from boss.gates.results import GateReport
+from boss.gates.results import GATES, GateReport
 from boss.gates.runner import BUILT_IN, confirm, run_gates
 from boss.gates.running_app import chromium
 from boss.gates.subject import Subject
@@ -18,7 +18,7 @@ from boss.pipeline import extensions, splitting, tracking
 from boss.pipeline.answers import Bug
 from boss.pipeline.feature import BUGS, Feature
 from boss.plugins.manifest import SECURITY_AUDIT
-from boss.state.records import CriterionRecord
+from boss.state.records import CRITERIA, CriterionRecord
 
 REVIEW_PREFIX = "REV-"
 
@@ -150,8 +150,8 @@ async def publish(feature: Feature, findings: Findings) -> None:
         journal = feature.run.journal
         with journal.transaction():
             journal.put(BUGS, findings.bugs)
-            journal.put("gates", report)
-            journal.put("criteria", rows)
+            journal.put(GATES, report)
+            journal.put(CRITERIA, rows)
             tracking.record_gates(feature, 4, report)
         await feature.commit("add the QA report")
 

@@ -15,7 +15,7 @@ async def count(run: Run, judged: str, current: str) -> None:
         top = Git(run.root / await run.git.text("rev-parse", "--show-cdup"))  # or git cuts the list short
         changed = await top.names("diff-tree", "-r", "-z", "--name-only", judged, current)
         key = f"rejudged/{run.record.started_at}/"
-        run.journal.put(key + run.scope, None)
+        run.journal.mark(key + run.scope)
         return len(run.journal.keys(key)), changed
 
     times, changed = await run.step("changed", tuple[int, list[str]], note)

@@ -7,8 +7,8 @@ from boss.documents import sections
 from boss.pipeline.answers import Scoped
 from boss.pipeline.feature import Feature
 from boss.state.checkpoints import Question
+from boss.state.journal import Key
 
-KEY = "scope"
 _MOST_QUESTIONS = 5
 
 
@@ -21,13 +21,16 @@ class Scope(msgspec.Struct, frozen=True):
     removed_tests: list[str] = []
 
 
+KEY = Key("scope", Scope)
+
+
 def of(answer: Scoped) -> Scope:
     scope = msgspec.convert(answer, Scope, from_attributes=True)
     return replace(scope, questions=scope.questions[:_MOST_QUESTIONS])
 
 
 def load(feature: Feature) -> Scope:
-    return feature.run.journal.get(KEY, Scope) or Scope()
+    return feature.run.journal.get(KEY) or Scope()
 
 
 def tried(feature: Feature, first_steps: list[str], left_out: list[str] | None) -> None:

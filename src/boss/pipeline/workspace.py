@@ -14,13 +14,14 @@ from boss.runs import policy
 from boss.runs.conventions import Conventions
 from boss.runs.policy import POLICY_PATHS
 from boss.runs.run import Run
+from boss.state.journal import Key
 from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 from boss.system.lists import listed
 
 _SET_UP_FILES = (".boss", ".claude", ".agents", "AGENTS.md", "CLAUDE.md")
 _PROSE = (".md", ".txt", ".rst")
-_BASE = "base"
+_BASE = Key("base", str)
 EARLIER = "earlier"
 
 
@@ -95,7 +96,7 @@ async def base_revision(run: Run, request: FeatureRequest) -> str | None:
         code = [name for name in await run.git.files() if Path(name).parts[0] not in _SET_UP_FILES]
         existing = any(Path(name).suffix not in ("", ".md", ".txt") for name in code)
         run.journal.put(_BASE, await run.git.head() if existing and request.continue_from < 4 else "")
-    return run.journal.get(_BASE, str) or None
+    return run.journal.get(_BASE) or None
 
 
 async def _base_of_change(run: Run) -> str:

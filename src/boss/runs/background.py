@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from boss.errors import SetupError
 from boss.runs import lifecycle
-from boss.state.records import RUN, Outcome, RunRecord
+from boss.state.records import RUN, Outcome
 from boss.state.run_dirs import RunDirectory
 from boss.system import lock, process
 
@@ -22,7 +22,7 @@ def resume_in_background(run_dir: RunDirectory) -> None:
     command = [sys.executable, "-P", "-m", "boss", "resume", "--carry-on", f"{run_dir.kind}:{run_dir.name}"]
     with lock.exclusive(run_dir.starting_lock_file, what=run_dir.name):
         with lifecycle.locked(run_dir) as journal:  # so that nobody takes the last outcome for the new one
-            record = journal.get(RUN, RunRecord)
+            record = journal.get(RUN)
             assert record is not None
             journal.put(RUN, replace(record, outcome=Outcome("running")))
         child = process.start_detached(command, cwd=run_dir.root, log=log, env=os.environ)

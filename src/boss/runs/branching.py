@@ -18,15 +18,15 @@ from boss.runs.run import Run
 from boss.runs.workspace import TICKET, Worktree, make_worktree
 from boss.state import branches, run_dirs
 from boss.state.branches import OwnBranch
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.run_dirs import RunDirectory
 from boss.system import snapshots, worktrees
 from boss.system.files import mirror
 from boss.system.git import Git
 from boss.system.names import slugify
 
-ISSUE = "issue"
-_VERDICT = "hooks"
+ISSUE = Key("issue", str)
+_VERDICT = Key("hooks", str)
 
 
 class Proposal(msgspec.Struct, frozen=True):
@@ -193,7 +193,7 @@ async def ask_hooks_again(run: Run) -> None:
     """They refused the code that the build began with. Its own may show that they also guard the branch."""
     checkout, conventions = run.workspace.checkout, run.workspace.conventions
     is_open = (
-        run.journal.get(_VERDICT, str) == "unknown"
+        run.journal.get(_VERDICT) == "unknown"
         and not branches.load(run.journal)
         and checkout.branch != "HEAD"
     )

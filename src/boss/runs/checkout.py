@@ -8,7 +8,7 @@ from pathlib import Path
 
 from boss.errors import Paused
 from boss.state import branches
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.records import RUN, RunRecord
 from boss.state.run_dirs import checkout_of
 from boss.system import private_files, snapshots, worktrees
@@ -16,7 +16,10 @@ from boss.system.files import fingerprint, mirror
 from boss.system.git import Git
 from boss.system.lists import listed
 
-_BRANCH, _LENT, _LANDED, _ADVANCING = "lands-on", "lent", "landed/", "epic-advancing"
+_BRANCH = Key("lands-on/", str)
+_LENT = Key("lent", dict[str, str])
+_LANDED = Key("landed/", str)
+_ADVANCING = Key("epic-advancing", tuple[str, str])
 _LOCK_TRIES = 5
 
 
@@ -38,7 +41,7 @@ class Checkout:
     def branch(self) -> str:
         """Its own; else the one that was checked out when it began, or `HEAD` if none was."""
         own = branches.load(self.journal)
-        return own.name if own else self.journal.get(self._branch_key, str) or "HEAD"
+        return own.name if own else self.journal.get(self._branch_key) or "HEAD"
 
     @property
     def resume(self) -> str:
@@ -46,13 +49,13 @@ class Checkout:
 
     @property
     def _record(self) -> RunRecord:
-        record = self.journal.get(RUN, RunRecord)
+        record = self.journal.get(RUN)
         assert record is not None
         return record
 
     @property
-    def _branch_key(self) -> str:
-        return f"{_BRANCH}/{self._record.attempt}"
+    def _branch_key(self) -> Key[str]:
+        return _BRANCH + str(self._record.attempt)
 
     async def remember_branch(self) -> None:
         if not self.journal.has(self._branch_key):
@@ -84,7 +87,7 @@ class Checkout:
 
     @property
     def lent(self) -> dict[str, str]:
-        return self.journal.get(_LENT, dict[str, str]) or {}
+        return self.journal.get(_LENT) or {}
 
     def is_as_lent(self, path: str) -> bool:
         return self.lent.get(path) == fingerprint(self.root / path)
@@ -178,7 +181,7 @@ class Checkout:
 
     async def finish_landing(self) -> None:
         """One that a kill cut short, before its files can be taken for a person's edits."""
-        if pending := self.journal.get(_ADVANCING, tuple[str, str]):
+        if pending := self.journal.get(_ADVANCING):
             async with worktrees.landing_turn(self.git):
                 is_open = await self.tip() == pending[0]
                 for name in await snapshots.changed_paths(self.git, *pending) if is_open else []:
@@ -192,7 +195,7 @@ class Checkout:
         """The paths that changed on the branch since `base`, other than by this run's landings."""
         others, landed_on = [], None
         for commit in (await self.git.text("rev-list", "--first-parent", f"{base}..{tip}")).split():
-            if landed_on in (None, commit) and not (landed_on := self.journal.get(_LANDED + commit, str)):
+            if landed_on in (None, commit) and not (landed_on := self.journal.get(_LANDED + commit)):
                 others.append(commit)
         shown = ("show", "-z", "--format=", "--name-only", "--relative", "--no-renames", "-m")
         return set(await self.git.names(*shown, *others)) if others else set()

@@ -3,9 +3,7 @@
 import msgspec
 
 from boss.errors import BossError
-from boss.state.journal import Journal
-
-_PREFIX = "halt/"
+from boss.state.journal import Journal, Key
 
 
 class _Halt(msgspec.Struct, frozen=True):
@@ -14,8 +12,11 @@ class _Halt(msgspec.Struct, frozen=True):
     """None until it is released."""
 
 
+_PREFIX = Key("halt/", _Halt)
+
+
 def meet(journal: Journal, halt_id: str, error: BossError) -> str:
-    halt = journal.get(_PREFIX + halt_id, _Halt)
+    halt = journal.get(_PREFIX + halt_id)
     if halt is None or halt.comment is None:
         journal.put(_PREFIX + halt_id, _Halt(halt_id))
         raise error
@@ -23,16 +24,16 @@ def meet(journal: Journal, halt_id: str, error: BossError) -> str:
 
 
 def is_held(journal: Journal, scope: str) -> bool:
-    return any(halt.comment is None for halt in journal.under(_PREFIX + scope, _Halt))
+    return any(halt.comment is None for halt in journal.under(_PREFIX + scope))
 
 
 def comments(journal: Journal, scope: str) -> list[str]:
-    return list(dict.fromkeys(h.comment for h in journal.under(_PREFIX + scope, _Halt) if h.comment))
+    return list(dict.fromkeys(h.comment for h in journal.under(_PREFIX + scope) if h.comment))
 
 
 def release(journal: Journal, comment: str) -> bool:
     """Let the run pass the halt that it stopped at. Returns whether there was one."""
-    held = [halt for halt in journal.under(_PREFIX, _Halt) if halt.comment is None]
+    held = [halt for halt in journal.under(_PREFIX) if halt.comment is None]
     for halt in held:
         journal.put(_PREFIX + halt.id, _Halt(halt.id, comment))
     return bool(held)

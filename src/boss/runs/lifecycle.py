@@ -60,7 +60,7 @@ def begin(
     """Record a request as a new attempt, and pin the policy."""
     waivers.check_names(load_config(run_dir.root), run_dir.root)
     with locked(run_dir) as journal, journal.transaction():
-        last = journal.get(RUN, RunRecord)
+        last = journal.get(RUN)
         record = RunRecord(
             title=title,
             target=target,
@@ -82,7 +82,7 @@ def read_record(run_dir: RunDirectory) -> RunRecord | None:
         return None
     alive = run_dir.running_process() is not None
     with contextlib.closing(run_dir.journal()) as journal:
-        record = journal.get(RUN, RunRecord)
+        record = journal.get(RUN)
     if record and record.outcome.status == "running" and not alive and run_dir.running_process() is None:
         return replace(record, outcome=_interrupted(record))
     return record
@@ -113,7 +113,7 @@ async def _carry_out(
 ) -> Outcome:
     scope = digest(str(run_dir.meta))
     with scopes.entered(scope), tempfile.TemporaryDirectory(prefix="boss-") as pinned:
-        record = journal.get(RUN, RunRecord)
+        record = journal.get(RUN)
         if record is None:
             raise SetupError(f"{run_dir.name} has no run to resume.", "Start one with `boss run`.")
         record = replace(record, outcome=Outcome("running"), ended_at=None)
@@ -131,7 +131,7 @@ async def _carry_out(
             if outcome.reason.startswith(_UNEXPECTED):
                 write_atomic(run_dir.meta / "crash.log", mask(traceback.format_exc()), private=True)
         with contextlib.suppress(sqlite3.OperationalError), journal.transaction():  # the disk may be full
-            record = journal.get(RUN, RunRecord) or record
+            record = journal.get(RUN) or record
             journal.put(RUN, replace(record, outcome=outcome, ended_at=time.time()))
             journal.log("run", run_dir.name, f"{outcome.status}. {outcome.reason}".strip())
         return outcome

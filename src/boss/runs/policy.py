@@ -7,14 +7,13 @@ from pathlib import Path
 import msgspec
 
 from boss.config import bmad
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 
 POLICY_PATHS = (
     *(".boss/config.toml", ".boss/plugins", ".boss/packs", ".boss/templates"),
     *("harness/plugins", "harness/pipeline-packs"),
     *("_bmad/config.toml", "_bmad/config.user.toml", "_bmad/custom"),
 )
-_KEY = "policy"
 
 
 class PolicyFile(msgspec.Struct, frozen=True):
@@ -23,6 +22,9 @@ class PolicyFile(msgspec.Struct, frozen=True):
 
 
 Policy = dict[str, PolicyFile]
+
+
+_KEY = Key("policy", Policy)
 
 
 def current(root: Path) -> Policy:
@@ -41,7 +43,7 @@ def pin(journal: Journal, root: Path) -> None:
 
 
 def pinned(journal: Journal) -> Policy:
-    return journal.get(_KEY, Policy) or {}
+    return journal.get(_KEY) or {}
 
 
 def changes(journal: Journal, root: Path) -> str:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from boss.runs.run import Run
 from boss.state import execution, run_dirs
 from boss.state.journal import Journal
-from boss.state.records import RUN, RunRecord
+from boss.state.records import RUN
 from boss.state.run_dirs import RESERVED_NAMES, RunDirectory
 from boss.system.files import write_atomic
 from boss.system.names import slugify
@@ -39,7 +39,7 @@ def rename(run_dir: RunDirectory, journal: Journal, wanted: str) -> RunDirectory
         renamed = RunDirectory(run_dir.root, "feature", _free_name(run_dir, wanted))
         _record(journal, renamed.name)
         if renamed == run_dir:
-            journal.put(_SETTLED, None)
+            journal.mark(_SETTLED)
             return run_dir
         write_atomic(run_dir.meta / run_dirs.FORMER_NAME, run_dir.name)
         run_dir.folder.rename(renamed.folder)
@@ -64,6 +64,6 @@ def _free_name(run_dir: RunDirectory, wanted: str) -> str:
 def _record(journal: Journal, name: str) -> None:
     with execution.editing(journal) as state:
         state.feature = name
-        record = journal.get(RUN, RunRecord)
+        record = journal.get(RUN)
         assert record is not None
         journal.put(RUN, replace(record, target=name))

@@ -44,7 +44,7 @@ def prepare(
 ) -> None:
     """Record the person's word, so that the run passes what it stopped at."""
     with lifecycle.locked(run_dir) as journal, journal.transaction():
-        record = journal.get(RUN, RunRecord)
+        record = journal.get(RUN)
         assert record is not None
         if accept_policy:
             pin_changed_policy(journal, run_dir)

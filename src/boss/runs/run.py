@@ -21,7 +21,7 @@ from boss.runs import halts
 from boss.runs.workspace import Workspace
 from boss.state import activities, checkpoints
 from boss.state.checkpoints import Checkpoint, Outline, Question, Verdict
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.records import RunRecord
 from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
@@ -74,11 +74,11 @@ class Run:
 
         `doing` names a slow action to those who follow the run.
         """
-        key = step_key(self.scope, name)
+        key = Key(step_key(self.scope, name), shape)
         if not self.journal.has(key):
             with activities.doing(self.journal, self.story, doing):
                 self.journal.put(key, await action())
-        return cast(T, self.journal.get(key, shape))
+        return cast(T, self.journal.get(key))
 
     async def once(self, name: str, action: Callable[[], Awaitable[Any]]) -> None:
         """A step with no result."""
@@ -87,7 +87,7 @@ class Run:
             self.mark_done(name)
 
     def mark_done(self, name: str) -> None:
-        self.journal.put(step_key(self.scope, name), None)
+        self.journal.mark(step_key(self.scope, name))
 
     def has_done(self, name: str) -> bool:
         return self.journal.has(step_key(self.scope, name))

@@ -18,7 +18,7 @@ from boss.errors import SetupError
 from boss.runs.checkout import Checkout
 from boss.runs.run import Run, step_key
 from boss.state import budget
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.records import COURSE, RUN, RunRecord
 from boss.system import snapshots
 from boss.system.files import fingerprint
@@ -48,7 +48,7 @@ class _Guarded(msgspec.Struct):
 
 def refuse_newer(journal: Journal) -> None:
     """Before any write, which would drop the fields that this version does not know."""
-    record = journal.get(RUN, RunRecord)
+    record = journal.get(RUN)
     if record and record.course > COURSE:
         raise SetupError(f"The run of {record.target} was made by a newer Boss.", "Upgrade Boss.")
 
@@ -63,13 +63,13 @@ async def carry_over(run: Run) -> Run:
         return run
     record = replace(await _move_build(run) if run.directory.kind == "build" else record, course=COURSE)
     code = await _code_state(run.git) if run.directory.kind == "feature" else ""
-    if (who := journal.get("trial", str)) and (left := await run.git.uncommitted()):
+    if (who := journal.get(Key("trial", str))) and (left := await run.git.uncommitted()):
         run.log("warning", f"When the run stopped, {who} was at work here, and may have left {listed(left)}.")
     with journal.transaction():
         _convert_builds(run)
         _restart_release(run, code)
-        if branch := journal.get(step_key(run.scope, "epic/branch"), str):
-            journal.put(f"lands-on/{record.attempt}", branch)
+        if branch := journal.get(Key(step_key(run.scope, "epic/branch"), str)):
+            journal.put(Key(f"lands-on/{record.attempt}", str), branch)
         for key in journal.keys("trial", "gate-results/"):
             journal.delete(key)
         # It had no allowance, so what it has used does not count against the first.
@@ -84,31 +84,33 @@ def _convert_builds(run: Run) -> None:
     journal = run.journal
     for key in journal.keys("footprint/"):
         scope = key.removeprefix("footprint/")
-        if start := journal.get(step_key(scope, "baseline"), dict[str, Any]):
-            journal.put(step_key(scope, "found"), start["head"])
+        if start := journal.get(Key(step_key(scope, "baseline"), dict[str, Any])):
+            journal.put(Key(step_key(scope, "found"), str), start["head"])
         journal.delete(key)
     for key in journal.keys("baseline/"):
-        folder, old = key.removeprefix("baseline/"), journal.get(key, _Guarded)
+        folder, old = key.removeprefix("baseline/"), journal.get(Key(key, _Guarded))
         if old and folder != str(run.root):  # in the person's folder, an edit may be theirs
             protected = EVERYTHING if old.access == "read" else ALWAYS_PROTECTED
-            journal.put(f"guard/{folder}", Baseline("a killed call", old.tree, old.head, protected))
+            journal.put(
+                Key(f"guard/{folder}", Baseline), Baseline("a killed call", old.tree, old.head, protected)
+            )
         journal.delete(key)
 
 
 async def _move_build(run: Run) -> RunRecord:
     """Give a worktree the unfinished work that is in the person's folder, where it stays until it lands."""
     journal, record = run.journal, run.record
-    seen = journal.get(f"footprint/{run.scope}", _Footprint)
+    seen = journal.get(Key(f"footprint/{run.scope}", _Footprint))
     if seen is None or run.has_done("built"):
         return record
-    found = (journal.get(step_key(run.scope, "target"), dict[str, Any]) or {}).get("text")
-    known = {journal.get(key, str) for key in journal.keys(f"edit/{run.scope}")}
+    found = (journal.get(Key(step_key(run.scope, "target"), dict[str, Any])) or {}).get("text")
+    known = {journal.get(Key(key, str)) for key in journal.keys(f"edit/{run.scope}")}
     known.add("" if found is None else hashlib.sha256(found.encode()).hexdigest())
     if (spec := fingerprint(run.root / record.target)) not in known:
         run.log("warning", f"{record.target} changed while the build was stopped, so it starts from that")
         named = {"spec_file": record.target} if spec and not record.request.get("story_id") else {}
         return replace(record, attempt=record.attempt + 1, request=record.request | named)
-    has_repository = journal.get(step_key(run.scope, "has-repository"), bool)
+    has_repository = journal.get(Key(step_key(run.scope, "has-repository"), bool))
     git = run.git if has_repository else Git(run.root, store=run.root / _PRIVATE_STORE)
     began_dirty = bool(re.search(r"(?m)^status:\W*in-(progress|review)", found or ""))
     own = set(await snapshots.changed_paths(git, "HEAD", seen.tree))
@@ -139,11 +141,11 @@ def _restart_release(run: Run, code: str) -> None:
 
     steps = journal.keys(step_key(prefix, ""))
     last = max((round_of(key, "step/") for key in steps), default=0)
-    is_same_code = journal.get(step_key(f"{prefix}{last}/", "code"), str) in (None, code)
+    is_same_code = journal.get(Key(step_key(f"{prefix}{last}/", "code"), str)) in (None, code)
     for key in [*steps, *journal.keys(f"host/task/{prefix}")]:
         journal.delete(key)
     for kind in (*_ANSWERS, *_DECISIONS):
-        old = {key: journal.get(key, dict[str, Any]) or {} for key in journal.keys(kind + prefix)}
+        old = {key: journal.get(Key(key, dict[str, Any])) or {} for key in journal.keys(kind + prefix)}
         for key in old:
             journal.delete(key)
         for key, value in old.items():
@@ -156,4 +158,7 @@ def _restart_release(run: Run, code: str) -> None:
                 name = f"course-1/{name}"
             else:
                 continue
-            journal.put(kind + name, value | ({"id": name} if kind in ("call/", *_DECISIONS) else {}))
+            journal.put(
+                Key(kind + name, dict[str, Any]),
+                value | ({"id": name} if kind in ("call/", *_DECISIONS) else {}),
+            )

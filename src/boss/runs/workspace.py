@@ -14,15 +14,14 @@ from boss.config.load import Config
 from boss.errors import Paused
 from boss.runs.checkout import Checkout
 from boss.runs.conventions import Conventions
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.system import ignored, snapshots, worktrees
 from boss.system.files import fingerprint, mirror_all, write_atomic
 from boss.system.git import Git, GitError
 from boss.system.lists import listed
 
 MOST_LANDINGS = 10
-TICKET = "ticket"
-_KEY = "workspace"
+TICKET = Key("ticket", str)
 
 
 class Worktree(msgspec.Struct, frozen=True):
@@ -32,6 +31,9 @@ class Worktree(msgspec.Struct, frozen=True):
     landed: str = ""
     """The last commit that it shared with the person's branch. They may have rewritten it since."""
     branch: str = ""
+
+
+_KEY = Key("workspace", Worktree)
 
 
 async def make_worktree(
@@ -52,7 +54,7 @@ async def make_worktree(
 
 def worktree_of(journal: Journal, project: Path) -> Worktree | None:
     """The run's worktree, if it is there. A copy of the project does not share the original's."""
-    known = journal.get(_KEY, Worktree)
+    known = journal.get(_KEY)
     is_there = known and known.root and Path(known.top).parent in worktrees.homes(project)
     return known if known and is_there and Path(known.top).exists() else None
 
@@ -75,7 +77,7 @@ class Workspace:
 
     @property
     def conventions(self) -> Conventions:
-        return Conventions(self.config.git, self._journal.get(TICKET, str) or "")
+        return Conventions(self.config.git, self._journal.get(TICKET) or "")
 
     @property
     def git(self) -> Git:
@@ -87,7 +89,7 @@ class Workspace:
 
     @property
     def _known(self) -> Worktree:
-        known = self._journal.get(_KEY, Worktree)
+        known = self._journal.get(_KEY)
         assert known is not None
         return known
 
@@ -99,7 +101,7 @@ class Workspace:
             if (await self.git.own_folder() / "rebase-merge").exists():
                 await self.git.raw("rebase", "--abort")
             return
-        known = self._journal.get(_KEY, Worktree) or Worktree(f"{name}-{uuid.uuid4().hex[:6]}", "")
+        known = self._journal.get(_KEY) or Worktree(f"{name}-{uuid.uuid4().hex[:6]}", "")
         name = Path(known.top).name
         branch = known.branch or self.conventions.branch(name, "boss-run/{name}")
         known = Worktree(str(self.home / name), "", known.landed, branch)
@@ -124,7 +126,7 @@ class Workspace:
 
     async def close(self) -> None:
         """Remove the worktree and the branch, after saving what they alone hold."""
-        known, project = self._journal.get(_KEY, Worktree), self.checkout.git
+        known, project = self._journal.get(_KEY), self.checkout.git
         if not known:
             return
         if self.worktree and await self.git.nested_changes():

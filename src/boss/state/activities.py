@@ -8,9 +8,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from boss.state.journal import Journal
-
-ACTIVITIES = "doing/"
+from boss.state.journal import Journal, Key
 
 
 class Activity(msgspec.Struct, frozen=True):
@@ -19,6 +17,9 @@ class Activity(msgspec.Struct, frozen=True):
     started_at: float
     pid: int
     """A killed run leaves its activities behind, and they are not the resumed run's."""
+
+
+ACTIVITIES = Key("doing/", Activity)
 
 
 @contextlib.contextmanager
@@ -37,6 +38,4 @@ def doing(journal: Journal | None, story: str, text: str) -> Iterator[None]:
 
 def current(journal: Journal, pid: int | None) -> list[Activity]:
     """For each story, and for the run as a whole, the one that began last."""
-    return list(
-        {each.story: each for each in journal.under(ACTIVITIES, Activity) if each.pid == pid}.values()
-    )
+    return list({each.story: each for each in journal.under(ACTIVITIES) if each.pid == pid}.values())

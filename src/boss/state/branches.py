@@ -2,9 +2,7 @@
 
 import msgspec
 
-from boss.state.journal import Journal
-
-_KEY = "own-branch"
+from boss.state.journal import Journal, Key
 
 
 class OwnBranch(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,8 +21,11 @@ class OwnBranch(msgspec.Struct, frozen=True, kw_only=True):
     url: str = ""
 
 
+_KEY = Key("own-branch", OwnBranch)
+
+
 def load(journal: Journal) -> OwnBranch | None:
-    return journal.get(_KEY, OwnBranch)
+    return journal.get(_KEY)
 
 
 def save(journal: Journal, branch: OwnBranch) -> OwnBranch:

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from boss.state.journal import Journal
-from boss.state.records import RUN, CallRecord, RunRecord
-
-BUDGETS = "budget/"
+from boss.state.journal import Journal, Key
+from boss.state.records import RUN, CallRecord
 
 
 class Amounts(msgspec.Struct, frozen=True):
@@ -44,18 +42,21 @@ class Budget(msgspec.Struct, frozen=True):
         return f"about {self.expected}; pauses at {self.pauses_at}"
 
 
+BUDGETS = Key("budget/", Budget)
+
+
 def read(journal: Journal) -> Budget | None:
     """The budget of the journal's latest run."""
-    return journal.get(_key(journal), Budget)
+    return journal.get(_key(journal))
 
 
 def save(journal: Journal, budget: Budget) -> None:
     journal.put(_key(journal), budget)
 
 
-def _key(journal: Journal) -> str:
-    record = journal.get(RUN, RunRecord)
-    return f"{BUDGETS}{record.started_at if record else 0}"
+def _key(journal: Journal) -> Key[Budget]:
+    record = journal.get(RUN)
+    return BUDGETS + str(record.started_at if record else 0)
 
 
 def used_by(calls: Iterable[CallRecord]) -> Amounts:

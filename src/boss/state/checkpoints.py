@@ -7,9 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.errors import SetupError
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 
-_PREFIX = "checkpoint/"
 Decision = Literal["approved", "sent-back"]
 
 
@@ -46,6 +45,9 @@ class Checkpoint(msgspec.Struct, frozen=True):
     outline: Outline | None = None
 
 
+_PREFIX = Key("checkpoint/", Checkpoint)
+
+
 class Verdict(NamedTuple):
     """A person's word on a checkpoint."""
 
@@ -56,14 +58,14 @@ class Verdict(NamedTuple):
 
 def reach(journal: Journal, checkpoint: Checkpoint) -> Checkpoint:
     """Record the checkpoint the first time, and return it with any decision made since."""
-    known = journal.get(_PREFIX + checkpoint.id, Checkpoint)
+    known = journal.get(_PREFIX + checkpoint.id)
     if known is None:
         journal.put(_PREFIX + checkpoint.id, checkpoint)
     return known or checkpoint
 
 
 def every(journal: Journal, scope: str = "") -> list[Checkpoint]:
-    return journal.under(_PREFIX + scope, Checkpoint)
+    return journal.under(_PREFIX + scope)
 
 
 def approved_with_comment(journal: Journal, scope: str) -> list[Checkpoint]:
@@ -83,7 +85,7 @@ def decide(
 ) -> Checkpoint:
     """`answers` are by the questions' numbers, from 1."""
     with journal.transaction():
-        known = journal.get(_PREFIX + checkpoint_id, Checkpoint)
+        known = journal.get(_PREFIX + checkpoint_id)
         if known is None or known.decision:
             raise SetupError(f"No checkpoint {checkpoint_id!r} is waiting.", "See `boss status`.")
         questions = _answered(known.questions, answers or {})

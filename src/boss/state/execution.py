@@ -7,12 +7,11 @@ from typing import Any
 import msgspec
 
 from boss.state import stages
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.state.stages import Stage
 from boss.system.files import write_atomic
 
 FILE_NAME = "execution.json"
-_KEY = "execution"
 UNEXPORTED = "execution-unexported"
 """Marks a state that a query read from a tracked execution.json, which is still the one that counts."""
 
@@ -45,6 +44,9 @@ class Execution(msgspec.Struct, rename="camel", kw_only=True):
     human_interventions: list[Any] = []
 
 
+_KEY = Key("execution", Execution)
+
+
 def is_recorded(journal: Journal) -> bool:
     return journal.has(_KEY) and not journal.has(UNEXPORTED)
 
@@ -54,7 +56,7 @@ def exported(execution: Execution) -> bytes:
 
 
 def read(journal: Journal) -> Execution:
-    return journal.get(_KEY, Execution) or Execution(
+    return journal.get(_KEY) or Execution(
         feature=journal.folder.parent.name,
         created_at=stages.now(),
         updated_at=stages.now(),
@@ -76,7 +78,7 @@ def editing(journal: Journal, *, export: bool = True) -> Iterator[Execution]:
             journal.delete(UNEXPORTED)
             write_atomic(journal.folder / FILE_NAME, exported(execution))
         else:
-            journal.put(UNEXPORTED, None)
+            journal.mark(UNEXPORTED)
 
 
 def forget(journal: Journal) -> None:

@@ -6,18 +6,17 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 from boss.system.secrets import mask
 from boss.system.terminal import printable
 
-RunKind = Literal["ci", "review", "deploy"]
-STAGES: dict[RunKind, int] = {"ci": 3, "review": 3, "deploy": 4}
+FeedbackKind = Literal["ci", "review", "deploy"]
+STAGES: dict[FeedbackKind, int] = {"ci": 3, "review": 3, "deploy": 4}
 MOST_CHARACTERS = 8000
-_PREFIX = "feedback/"
 
 
 class Feedback(msgspec.Struct, frozen=True):
-    kind: RunKind
+    kind: FeedbackKind
     title: str
     text: str
     source: str = ""
@@ -27,8 +26,11 @@ class Feedback(msgspec.Struct, frozen=True):
     """The step that answers it."""
 
 
+_PREFIX = Key("feedback/", Feedback)
+
+
 def every(journal: Journal) -> list[Feedback]:
-    return journal.under(_PREFIX, Feedback)
+    return journal.under(_PREFIX)
 
 
 def waiting(journal: Journal) -> list[Feedback]:

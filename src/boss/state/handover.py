@@ -4,9 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from boss.state.journal import Journal
+from boss.state.journal import Journal, Key
 
-_KEY = "handover"
 _PICTURES = (".png", ".jpg", ".jpeg")
 
 
@@ -20,13 +19,16 @@ class Handover(msgspec.Struct, frozen=True):
     changed: list[str] = []
 
 
+_KEY = Key("handover", Handover)
+
+
 def save(journal: Journal, handover: Handover) -> None:
     """Replaces what was saved before."""
     journal.put(_KEY, handover)
 
 
 def load(journal: Journal) -> Handover:
-    return journal.get(_KEY, Handover) or Handover()
+    return journal.get(_KEY) or Handover()
 
 
 def screenshots_folder(journal: Journal) -> Path:

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -27,6 +27,20 @@ _MIGRATIONS = [
         "CREATE INDEX warnings ON events (kind) WHERE kind = 'warning'",
     ),
 ]
+
+
+class Key(str, Generic[T]):
+    """A record's name, with the type of its value. One that ends in a slash is a prefix: add an id to it."""
+
+    shape: type[T]
+
+    def __new__(cls, name: str, shape: type[T]) -> "Key[T]":
+        key = super().__new__(cls, name)
+        key.shape = shape
+        return key
+
+    def __add__(self, suffix: str) -> "Key[T]":
+        return Key(f"{self}{suffix}", self.shape)
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -110,11 +124,15 @@ class Journal:
     def has(self, key: str) -> bool:
         return self._db.execute("SELECT 1 FROM records WHERE key = ?", (key,)).fetchone() is not None
 
-    def get(self, key: str, shape: type[T]) -> T | None:
+    def get(self, key: Key[T]) -> T | None:
         row = self._db.execute("SELECT value FROM records WHERE key = ?", (key,)).fetchone()
-        return msgspec.json.decode(_revealed(row[0]), type=shape) if row else None
+        return msgspec.json.decode(_revealed(row[0]), type=key.shape) if row else None
 
-    def put(self, key: str, value: Any) -> None:
+    def mark(self, key: str) -> None:
+        """Write a record that has no value, for `has` to find."""
+        self.put(Key(key, type(None)), None)
+
+    def put(self, key: Key[T], value: T) -> None:
         self._db.execute(
             "INSERT INTO records VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
             (key, secrets.conceal(msgspec.json.encode(value))),
@@ -123,13 +141,13 @@ class Journal:
     def delete(self, key: str) -> None:
         self._db.execute("DELETE FROM records WHERE key = ?", (key,))
 
-    def under(self, prefix: str, shape: type[T]) -> list[T]:
+    def under(self, prefix: Key[T]) -> list[T]:
         """The records whose key starts with `prefix`, in the order they were first written."""
         rows = self._db.execute(
             "SELECT value FROM records WHERE key >= ? AND key < ? ORDER BY rowid",
             (prefix, prefix + "\U0010ffff"),
         )
-        return [msgspec.json.decode(_revealed(value), type=shape) for (value,) in rows]
+        return [msgspec.json.decode(_revealed(value), type=prefix.shape) for (value,) in rows]
 
     def keys(self, *prefixes: str) -> list[str]:
         query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY rowid"

@@ -6,9 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-RUN = "run"
-CALLS = "call/"
-STORIES = "story/"
+from boss.state.journal import Key
 
 COURSE = 2
 """Goes up with each release whose steps differ from the last one's. `runs/upgrade.py` carries runs over."""
@@ -54,6 +52,9 @@ class RunRecord(msgspec.Struct, frozen=True):
         return f"boss resume {shlex.quote(self.target)}"
 
 
+RUN = Key("run", RunRecord)
+
+
 class Usage(msgspec.Struct, frozen=True):
     """None means that the backend does not say."""
 
@@ -81,6 +82,9 @@ class CallRecord(msgspec.Struct, frozen=True):
     """While an agent works on it, `seconds` lags behind. The time since this moment does not."""
 
 
+CALLS = Key("call/", CallRecord)
+
+
 def agent_label(name: str) -> str:
     """An agent's name without its command line or folder, which may hold paths and keys."""
     return name if name.startswith("api:") else name.partition(":")[0]
@@ -103,6 +107,9 @@ class StoryRecord(msgspec.Struct, frozen=True):
     """The cluster's worker that had it last."""
 
 
+STORIES = Key("story/", StoryRecord)
+
+
 class CriterionRecord(msgspec.Struct, frozen=True):
     """An acceptance criterion, the stories that cover it, and the tests that show whether it holds."""
 
@@ -113,6 +120,9 @@ class CriterionRecord(msgspec.Struct, frozen=True):
     passed: bool = False
     requirement: str = ""
     """The heading that it stands under in the PRD."""
+
+
+CRITERIA = Key("criteria", list[CriterionRecord])
 
 
 def lapsed_tests(before: Sequence[CriterionRecord], now: Mapping[str, str]) -> list[str]:

@@ -12,17 +12,19 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.deploy import lookup
-from boss.gates.results import EXCUSED, GateReport
+from boss.gates.results import EXCUSED, GATES, GateReport
 from boss.runs import halts, locate
 from boss.runs.lifecycle import read_record
 from boss.state import activities, budget, checkpoints, claims, execution, handover
 from boss.state.activities import Activity
 from boss.state.budget import Budget
 from boss.state.checkpoints import Checkpoint
+from boss.state.delivery import DELIVERY, Delivery
 from boss.state.handover import Handover
 from boss.state.journal import Journal
 from boss.state.records import (
     CALLS,
+    CRITERIA,
     STORIES,
     CallRecord,
     CriterionRecord,
@@ -50,15 +52,6 @@ class StageShown(msgspec.Struct, frozen=True):
 W = TypeVar("W", StageShown, StoryRecord)
 
 
-class Delivered(msgspec.Struct, frozen=True):
-    """What views show of a delivery."""
-
-    target: str
-    url: str | None = None
-    status_code: int | None = None
-    packages: list[str] = []
-
-
 class Overview(msgspec.Struct, frozen=True, kw_only=True):
     kind: RunKind
     name: str
@@ -84,7 +77,7 @@ class Overview(msgspec.Struct, frozen=True, kw_only=True):
     budget: Budget | None = None
     gates: GateReport | None = None
     criteria: list[CriterionRecord] = []
-    delivery: Delivered | None = None
+    delivery: Delivery | None = None
     handover: Handover = Handover()
     """Empty until the run has completed, since an earlier attempt's says nothing of this one."""
     release_to_roll_back: int = 0
@@ -138,7 +131,7 @@ def read(run_dir: RunDirectory, outcome: Outcome | None = None) -> Overview:
     with contextlib.closing(run_dir.journal()) as journal:
         state = execution.read(journal) if run_dir.kind == "feature" else None
         stages = list(state.stages.values()) if state else []
-        delivery, since = journal.get("delivery", Delivered), _since(record)
+        delivery, since = journal.get(DELIVERY), _since(record)
         overview = Overview(
             kind=run_dir.kind,
             name=run_dir.name,
@@ -147,16 +140,16 @@ def read(run_dir: RunDirectory, outcome: Outcome | None = None) -> Overview:
             status=state.status if state else "initialized",
             stages=[_shown(stage, outcome) for stage in stages],
             claims=_claims(stages),
-            stories=journal.under(STORIES, StoryRecord),
+            stories=journal.under(STORIES),
             activities=activities.current(journal, run_dir.running_process()),
-            gates=journal.get("gates", GateReport),
-            criteria=journal.get("criteria", list[CriterionRecord]) or [],
+            gates=journal.get(GATES),
+            criteria=journal.get(CRITERIA) or [],
             delivery=delivery,
             app_has_stopped=bool(
                 delivery and delivery.target == "local" and not lookup.serving(run_dir).running
             ),
             release_to_roll_back=lookup.can_roll_back(run_dir) if delivery else 0,
-            excused=journal.get(EXCUSED, list[str]) or [],
+            excused=journal.get(EXCUSED) or [],
             warnings=list(dict.fromkeys(e.text for e in journal.events(kind="warning") if e.at >= since)),
         )
         if record and outcome:
@@ -196,7 +189,7 @@ def _with_run(
     running = outcome.status == "running"
     now = time.time() if running else record.ended_at or _last_sign_of_life(journal, record)
     since = _since(record)
-    calls = [_settled(call, running) for call in journal.under(CALLS, CallRecord) if call.started_at >= since]
+    calls = [_settled(call, running) for call in journal.under(CALLS) if call.started_at >= since]
     reached = checkpoints.every(journal, record.scope)
     waiting = [point for point in reached if not point.decision]
     stories = [_current(run_dir, story, waiting) for story in overview.stories]

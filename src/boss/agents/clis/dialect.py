@@ -10,8 +10,11 @@ from boss.agents.events import Event
 from boss.agents.faults import Fault
 from boss.agents.refusals import ToolUses
 from boss.errors import SetupError
+from boss.state.journal import Key
 from boss.state.records import Usage
 from boss.system.process import Completed
+
+_USAGE = Key("conversation/", Usage)
 
 
 class Dialect(ABC):
@@ -35,7 +38,7 @@ class Dialect(ABC):
         self.finished = False
         """The final result, or the final failure, is in."""
         self.tools = ToolUses(call)
-        self._earlier = call.journal.get(f"conversation/{call.conversation}", Usage) or Usage()
+        self._earlier = call.journal.get(_USAGE + call.conversation) or Usage()
 
     @classmethod
     def install_command(cls) -> str:
@@ -67,7 +70,7 @@ class Dialect(ABC):
 
     def since_last_call(self, total: Usage) -> Usage:
         """This call's share of figures that the CLI adds up over the whole conversation."""
-        self.call.journal.put(f"conversation/{self.call.conversation}", total)
+        self.call.journal.put(_USAGE + self.call.conversation, total)
         pairs = zip(astuple(total), astuple(self._earlier), strict=True)
         return Usage(*(now - then if now and then and now >= then else now for now, then in pairs))
 

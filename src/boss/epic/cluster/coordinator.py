@@ -21,6 +21,7 @@ from boss.runs import policy
 from boss.runs.run import Run
 from boss.state import checkpoints
 from boss.state.budget import used_by
+from boss.state.journal import Key
 from boss.system import snapshots
 from boss.system.git import Git
 
@@ -57,9 +58,9 @@ class _RemoteStory:
     def __init__(self, run: Run, order: Order, server: Server, dossier: Dossier) -> None:
         self._run, self._order, self._server, self._dossier = run, order, server, dossier
         self._mirror, self._patience = Mirror(run, dossier), waiting.Patience(run)
-        self._key = f"cluster-ticket/{run.scope}"
+        self._key = Key(f"cluster-ticket/{run.scope}", tuple[Ticket | None, bool])
         self.ticket: Ticket | None
-        self.ticket, self._is_out = run.journal.get(self._key, tuple[Ticket, bool]) or (None, False)
+        self.ticket, self._is_out = run.journal.get(self._key) or (None, False)
         self._is_checked = False
         self._closing: asyncio.Task[None] | None = None
         self._fetched_for = ""

@@ -10,6 +10,7 @@ from boss.epic import progress as board
 from boss.epic.cluster import spending
 from boss.epic.cluster.dossier import PROGRESS, Dossier, Progress, transcript_entry
 from boss.runs.run import Run
+from boss.state.journal import Key
 from boss.state.records import CALLS, CallRecord
 from boss.system.files import write_atomic
 
@@ -19,11 +20,11 @@ class Mirror:
 
     def __init__(self, run: Run, dossier: Dossier) -> None:
         self._run, self._dossier = run, dossier
-        self._key = f"cluster-events/{run.scope}"
+        self._key = Key(f"cluster-events/{run.scope}", int)
         self._copied: dict[str, str] = {}
 
     def calls(self) -> list[CallRecord]:
-        return self._run.journal.under(CALLS + self._run.scope, CallRecord)
+        return self._run.journal.under(CALLS + self._run.scope)
 
     def note_calls(self, calls: Iterable[CallRecord], *, live: bool) -> None:
         """Unless `live`, nobody is working on the story, so no call is running."""
@@ -49,7 +50,7 @@ class Mirror:
             if progress.worker and progress.worker != board.shown(run.journal, run.story).worker:
                 board.show(run.journal, run.story, "running", worker=progress.worker)
                 run.log("story", f"on worker {progress.worker}")
-            for event in progress.events[run.journal.get(self._key, int) or 0 :]:
+            for event in progress.events[run.journal.get(self._key) or 0 :]:
                 run.journal.log(*event)
             run.journal.put(self._key, len(progress.events))
         for call in progress.calls:

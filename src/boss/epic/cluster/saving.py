@@ -16,6 +16,7 @@ from boss.epic.cluster.dossier import FILES, PROGRESS, Dossier, Progress, transc
 from boss.runs.run import Run
 from boss.state.activities import ACTIVITIES
 from boss.state.budget import BUDGETS
+from boss.state.journal import Key
 from boss.state.records import CALLS, CallRecord, agent_label
 from boss.system import snapshots
 
@@ -59,7 +60,7 @@ class Saver:
         journal = self._run.journal
         with journal.transaction():
             for key, value in self._progress.records.items():
-                journal.put(key, value)
+                journal.put(Key(key, msgspec.Raw), value)
         await self._dossier.restore_refs(self._progress)
         if FILES in self._dossier.entries:
             await snapshots.check_out(self._run.git, self._dossier.entries[FILES])

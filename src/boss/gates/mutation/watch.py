@@ -9,8 +9,7 @@ from boss.gates import paths
 from boss.gates.inspection.inventory import Definition
 from boss.gates.mutation.functions import Function, digest
 from boss.gates.mutation.probed_copy import ProbedCopy, can_probe
-
-_KEY = "watched-tests"
+from boss.state.journal import Key
 
 
 class Seen(msgspec.Struct, frozen=True):
@@ -47,6 +46,9 @@ class Record(msgspec.Struct):
     """Whether a test failed on broken code, by a digest of the texts of both. It holds for later trees."""
 
 
+_KEY = Key("watched-tests", Record)
+
+
 @dataclass(frozen=True)
 class Watch:
     copy: ProbedCopy
@@ -70,7 +72,7 @@ class Watch:
 
     def save(self) -> None:
         if journal := self.copy.context.subject.journal:
-            others = (journal.get(_KEY, Record) or Record()).noticed  # of stories that are built meanwhile
+            others = (journal.get(_KEY) or Record()).noticed  # of stories that are built meanwhile
             journal.put(_KEY, msgspec.structs.replace(self.record, noticed=others | self.record.noticed))
 
     def idle_lines(self, file: str) -> set[int]:
@@ -112,7 +114,7 @@ class Watch:
 async def watch_tests(copy: ProbedCopy) -> Watch:
     """They run once more, unless the same run has watched this code and these tests before."""
     change, subject = copy.context.change, copy.context.subject
-    earlier = (subject.journal and subject.journal.get(_KEY, Record)) or Record()
+    earlier = (subject.journal and subject.journal.get(_KEY)) or Record()
     tree = digest(*copy.tests, *(blob for path, blob in change.now.blobs.items() if not path.endswith(".md")))
     if earlier.tree == tree:
         return Watch(copy, earlier)
