@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from boss.gates import results
 from boss.gates.results import Check, Gate, GateReport, TestCase
 from boss.runs import policy
 from boss.state import execution
@@ -79,7 +80,7 @@ def recorded_run(
         for record in [call("prd")] if calls is None else calls:
             journal.put(CALLS + record.id, record)
         if gates:
-            journal.put(GATES, gates)
+            journal.put(results.GATES, gates)
         journal.put(CRITERIA, criteria)
         for event in events:
             journal.log(*event)
