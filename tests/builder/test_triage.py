@@ -1,6 +1,6 @@
 import pytest
 
-from boss.builder.answers import Finding, Triage, Verdict
+from boss.builder.answers import ReviewFinding, Triage, Verdict
 from boss.builder.triage import decide, verdict_faults
 
 
@@ -9,7 +9,7 @@ def review(*verdicts, has_earlier_pass=False):
         Verdict(n, "Checked.", verdict, route, **dict(*more))
         for n, (verdict, route, *more) in enumerate(verdicts, 1)
     ]
-    findings = [Finding(f"Finding {row.finding}") for row in rows]
+    findings = [ReviewFinding(f"Finding {row.finding}") for row in rows]
     return decide(findings, Triage(rows[::-1]), has_earlier_pass=has_earlier_pass)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-Kind = Literal["feature", "bugfix", "refactor", "chore"]
+ChangeType = Literal["feature", "bugfix", "refactor", "chore"]
 Severity = Literal["high", "medium", "low"]
 Judgement = Literal["high", "medium", "low", "false", "maybe-false"]
 Action = Literal["intent_gap", "bad_spec", "patch", "defer", "reject"]
@@ -43,7 +43,7 @@ class Design(Struct, frozen=True):
 
 class Plan(Struct, frozen=True):
     title: Annotated[str, Meta(description="The change in a few words.")]
-    type: Kind = "feature"
+    type: ChangeType = "feature"
     route: Literal["oneshot", "full"] = "full"
     route_reason: Annotated[str, Meta(description="One sentence, with the estimated lines of change.")] = ""
     problem: str = ""
@@ -79,7 +79,7 @@ class Correction(Struct, frozen=True):
     reason: str
 
 
-class Work(Struct, frozen=True):
+class WorkReport(Struct, frozen=True):
     summary: Annotated[str, Meta(description="What you changed, in two or three sentences.")]
     files: Annotated[list[str], Meta(description="Paths that you added, changed or deleted.")] = []
     proofs: list[Proof] = []
@@ -94,9 +94,9 @@ class Work(Struct, frozen=True):
     ] = ""
 
 
-class UnplannedWork(Work, frozen=True):
+class UnplannedReport(WorkReport, frozen=True):
     title: Annotated[str, Meta(description="The change in a few words.")] = ""
-    type: Kind = "feature"
+    type: ChangeType = "feature"
 
 
 class Resolution(Struct, frozen=True):
@@ -110,7 +110,7 @@ class Resolution(Struct, frozen=True):
     tests: Annotated[list[str], Meta(description="That show the fix. Each as path/to/file::test name.")] = []
 
 
-class Mend(Work, frozen=True):
+class MendReport(WorkReport, frozen=True):
     resolutions: Annotated[list[Resolution], Meta(description="One for each finding.")] = []
 
 
@@ -132,22 +132,22 @@ class Revision(Struct, frozen=True):
     edits: Annotated[list[Edit], Meta(description="For all that is not a criterion.")] = []
 
 
-class RevisingWork(UnplannedWork, frozen=True):
+class RevisingReport(UnplannedReport, frozen=True):
     revision: Revision = Revision()
 
 
-class RevisingMend(Mend, frozen=True):
+class RevisingMendReport(MendReport, frozen=True):
     revision: Revision = Revision()
 
 
-class Finding(Struct, frozen=True):
+class ReviewFinding(Struct, frozen=True):
     summary: Annotated[str, Meta(description="One problem, in one sentence.")]
     location: Annotated[str, Meta(description="file:line, if it has one.")] = ""
     evidence: Annotated[str, Meta(description="What triggers it, and what then goes wrong.")] = ""
 
 
 class Findings(Struct, frozen=True):
-    findings: list[Finding]
+    findings: list[ReviewFinding]
 
 
 class Verdict(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Where a story's change begins."""
+"""The baseline: the commit from which a story's change is measured."""
 
 import re
 
@@ -18,15 +18,16 @@ class _Start(msgspec.Struct, frozen=True):
 
 
 async def record(job: Job, status: str) -> None:
-    """Settle the baseline, and move the spec on to `status`."""
-    start = await job.run.step("baseline", _Start, lambda: _find(job))
+    """Find the baseline, and move the spec on from `status` to in-progress or in-review."""
     progress = job.progress
+    progress.is_followup = status == "done"
+    start = await job.run.step("baseline", _Start, lambda: _find(job))
     progress.baseline, progress.nested = start.baseline, start.nested
     progress.base = start.head if progress.is_followup else start.baseline
     written = job.record.spec.value("baseline_revision")
     kept = written if len(written) >= 4 and start.baseline.startswith(written) else start.baseline
     values: dict[str, object] = {
-        "status": status,
+        "status": "in-review" if status in ("in-review", "done") else "in-progress",
         "baseline_revision": NO_VCS if job.run.project.store else kept,
     }
     if progress.is_followup:
@@ -43,27 +44,24 @@ async def _find(job: Job) -> _Start:
     head = await git.head()
     private = f"refs/boss/baselines/{digest(job.target.spec_file)}"
     written = spec.value("baseline_revision") or spec.value("baseline_commit")
-    name = (
-        private
-        if job.run.project.store and written
-        else written
-        if re.fullmatch("[0-9a-fA-F]{4,64}", written)
-        else ""
-    )
-    baseline = await git.resolve(name) if name else None
+    baseline = None
+    if job.run.project.store and written:  # without version control, the spec only says NO_VCS
+        baseline = await git.resolve(private)
+    elif re.fullmatch("[0-9a-fA-F]{4,64}", written):
+        baseline = await git.resolve(written)
     if baseline and spec.status == "ready-for-dev":
         # Nothing has been built yet, so what was committed since is not this story's work.
         since = await snapshots.changed_paths(git, baseline, head)
         baseline = baseline if all(map(job.is_record, since)) else None
     if not baseline and job.progress.is_followup:
-        baseline = await _before_the_spec(job)
+        baseline = await _commit_before_spec(job)
     if job.run.project.store:
         await git.raw("update-ref", private, baseline or head)
     has_submodules = (job.root / ".gitmodules").exists() and spec.status in ("ready-for-dev", "done")
     return _Start(baseline or head, head, await git.nested_changes() if has_submodules else [])
 
 
-async def _before_the_spec(job: Job) -> str | None:
+async def _commit_before_spec(job: Job) -> str | None:
     path = f":(literal){job.target.spec_file}"
     added = await job.run.git.attempt("log", "-1", "--diff-filter=A", "--format=%H", "--", path)
     return await job.run.git.resolve(f"{added.text.strip()}^") if added.ok and added.text.strip() else None

@@ -2,14 +2,19 @@
 
 import contextlib
 import glob
+import re
 from pathlib import Path
 
 import msgspec
 
+from boss.builder.answers import EpicContext
 from boss.builder.folders import Folders, project_path
+from boss.builder.halts import Condition, Halt
+from boss.builder.job import Job
+from boss.builder.targets import numbered_specs, story_number
 from boss.documents import frontmatter, sections, specs, stories
 from boss.errors import SetupError
-from boss.system.files import read_text
+from boss.system.files import read_text, write_atomic
 
 EPIC_SPEC = "SPEC.md"
 MOST_SIBLINGS = 8
@@ -25,6 +30,20 @@ class Source(msgspec.Struct, frozen=True):
     """Empty when the agent is to open the file itself."""
 
 
+async def for_planner(job: Job) -> list[Source]:
+    root, target = job.root, job.target
+    if number := story_number(target.intent):
+        return await _for_numbered_story(job, *number)
+    if not target.story_id:
+        return []
+    if not (root / target.folder / EPIC_SPEC).is_file():
+        raise Halt(Condition.NO_EPIC_SPEC, f"{target.folder} has no {EPIC_SPEC}.")
+    documents, missing = _epic_documents(root, target.folder)
+    if missing:
+        job.run.log("warning", f"{EPIC_SPEC} names companions that are not there: {', '.join(missing)}")
+    return documents + siblings(root, target.folder, target.story_id)
+
+
 def quoted(root: Path, paths: list[str]) -> list[Source]:
     """Files with their text, as far as a prompt has room for it."""
     found, room = [], _QUOTED_CHARACTERS
@@ -38,15 +57,15 @@ def quoted(root: Path, paths: list[str]) -> list[Source]:
     return found
 
 
-def epic_documents(root: Path, folder: str) -> tuple[list[Source], list[str]]:
+def _epic_documents(root: Path, folder: str) -> tuple[list[Source], list[str]]:
     """SPEC.md and its companions, and the companions that are not there."""
     path = root / folder / EPIC_SPEC
     listed = frontmatter.as_written(read_text(path), str(path)).get("companions") or []
     paths, missing = [project_path(root, path)], []
     for name in map(str, listed if isinstance(listed, list) else [listed]):
-        run_dirs = [project_path(root, f"{folder}/{name}"), project_path(root, name)]
-        if run_dir := next((run_dir for run_dir in run_dirs if (root / run_dir).is_file()), None):
-            paths.append(run_dir)
+        candidates = [project_path(root, f"{folder}/{name}"), project_path(root, name)]
+        if found := next((each for each in candidates if (root / each).is_file()), None):
+            paths.append(found)
         else:
             missing.append(name)
     return quoted(root, paths), missing
@@ -64,10 +83,13 @@ def siblings(root: Path, folder: str, story_id: str) -> list[Source]:
 
     names = [name for name in specs.record_names(root / folder) if not name.startswith(f"{story_id}-")]
     nearest = sorted(names, key=distance)[:MOST_SIBLINGS]
-    return [digest(root, Path(folder, specs.STORIES_FOLDER, name).as_posix()) for name in reversed(nearest)]
+    return [
+        _story_summary(root, Path(folder, specs.STORIES_FOLDER, name).as_posix())
+        for name in reversed(nearest)
+    ]
 
 
-def digest(root: Path, path: str) -> Source:
+def _story_summary(root: Path, path: str) -> Source:
     """What another story decided and produced."""
     try:
         outline = sections.sections(frontmatter.body(read_text(root / path)))
@@ -78,7 +100,7 @@ def digest(root: Path, path: str) -> Source:
     return Source(path, "\n\n".join(f"{title}:\n{_clipped(text)}" for title, text in parts if text))
 
 
-def facts(root: Path, entries: list[str], folders: Folders) -> tuple[list[str], list[str]]:
+def persistent_facts(root: Path, entries: list[str], folders: Folders) -> tuple[list[str], list[str]]:
     """Persistent facts, with each `file:` entry read; and the entries that match no file."""
     found, missing = [], []
     for entry in entries:
@@ -97,3 +119,58 @@ def facts(root: Path, entries: list[str], folders: Folders) -> tuple[list[str], 
 
 def _clipped(text: str) -> str:
     return text if len(text) <= _SECTION_CHARACTERS else f"{text[:_SECTION_CHARACTERS]} [more in the file]"
+
+
+async def _for_numbered_story(job: Job, epic: int, story: str) -> list[Source]:
+    """For a story such as 3.2: a summary of its epic, and the story before it."""
+    previous = _previous_story(job, epic, story)
+    name = f"{job.folders.implementation}/epic-{epic}-context.md"
+    project = job.run.directory.root  # a worktree's files are all of one age
+    planning = sorted(path for path in (project / job.folders.planning).rglob("*") if path.is_file())
+    if not ((job.root / name).is_file() and _is_current(project / name, epic, planning)):
+        write_atomic(job.root / name, await _summarize_epic(job, epic, has_planning=bool(planning)))
+    return [*quoted(job.root, [name]), *previous]
+
+
+def _is_current(path: Path, epic: int, planning: list[Path]) -> bool:
+    if not path.is_file() or not read_text(path).lstrip().lower().startswith(f"# epic {epic} context:"):
+        return False
+    return all(source.stat().st_mtime <= path.stat().st_mtime for source in planning if source != path)
+
+
+async def _summarize_epic(job: Job, epic: int, *, has_planning: bool) -> str:
+    answer = EpicContext(f"Epic {epic}", requirements=["Planning artifacts were unavailable."])
+    if has_planning:
+        answer = await job.ask(
+            "epic-context",
+            EpicContext,
+            kind="epic-context",
+            role=job.implementers[0].name,
+            prompt=job.prompt("epic-context", epic=epic),
+            failure=Condition.EPIC_CONTEXT,
+            faults=lambda found: [
+                f"`{key}` is empty" for key in ("title", "goal") if not getattr(found, key)
+            ],
+        )
+    return job.render("epic-context", epic=epic, context=answer)
+
+
+def _previous_story(job: Job, epic: int, story: str) -> list[Source]:
+    numbered = numbered_specs(job.root / job.folders.implementation, epic)
+    earlier = sorted((number for number in numbered if _rank(number) < _rank(story)), key=_rank, reverse=True)
+    unreviewed = None
+    for path in (path for number in earlier for path in numbered[number]):
+        status = specs.read_spec(path).status
+        if status in ("done", "built"):
+            return [_story_summary(job.root, f"{job.folders.implementation}/{path.name}")]
+        unreviewed = unreviewed or (path if status == "in-review" else None)
+    if unreviewed:
+        raise Halt(
+            Condition.PREVIOUS_STORY,
+            f"No earlier story of epic {epic} is done, and {unreviewed.name} is in review. Finish it first.",
+        )
+    return []
+
+
+def _rank(story: str) -> tuple[int, str]:
+    return int(re.sub(r"\D", "", story)), story

@@ -17,7 +17,9 @@ async def activate(job: Job) -> None:
 
     async def gather() -> list[str]:
         notes = await _steps(job, "activation-prepend", workflow.activation_steps_prepend)
-        facts, missing = context.facts(job.run.directory.root, workflow.persistent_facts, job.folders)
+        facts, missing = context.persistent_facts(
+            job.run.directory.root, workflow.persistent_facts, job.folders
+        )
         for entry in missing:
             job.run.log("note", f"The persistent fact `{entry}` matches no file")
         job.progress.facts = notes + facts
@@ -55,12 +57,15 @@ async def _steps(job: Job, name: str, steps: list[str]) -> list[str]:
     if not steps:
         return []
     notes = await _perform(job, name, job.prompt("activation", steps=steps))
-    await _honour_branch(job, job.run.journal.get(BRANCHED + job.run.scope + name))
+    await _adopt_branch(job, job.run.journal.get(BRANCHED + job.run.scope + name))
     return [notes] if notes.strip() else []
 
 
-async def _honour_branch(job: Job, name: str | None) -> None:
-    """An epic has one branch, so its first story decides. A cluster's worker lands nothing."""
+async def _adopt_branch(job: Job, name: str | None) -> None:
+    """Land on the branch that an activation step switched to, if it did.
+
+    An epic has one branch, so its first story decides. A cluster's worker lands nothing.
+    """
     run = job.run
     if name and run.journal.has(RUN) and not run.project.store:
         async with run.workspace.turn():

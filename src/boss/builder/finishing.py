@@ -4,12 +4,11 @@ import re
 
 import msgspec
 
-from boss.builder import drafting, verifying
-from boss.builder.answers import Mend
+from boss.builder import implementation, spec_writer, verification
+from boss.builder.answers import MendReport
 from boss.builder.assignment import BuildResult
 from boss.builder.halts import NOT_STARTED, Condition, Halt
-from boss.builder.job import Job
-from boss.builder.record import Record
+from boss.builder.job import Job, SpecRecord
 from boss.builder.triage import Review
 from boss.documents import frontmatter, spec_edits, specs
 from boss.documents.spec_edits import code_span, contained, one_line, shortened
@@ -24,15 +23,30 @@ _MOST_FILES = 40
 _COMMIT_TYPES = {"feature": "feat", "bugfix": "fix", "refactor": "refactor"}
 
 
-class HookRefused(Halt):
+class _HookRefused(Halt):
     """A hook's complaint about the change, which its implementer may be able to mend."""
 
 
-async def done(job: Job, review: Review) -> BuildResult:
+async def commit(job: Job, review: Review) -> BuildResult:
+    """Mark the spec done and commit. If a git hook refuses that, the implementer may fix the cause."""
+    # Someone may have edited the worktree while the build was stopped.
+    if await verification.has_unverified_changes(job, "edited-since"):
+        await implementation.verify(job.within("final"))
+    attempt = job
+    for number in range(1, job.run.config.build.fix_attempts + 1):
+        try:
+            return await _try_commit(attempt, review)
+        except _HookRefused as refusal:
+            attempt = job.within(f"hook-{number}")
+            await implementation.satisfy_hook(attempt, refusal)
+    return await _try_commit(attempt, review)
+
+
+async def _try_commit(job: Job, review: Review) -> BuildResult:
     risk = review.followup_risk(is_followup=job.progress.is_followup)
     progress = job.progress
     files = await job.run.step(
-        "files", list[str], lambda: verifying.changed_files(job, progress.base, progress.verified_tree)
+        "files", list[str], lambda: verification.changed_files(job, progress.base, progress.verified_tree)
     )
     unfinished = job.record.text
 
@@ -43,30 +57,36 @@ async def done(job: Job, review: Review) -> BuildResult:
         if proofs := [
             f"{name}: {', '.join(map(code_span, tests))}" for name, tests in job.progress.proofs.items()
         ]:
-            text = spec_edits.extend_section(text, "Implementation Notes", drafting.bullets(proofs))
-        return spec_edits.add_result(text, _result(job, review, files, risk))
+            text = spec_edits.extend_section(text, "Implementation Notes", spec_writer.bullets(proofs))
+        return spec_edits.add_result(text, _result_section(job, review, files, risk))
 
     await job.record.edit(
         job.run, "conclude", conclude, status="done", followup_review_recommended=bool(risk)
     )
     parent = await job.run.step("parent", str, job.run.git.head)
     commit, refusal = await job.run.step("commit", tuple[str, str], lambda: _commit_all(job))
-    stop = Halt if commit else HookRefused
-    if halt := stop(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job):
+    failure = Halt if commit else _HookRefused
+    halt = failure(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job)
+    if halt:
         await job.run.once("uncommit", lambda: job.run.git.raw("reset", "--quiet", parent))
         await job.run.once("drop-receipt", lambda: _drop_receipt(job, parent))
         await job.record.edit(job.run, "reopen", lambda _: unfinished)
         raise halt
     if job.receipt and job.run.has_done("verify-commit"):
         commit = await job.run.step("recommit", str, lambda: _renew_receipt(job))
+    return _done(job, review, commit, risk)
+
+
+def _done(job: Job, review: Review, commit: str, risk: str) -> BuildResult:
+    progress = job.progress
     return BuildResult(
         "done",
         detail=_summary(job),
         spec_file=job.target.spec_file,
         followup_review_recommended=bool(risk),
         deferred=job.record.spec.deferred,
-        criteria=verifying.criteria(job),
-        removals=verifying.removals(job),
+        criteria=verification.criteria(job),
+        removals=verification.removals(job),
         commits=[commit],
         discovery="\n".join(dict.fromkeys(filter(None, (work.discovery.strip() for work in progress.work)))),
         title=job.record.spec.title,
@@ -78,7 +98,7 @@ async def done(job: Job, review: Review) -> BuildResult:
         replies={
             each.id: f"{each.outcome}: {each.reason}"
             for work in progress.work
-            for each in (work.resolutions if isinstance(work, Mend) else [])
+            for each in (work.resolutions if isinstance(work, MendReport) else [])
             if each.id in job.assignment.findings
         },
     )
@@ -92,7 +112,7 @@ async def _drop_receipt(job: Job, parent: str) -> None:
 async def _renew_receipt(job: Job) -> str:
     """For the files as a hook has rewritten them."""
     git = job.run.git
-    await verifying.write_receipt(job)
+    await verification.write_receipt(job)
     if await git.has_changes([job.receipt]):
         await git.raw("commit", "--quiet", "--amend", "--no-edit", "--all")
     return await git.head()
@@ -100,9 +120,9 @@ async def _renew_receipt(job: Job) -> str:
 
 async def _broken_by_hook(job: Job) -> Halt | None:
     """A hook may have rewritten files, and then the commit is not what was checked."""
-    if not await job.run.step("rewritten", bool, lambda: verifying.is_stale(job)):
+    if not await verification.has_unverified_changes(job, "rewritten"):
         return None
-    outcome = await verifying.check(job, "verify-commit")
+    outcome = await verification.check(job, "verify-commit")
     job.progress.checks = outcome.checks
     why = f"A git hook changed files, and the commit then fails:\n\n{outcome.report}"
     return Halt(Condition.VERIFICATION, why) if outcome.faults else None
@@ -144,7 +164,7 @@ async def blocked(job: Job, stop: Stop) -> BuildResult:
         return job.target.result_file, read_exact(earlier) if earlier.exists() else ""
 
     name, text = await job.run.step("halt-record", tuple[str, str], where)
-    record = Record(job.root / name, text)
+    record = SpecRecord(job.root / name, text)
     await record.edit(
         job.run, "halt", lambda text: _with_halt(job, text, condition, detail), status="blocked"
     )
@@ -172,7 +192,7 @@ def _summary(job: Job) -> str:
     return "\n".join(said) or "Reviewed; no code was changed."
 
 
-def _result(job: Job, review: Review, files: list[str], risk: str) -> str:
+def _result_section(job: Job, review: Review, files: list[str], risk: str) -> str:
     listed = capped([code_span(one_line(path)) for path in files], _MOST_FILES)
     authors = {risk: author for author, work in job.progress.accounts for risk in work.risks}
     risks = [f"From {author}: {risk}" for risk, author in authors.items()]
@@ -182,7 +202,7 @@ def _result(job: Job, review: Review, files: list[str], risk: str) -> str:
     )
 
 
-def _title(record: Record) -> str:
+def _title(record: SpecRecord) -> str:
     return shortened(record.spec.title, 60)
 
 
@@ -194,7 +214,7 @@ async def _commit_all(job: Job) -> tuple[str, str]:
     if job.progress.is_followup:
         kind = "fix" if work else "docs"
     fallback = f"{kind}: {'review ' if job.progress.is_followup else ''}{_title(job.record)}"
-    await verifying.write_receipt(job)
+    await verification.write_receipt(job)
     message = f"{fallback}\n\nSpec: {job.target.spec_file}\n"
     try:
         commit = await job.run.workspace.conventions.commit(
@@ -203,7 +223,10 @@ async def _commit_all(job: Job) -> tuple[str, str]:
     except GitError as error:
         return "", f"The commit was refused:\n\n{printable(mask(error.result.tail()))}"
     dirty = await git.uncommitted()
-    return commit, f"These are still uncommitted:\n{drafting.bullets(dirty[:_MOST_FILES])}" if dirty else ""
+    return (
+        commit,
+        f"These are still uncommitted:\n{spec_writer.bullets(dirty[:_MOST_FILES])}" if dirty else "",
+    )
 
 
 async def _commit_records(job: Job, subject: str) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from boss.builder import landing, preflight, targets, verifying, worker
+from boss.builder import landing, preflight, targets, verification, worker
 from boss.builder.assignment import Assignment, BuildResult
 from boss.builder.folders import load_folders
 from boss.builder.halts import Halt
@@ -17,25 +17,25 @@ from boss.state.feedback import Feedback
 from boss.state.records import STORIES
 
 
-def instructions(told: list[Feedback]) -> str:
-    return render("boss.builder", "prompts/feedback.md", told=told)
+def instructions(feedback: list[Feedback]) -> str:
+    return render("boss.builder", "prompts/feedback.md", told=feedback)
 
 
 def _commands(run: Run) -> list[str]:
-    """From the checkout that it lands in, which no agent edits."""
+    """The specs' verification commands, read from the checkout where the run lands, which no agent edits."""
     stories = run.journal.under(STORIES)
     names = [run.record.target] if run.directory.kind == "build" else [story.spec_file for story in stories]
     paths = filter(Path.is_file, (run.project.root / name for name in names))
     return [command for path in paths for command in specs.read_spec(path).commands]
 
 
-async def answer(run: Run, told: list[Feedback]) -> BuildResult:
+async def answer(run: Run, feedback: list[Feedback]) -> BuildResult:
     """Only a change to the code lands. It must pass the specs' commands, and renews a build's receipt."""
     run = await preflight.with_repository(run)
-    intent = "Deal with what came back:\n\n" + "\n".join(f"- {each.id}: {each.title}" for each in told)
+    intent = "Deal with what came back:\n\n" + "\n".join(f"- {each.id}: {each.title}" for each in feedback)
     assignment = Assignment(
-        context=instructions(told),
-        findings={each.id: False for each in told},
+        context=instructions(feedback),
+        findings={each.id: False for each in feedback},
         is_planned=True,
         prove=False,
         route="oneshot",
@@ -55,7 +55,7 @@ async def answer(run: Run, told: list[Feedback]) -> BuildResult:
         result = await run.step("built", BuildResult, lambda: worker.build(job))
         work = await run.step("work", landing.Work, lambda: landing.work_of(job))
         try:
-            if result.status == "done" and await verifying.changed_files(job, work.base, work.commit):
+            if result.status == "done" and await verification.changed_files(job, work.base, work.commit):
                 await run.once("landed", lambda: landing.land(inside, work, result.removals))
                 return result
         except Halt as halt:

@@ -1,28 +1,60 @@
 """One build in progress, and how it gives an agent a task."""
 
 import glob
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from boss.agents.caller import A, Faults
 from boss.agents.interface import Access, Declined, NoValidAnswer
-from boss.builder.answers import Work
+from boss.builder.answers import WorkReport
 from boss.builder.assignment import DEVELOPER, Assignment, RoleBrief
 from boss.builder.folders import Folders
 from boss.builder.halts import Condition, Halt, declined
-from boss.builder.record import Record
 from boss.builder.targets import RESULT_PREFIX, Target
 from boss.builder.workflow import Workflow
-from boss.documents import specs, stories
+from boss.documents import frontmatter, specs, stories
 from boss.documents.spec_edits import one_line
 from boss.documents.templates import render
 from boss.gates.results import Check
 from boss.runs.run import Run
 from boss.system import snapshots
+from boss.system.files import write_atomic
+
+
+class SpecRecord:
+    """The spec of a running build. The journal has its text, and Boss writes the file from that."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self.path = path
+        self._text = text
+        self._spec: specs.Spec | None = None
+
+    @property
+    def text(self) -> str:
+        """As of the last edit, so that a resumed run decides as the first one did."""
+        return self._text
+
+    @property
+    def spec(self) -> specs.Spec:
+        self._spec = self._spec or specs.parse_spec(self.path, self._text)
+        return self._spec
+
+    async def edit(
+        self, run: Run, name: str, change: Callable[[str], str] = str, /, **values: object
+    ) -> None:
+        """A step that applies `change` to the text, then sets `values` in its front matter."""
+
+        async def apply() -> str:
+            text = frontmatter.update(change(self._text), values, str(self.path))
+            write_atomic(self.path, text)
+            return text
+
+        self._text, self._spec = await run.step(name, str, apply), None
 
 
 @dataclass
-class Progress:
+class BuildProgress:
     """What the steps so far have established. A resumed run builds it up again from their records."""
 
     baseline: str = ""
@@ -39,7 +71,7 @@ class Progress:
     found_proofs: dict[str, list[str]] | None = None
     """The tests that the matrix rows of a spec found in review already had. None for any other spec."""
     facts: list[str] = field(default_factory=list)
-    work: list[Work] = field(default_factory=list)
+    work: list[WorkReport] = field(default_factory=list)
     authors: list[str] = field(default_factory=list)
     """Who gave each item of `work`, and for which task."""
     last_task: str = ""
@@ -56,7 +88,7 @@ class Progress:
         return [one_line(f"{check.name} {check.status}: {check.detail}") for check in self.checks]
 
     @property
-    def accounts(self) -> list[tuple[str, Work]]:
+    def accounts(self) -> list[tuple[str, WorkReport]]:
         return list(zip(self.authors, self.work, strict=True))
 
     @property
@@ -67,13 +99,15 @@ class Progress:
 
 @dataclass(frozen=True)
 class Job:
+    """One story or intent being built. The prompt templates read it as `job`."""
+
     run: Run
     target: Target
     assignment: Assignment
     workflow: Workflow
     folders: Folders
-    record: Record
-    progress: Progress = field(default_factory=Progress)
+    record: SpecRecord
+    progress: BuildProgress = field(default_factory=BuildProgress)
     receipt: str = ""
     """Where its receipt goes, if it leaves one."""
     earlier_commands: list[str] = field(default_factory=list)
@@ -91,12 +125,12 @@ class Job:
 
     @property
     def intent(self) -> str:
-        """In the words of whoever asked, where the build has them."""
+        """What was asked for: the request's own words if there are any, or else the spec's."""
         return self.target.intent or self.record.spec.contract or self.record.spec.body.strip()
 
     @property
     def needs_no_planner(self) -> bool:
-        """On a pinned oneshot, a new intent that is spelt out is the whole spec."""
+        """The caller has planned already, or `--route oneshot` makes a new intent the whole spec."""
         target = self.target
         is_spelt_out = target.text is None and not target.story_id and not target.is_reference
         is_oneshot = self.workflow.route == "oneshot" and is_spelt_out
@@ -106,7 +140,7 @@ class Job:
         return replace(self, run=self.run.within(name))
 
     def is_record(self, path: str) -> bool:
-        """Whether a path is the build's own paperwork rather than part of the change."""
+        """Whether a path is one of the build's records (spec, result, receipt) and no part of the change."""
         file, spec = PurePosixPath(path), PurePosixPath(self.target.spec_file)
         if path == self.receipt:
             return True
@@ -117,7 +151,7 @@ class Job:
         return file == spec or bool(is_own_story and file.suffix == ".md") or any(map(file.match, patterns))
 
     def records_in(self, root: Path) -> set[str]:
-        """The paths of the build's paperwork in a checkout, whether or not git ignores it."""
+        """The paths of the build's records in a checkout, whether or not git ignores them."""
         folders = {PurePosixPath(self.target.spec_file).parent, PurePosixPath(self.folders.implementation)}
         paths = {str(folder / file.name) for folder in folders for file in (root / folder).glob("*")}
         return set(filter(self.is_record, paths))
@@ -169,7 +203,7 @@ class Job:
         faults: Faults[A] | None = None,
         continues: str = "",
     ) -> A:
-        """An answer, or a Halt under `failure`."""
+        """Give an agent a task. If it declines or gives no usable answer, `failure` blocks the build."""
         try:
             return await self.run.ask(
                 name,

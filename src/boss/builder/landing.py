@@ -26,7 +26,7 @@ from boss.system.lists import listed
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
-class Change(msgspec.Struct):
+class MergeReport(msgspec.Struct):
     summary: Annotated[str, msgspec.Meta(description="What you changed, and why both sides still hold.")]
 
 
@@ -95,7 +95,7 @@ async def land(run: Run, work: Work, removals: Sequence[str]) -> str:
 class _Merge:
     run: Run
     landing: Run
-    """In the scope of all the tries."""
+    """The same run, in the scope that all attempts at the merge share."""
     work: Work
     removals: Sequence[str]
     base: str
@@ -238,7 +238,7 @@ class _Merge:
         prompt = render("boss.builder", f"prompts/{kind}.md", work=self.work, tip=self.tip, **facts)
         try:
             await self.run.ask(
-                name, Change, kind=kind, role=self.work.role.name, prompt=prompt, access="write"
+                name, MergeReport, kind=kind, role=self.work.role.name, prompt=prompt, access="write"
             )
         except Blocked as stop:
             detail = "\n\n".join(filter(None, [stop.message, str(facts.get("evidence", ""))]))

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from boss.builder.answers import Finding, Findings
+from boss.builder.answers import Findings, ReviewFinding
 from boss.builder.assignment import Lens
 from boss.builder.halts import Condition, Halt
 from boss.builder.job import Job
@@ -28,7 +28,7 @@ _NOT_FOR_REVIEW = [
 
 
 @dataclass(frozen=True)
-class Exhibits:
+class ReviewFiles:
     """Files for the reviewers, by paths relative to the root."""
 
     diff_file: str
@@ -52,15 +52,15 @@ def chosen(job: Job) -> list[Lens]:
 
 
 async def diff(job: Job, *, binary: bool) -> bytes:
-    """The change since the baseline, with untracked files and without the build's own paperwork.
+    """The change since the baseline, with untracked files and without the build's own records.
 
     Unless it is to be applied (`binary`), lock files and generated files are left out too.
     """
     git, baseline, tree = job.run.git, job.progress.baseline, await snapshots.take(job.run.git)
-    paperwork = filter(job.is_record, await snapshots.changed_paths(git, baseline, tree))
+    records = filter(job.is_record, await snapshots.changed_paths(git, baseline, tree))
     pathspecs = [
         ".",
-        *(f":(exclude,literal){path}" for path in paperwork),
+        *(f":(exclude,literal){path}" for path in records),
         *([] if binary else _NOT_FOR_REVIEW),
     ]
     return await snapshots.patch(git, baseline, tree, pathspecs, binary=binary)
@@ -72,25 +72,25 @@ async def written_files(git: Git, base: str | None) -> list[str]:
     return await git.names(*command, "--", ".", ":(exclude).boss", *_NOT_FOR_REVIEW)
 
 
-@contextlib.contextmanager
-def exhibited(job: Job, change: bytes) -> Iterator[Exhibits]:
+@contextlib.asynccontextmanager
+async def review_files(job: Job) -> AsyncIterator[ReviewFiles]:
     """The files are inside the project, since some agents can read nothing else, and git ignores them."""
-    folder = f".boss/.meta/review-{digest(job.run.scope)}"
-    exhibits = Exhibits(f"{folder}/change.diff", f"{folder}/claims.md", len(change))
+    change, folder = await diff(job, binary=False), f".boss/.meta/review-{digest(job.run.scope)}"
+    files = ReviewFiles(f"{folder}/change.diff", f"{folder}/claims.md", len(change))
     ensure_ignored_folder(job.root / folder)
-    (job.root / exhibits.diff_file).write_bytes(change)
-    (job.root / exhibits.claims_file).write_text(job.prompt("claims"), encoding="utf-8")
+    (job.root / files.diff_file).write_bytes(change)
+    (job.root / files.claims_file).write_text(job.prompt("claims"), encoding="utf-8")
     try:
-        yield exhibits
+        yield files
     finally:
         shutil.rmtree(job.root / folder, ignore_errors=True)
 
 
-async def look(job: Job, lenses: list[Lens], exhibits: Exhibits) -> list[list[Finding]]:
+async def run_all(job: Job, lenses: list[Lens], files: ReviewFiles) -> list[list[ReviewFinding]]:
     """Each lens's findings. A lens that stops does not cut short the others, which are already paid for."""
     slugs = [slugify(lens.id, fallback="lens") for lens in lenses]
     names = [slug if slugs.index(slug) == n else f"{slug}-{n + 1}" for n, slug in enumerate(slugs)]
-    calls = [_look(job, name, lens, exhibits) for name, lens in zip(names, lenses, strict=True)]
+    calls = [_run(job, name, lens, files) for name, lens in zip(names, lenses, strict=True)]
     found = []
     for result in await asyncio.gather(*calls, return_exceptions=True):
         if isinstance(result, BaseException):
@@ -99,10 +99,10 @@ async def look(job: Job, lenses: list[Lens], exhibits: Exhibits) -> list[list[Fi
     return found
 
 
-async def _look(job: Job, name: str, lens: Lens, exhibits: Exhibits) -> Findings:
+async def _run(job: Job, name: str, lens: Lens, files: ReviewFiles) -> Findings:
     values = {
-        "diff_file": exhibits.diff_file,
-        "claims_file": exhibits.claims_file,
+        "diff_file": files.diff_file,
+        "claims_file": files.claims_file,
         "spec_file": job.target.spec_file,
         "verbatim_intent": job.intent,
         "finding_floor": "0",  # a project's own lens may still name it
@@ -116,7 +116,7 @@ async def _look(job: Job, name: str, lens: Lens, exhibits: Exhibits) -> Findings
         Findings,
         kind="review",
         role=lens.role,
-        prompt=job.prompt("lens", lens=lens, instruction=instruction, exhibits=exhibits, is_extra=is_extra),
+        prompt=job.prompt("lens", lens=lens, instruction=instruction, exhibits=files, is_extra=is_extra),
         failure=Condition.REVIEW_INCOMPLETE,
     )
 

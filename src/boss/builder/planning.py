@@ -4,26 +4,25 @@ import functools
 
 import msgspec
 
-from boss.builder import context, drafting, epic_context
+from boss.builder import context, spec_writer
 from boss.builder.answers import Design, Plan
 from boss.builder.context import Source
 from boss.builder.halts import Condition, Halt
 from boss.builder.job import Job
-from boss.builder.targets import story_number
 from boss.documents import frontmatter
 
 
 async def plan(job: Job) -> None:
-    answer = await job.run.step("planned", Plan, lambda: _answer(job))
+    answer = await job.run.step("planned", Plan, lambda: _ask_planner(job))
     route, is_pinned = _route(job, answer), job.workflow.route != "auto"
-    faults = [] if job.assignment.is_planned else drafting.plan_faults(answer, route, job.intent)
+    faults = [] if job.assignment.is_planned else spec_writer.plan_faults(answer, route, job.intent)
     keep = _keeps_contract(job)
 
     def write(text: str) -> str:
         source = job.target.spec_file
         if job.target.story_id and not text:
-            text = frontmatter.update(text, drafting.first_keys(job.target.title), source)
-        return drafting.with_plan(text, answer, route, keep_contract=keep, source=source)
+            text = frontmatter.update(text, spec_writer.first_keys(job.target.title), source)
+        return spec_writer.with_plan(text, answer, route, keep_contract=keep, source=source)
 
     await job.record.edit(
         job.run,
@@ -33,9 +32,9 @@ async def plan(job: Job) -> None:
         status="draft" if faults or answer.open_questions else "ready-for-dev",
     )
     if answer.open_questions:
-        raise Halt(Condition.INTENT_GAP, drafting.bullets(answer.open_questions))
+        raise Halt(Condition.INTENT_GAP, spec_writer.bullets(answer.open_questions))
     if faults:
-        raise Halt(Condition.NOT_READY, drafting.bullets(faults))
+        raise Halt(Condition.NOT_READY, spec_writer.bullets(faults))
     job.progress.planned = True
 
 
@@ -49,15 +48,15 @@ def _keeps_contract(job: Job) -> bool:
     return bool(spec.contract) and not (spec.result and job.assignment.context)
 
 
-async def _answer(job: Job) -> Plan:
-    sources = await job.run.step("sources", list[Source], lambda: _sources(job))
+async def _ask_planner(job: Job) -> Plan:
+    sources = await job.run.step("sources", list[Source], lambda: context.for_planner(job))
     if job.needs_no_planner:
         return _plan_of_intent(job)
     planner = job.implementers[0]
     ask = functools.partial(job.ask, shape=Plan, kind="plan", role=planner.name)
     prompt = job.prompt("plan", role=planner, sources=sources, keeps_contract=_keeps_contract(job))
     answer = await ask("plan", prompt=prompt, failure=Condition.UNCLEAR_INTENT)
-    faults = drafting.plan_faults(answer, _route(job, answer), job.intent)
+    faults = spec_writer.plan_faults(answer, _route(job, answer), job.intent)
     if not faults or answer.open_questions:
         return answer
     prompt = job.prompt(
@@ -79,19 +78,3 @@ def _plan_of_intent(job: Job) -> Plan:
         else "Make the smallest complete change that does this.",
         design=Design(removed_tests=job.assignment.removed_tests),
     )
-
-
-async def _sources(job: Job) -> list[Source]:
-    root, target = job.root, job.target
-    if number := story_number(target.intent):
-        return await epic_context.for_story(job, *number)
-    if not target.story_id:
-        return []
-    if not (root / target.folder / context.EPIC_SPEC).is_file():
-        raise Halt(Condition.NO_EPIC_SPEC, f"{target.folder} has no {context.EPIC_SPEC}.")
-    documents, missing = context.epic_documents(root, target.folder)
-    if missing:
-        job.run.log(
-            "warning", f"{context.EPIC_SPEC} names companions that are not there: {', '.join(missing)}"
-        )
-    return documents + context.siblings(root, target.folder, target.story_id)

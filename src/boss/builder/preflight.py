@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from boss.builder import drafting
+from boss.builder import spec_writer
 from boss.builder.halts import NOT_STARTED, Condition, Halt
 from boss.builder.job import Job
 from boss.config.load import CONFIG_FILE
@@ -49,7 +49,7 @@ async def has_repository(root: Path) -> bool:
 
 
 async def with_repository(run: Run) -> Run:
-    """With a private one, if the project has none."""
+    """The run, with a private git repository if the project has none."""
     if await run.step("has-repository", bool, lambda: has_repository(run.root)):
         return run
     git = Git(run.root, store=run.root / _STORE)
@@ -74,7 +74,7 @@ async def prepare(git: Git) -> None:
 
 
 def worktree_with_work(run_dir: RunDirectory) -> Path | None:
-    """That of a build that has moved its spec on, while the person's copy is as the build found it."""
+    """The worktree of a stopped build, if the spec has changed there and the person's copy has not."""
     if not run_dir.exists():
         return None
     with contextlib.closing(run_dir.journal()) as journal:
@@ -87,7 +87,7 @@ def worktree_with_work(run_dir: RunDirectory) -> Path | None:
 
 
 async def take_records(job: Job) -> None:
-    """Give the worktree the build's paperwork as the project's folder has it, committed or not."""
+    """Give the worktree the build's records as the project's folder has them, committed or not."""
     run = job.run
     if not run.workspace.checkout.lent:  # or an earlier attempt has moved it on
         paths = {job.target.spec_file} | job.records_in(run.project.root) | job.records_in(job.root)
@@ -97,14 +97,14 @@ async def take_records(job: Job) -> None:
 async def take_work(job: Job) -> None:
     """Halt if there are uncommitted changes, unless the spec says that they are the work so far."""
     git, project, checkout = job.run.git, job.run.project, job.run.workspace.checkout
-    if fault := await _half_done(project):
+    if fault := await _unfinished_git_operation(project):
         raise Halt(Condition.DIRTY_TREE, fault)
     dirty = [path for path in await project.uncommitted() if not (job.is_record(path) or path == CONFIG_FILE)]
     if dirty and job.record.spec.status not in ("in-progress", "in-review"):
-        listed = drafting.bullets(capped(dirty, _MOST_NAMED))
+        listed = spec_writer.bullets(capped(dirty, _MOST_NAMED))
         raise Halt(Condition.DIRTY_TREE, f"Commit or stash these, then build again:\n{listed}")
     if nested := await project.nested_changes() if dirty else []:
-        raise Halt(Condition.DIRTY_TREE, f"Commit what changed inside these:\n{drafting.bullets(nested)}")
+        raise Halt(Condition.DIRTY_TREE, f"Commit what changed inside these:\n{spec_writer.bullets(nested)}")
     if dirty := [path for path in dirty if path not in checkout.lent]:
         checkout.lend(dirty, job.root)
         await ignore_rules.keep_out(git, project, "HEAD", await snapshots.take(git))
@@ -120,13 +120,15 @@ async def drop_false_start(job: Job) -> None:
         path.unlink()
 
 
-async def _half_done(git: Git) -> str:
-    """What git is in the middle of. A commit would pass its conflicts off as settled."""
+async def _unfinished_git_operation(git: Git) -> str:
+    """A message if a merge or the like is under way. A commit would pass its conflicts off as settled."""
     folder = git.root / await git.text("rev-parse", "--git-dir")
     if operation := next((name for marker, name in _UNDER_WAY.items() if (folder / marker).exists()), ""):
         return f"A {operation} is under way. Finish or abort it, then build again."
     conflicts = await git.conflicts()
-    return f"Settle the conflicts in these:\n{drafting.bullets(conflicts[:_MOST_NAMED])}" if conflicts else ""
+    return (
+        f"Settle the conflicts in these:\n{spec_writer.bullets(conflicts[:_MOST_NAMED])}" if conflicts else ""
+    )
 
 
 async def write_fault(git: Git) -> str:

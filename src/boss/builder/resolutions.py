@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from boss.builder.answers import Mend, Resolution, Work
+from boss.builder.answers import MendReport, Resolution, WorkReport
 from boss.documents import frontmatter
 from boss.documents.spec_edits import one_line
 from boss.documents.specs import Spec
@@ -12,9 +12,9 @@ from boss.documents.specs import Spec
 _KEY = "resolutions"
 
 
-def faults(work: Work, findings: Mapping[str, bool]) -> list[str]:
-    """`findings` are as in an Assignment."""
-    given = work.resolutions if isinstance(work, Mend) else []
+def faults(work: WorkReport, findings: Mapping[str, bool]) -> list[str]:
+    """`findings` are the ids that need a resolution, each with whether its fix needs a test."""
+    given = work.resolutions if isinstance(work, MendReport) else []
     ids = [each.id for each in given]
     return [
         *(f"give exactly one resolution for {name}" for name in findings if ids.count(name) != 1),
@@ -26,7 +26,7 @@ def faults(work: Work, findings: Mapping[str, bool]) -> list[str]:
     ]
 
 
-def written(text: str, resolutions: Sequence[Resolution]) -> str:
+def append(text: str, resolutions: Sequence[Resolution]) -> str:
     items = [
         {"id": each.id, "outcome": each.outcome, "reason": one_line(each.reason)}
         | {"tests": "\n".join(map(one_line, each.tests))}

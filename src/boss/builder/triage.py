@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from boss.builder.answers import Action, Finding, Judgement, Resolution, Triage, Verdict
+from boss.builder.answers import Action, Judgement, Resolution, ReviewFinding, Triage, Verdict
 from boss.documents.spec_edits import one_line
 from boss.documents.specs import Deferred
 
@@ -15,8 +15,8 @@ _PRECEDENCE: tuple[Action, ...] = ("intent_gap", "bad_spec", "patch", "defer", "
 
 
 @dataclass(frozen=True)
-class Row:
-    finding: Finding
+class JudgedFinding:
+    finding: ReviewFinding
     verdict: Verdict
 
     def __str__(self) -> str:
@@ -28,19 +28,19 @@ class Row:
 class Review:
     """One pass, in reporting order. Each row has the route of its group."""
 
-    rows: list[Row] = field(default_factory=list)
+    rows: list[JudgedFinding] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
     risk: str = ""
     is_final: bool = False
     """No further review is recommended, whatever was patched."""
 
-    def routed(self, route: Action) -> list[Row]:
+    def routed(self, route: Action) -> list[JudgedFinding]:
         return [row for row in self.rows if row.verdict.route == route and not row.verdict.carried]
 
-    def leaders(self, route: Action) -> list[Row]:
+    def worst_of_groups(self, route: Action) -> list[JudgedFinding]:
         """The worst finding of each group on a route."""
-        worst: dict[str, Row] = {}
-        for row in sorted(self.routed(route), key=_mildness):
+        worst: dict[str, JudgedFinding] = {}
+        for row in sorted(self.routed(route), key=_severity_rank):
             worst.setdefault(row.verdict.group, row)
         return sorted(worst.values(), key=lambda row: row.verdict.finding)
 
@@ -50,11 +50,11 @@ class Review:
 
     @property
     def deferred(self) -> list[Deferred]:
-        return [_deferred(row) for row in self.leaders("defer")]
+        return [_deferred(row) for row in self.worst_of_groups("defer")]
 
     def followup_risk(self, *, is_followup: bool) -> str:
         """Why another review is worth its cost, or "" if it is not."""
-        patched = self.leaders("patch")
+        patched = self.worst_of_groups("patch")
         counts = Counter(row.verdict.verdict for row in patched)
         if self.is_final or (not counts["high"] and (is_followup or counts["medium"] < 2)):
             return ""
@@ -87,8 +87,8 @@ def verdict_faults(triage: Triage, count: int) -> list[str]:
     ]
 
 
-def decide(findings: Sequence[Finding], triage: Triage, *, has_earlier_pass: bool) -> Review:
-    verdicts = [_settled(verdict) for verdict in sorted(triage.verdicts, key=lambda v: v.finding)]
+def decide(findings: Sequence[ReviewFinding], triage: Triage, *, has_earlier_pass: bool) -> Review:
+    verdicts = [_normalized(verdict) for verdict in sorted(triage.verdicts, key=lambda v: v.finding)]
     routes: dict[str, Action] = {}
     for verdict in sorted(verdicts, key=lambda verdict: _PRECEDENCE.index(verdict.route)):
         routes.setdefault(verdict.group, verdict.route)
@@ -97,22 +97,22 @@ def decide(findings: Sequence[Finding], triage: Triage, *, has_earlier_pass: boo
         route = routes[verdict.group]
         # A repeat of something that was to be fixed shows that it was not, so it is acted on again.
         carried = verdict.carried and has_earlier_pass and route in ("defer", "reject")
-        rows.append(Row(finding, replace(verdict, route=route, carried=carried)))
+        rows.append(JudgedFinding(finding, replace(verdict, route=route, carried=carried)))
     return Review(rows, triage.keep, triage.risk)
 
 
-def resolved(findings: Mapping[str, Finding], resolutions: Sequence[Resolution]) -> Review:
+def resolved(findings: Mapping[str, ReviewFinding], resolutions: Sequence[Resolution]) -> Review:
     """The review of findings that the implementer judged. They are numbered from 1."""
     routes: dict[str, Action] = {"fixed": "patch", "rejected": "reject", "deferred": "defer"}
     rows = []
     for each in sorted(resolutions, key=lambda each: int(each.id)):
         judgement: Judgement = "false" if each.outcome == "rejected" else each.severity
         verdict = Verdict(int(each.id), each.reason, judgement, routes[each.outcome], group=each.id)
-        rows.append(Row(findings[each.id], verdict))
+        rows.append(JudgedFinding(findings[each.id], verdict))
     return Review(rows, is_final=True)
 
 
-def _settled(verdict: Verdict) -> Verdict:
+def _normalized(verdict: Verdict) -> Verdict:
     """A false finding is rejected by itself, and a doubtful one is at most deferred."""
     alone = f"#{verdict.finding}"
     if verdict.verdict == "false":
@@ -123,11 +123,11 @@ def _settled(verdict: Verdict) -> Verdict:
     return replace(verdict, group=group)
 
 
-def _mildness(row: Row) -> tuple[int, int]:
+def _severity_rank(row: JudgedFinding) -> tuple[int, int]:
     return _WORST_FIRST.index(row.verdict.verdict), _WORST_FIRST.index(row.verdict.if_true)
 
 
-def _deferred(row: Row) -> Deferred:
+def _deferred(row: JudgedFinding) -> Deferred:
     verdict = row.verdict
     severity = f"{verdict.if_true} (unverified)" if verdict.verdict == "maybe-false" else verdict.verdict
     return Deferred(row.finding.summary, verdict.evidence, row.finding.location, severity)

@@ -1,6 +1,7 @@
 """One story or intent: route, plan, implement, review, commit."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import msgspec
 
@@ -8,19 +9,17 @@ from boss.builder import (
     baselines,
     customization,
     finishing,
-    implementing,
+    implementation,
     lenses,
     planning,
-    reviewing,
     targets,
-    verifying,
 )
 from boss.builder.assignment import Assignment, BuildResult
 from boss.builder.finishing import Stop
 from boss.builder.folders import load_folders
 from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
-from boss.builder.record import Record
+from boss.builder.job import Job, SpecRecord
+from boss.builder.review import review_change
 from boss.builder.targets import Target
 from boss.builder.workflow import load_workflow
 from boss.documents import specs
@@ -31,6 +30,8 @@ Preflight = Callable[[Job], Awaitable[None]]
 
 
 class _Ending(msgspec.Struct, frozen=True):
+    """One of the two. A halt is a result too, so that a resumed run does not go through the stages again."""
+
     result: BuildResult | None = None
     stop: Stop | None = None
 
@@ -39,7 +40,7 @@ def new_job(run: Run, target: Target, assignment: Assignment) -> Job:
     workflow = load_workflow(run.policy_root, run.config.build, assignment)
     folders = load_folders(run.policy_root, run.directory.root)
     return Job(
-        run, target, assignment, workflow, folders, Record(run.root / target.spec_file, target.text or "")
+        run, target, assignment, workflow, folders, SpecRecord(run.root / target.spec_file, target.text or "")
     )
 
 
@@ -60,58 +61,47 @@ async def build_story(run: Run, folder: str, story_id: str, assignment: Assignme
 
 async def build(job: Job, preflight: Preflight | None = None) -> BuildResult:
     """`preflight` marks a build that a person started, and may halt it."""
-    ending = await job.run.step("ended", _Ending, lambda: _attempt(job, preflight))
+    ending = await job.run.step("ended", _Ending, partial(_run_stages, job, preflight))
     if ending.stop:
         return await finishing.blocked(job.within("blocked"), ending.stop)
     assert ending.result
     return ending.result
 
 
-async def _attempt(job: Job, preflight: Preflight | None) -> _Ending:
-    run, progress = job.run, job.progress
+async def _run_stages(job: Job, preflight: Preflight | None) -> _Ending:
+    """plan -> implement -> verify -> review -> commit, from wherever the spec's status says that it is."""
     try:
-        status = _entry_status(job)
-        if preflight:
-            await run.once("preflight", lambda: preflight(job))
-        await customization.activate(job)
-        progress.found = await run.step("found", str, lambda: snapshots.take(run.git))
-        progress.verified_tree = progress.found  # a mend that refutes every finding has nothing to check
-        return _Ending(await _carry_on(job, status))
+        status = await _prepare(job, preflight)
+        if status == "draft":
+            await planning.plan(job)
+        if job.assignment.halt_after_planning and status in ("draft", "ready-for-dev"):
+            return _Ending(await finishing.ready(job))
+        lenses.chosen(job)  # halts now, and not after the work is paid for, if there are none
+        await baselines.record(job, status)
+        if status == "in-review":
+            await implementation.find_proofs(job)
+        elif status != "done":
+            await implementation.implement(job)
+        if not await implementation.refuted_all_findings(job):
+            await implementation.verify(job)
+        review = await review_change(job)
+        return _Ending(await finishing.commit(job, review))
     except Halt as halt:
         # Work that only a hook stands in the way of goes to the person, who can mend and commit it.
         stays = preflight is not None and halt.condition is Condition.LEFT_DIRTY
-        return _Ending(
-            stop=Stop(halt.condition, halt.detail, job.record.text, "" if stays else progress.found)
-        )
+        undo_to = "" if stays else job.progress.found
+        return _Ending(stop=Stop(halt.condition, halt.detail, job.record.text, undo_to))
 
 
-async def _carry_on(job: Job, status: str) -> BuildResult:
-    if status == "draft":
-        await planning.plan(job)
-    if job.assignment.halt_after_planning and status in ("draft", "ready-for-dev"):
-        return await finishing.ready(job)
-    lenses.chosen(job)  # halts now, and not after the work is paid for, if there are none
-    job.progress.is_followup = status == "done"
-    if status in ("in-review", "done"):
-        await baselines.record(job, "in-review")
-        if status == "in-review":
-            await implementing.find_proofs(job)
-        await implementing.verify(job, Condition.VERIFICATION)
-    else:
-        await baselines.record(job, "in-progress")
-        await implementing.implement(job)
-    review = await reviewing.review(job)
-    # Someone may have edited the worktree while the build was stopped.
-    if await job.run.step("edited-since", bool, lambda: verifying.is_stale(job)):
-        await implementing.verify(job.within("final"), Condition.VERIFICATION)
-    attempt = job
-    for number in range(1, job.run.config.build.fix_attempts + 1):
-        try:
-            return await finishing.done(attempt, review)
-        except finishing.HookRefused as refusal:
-            attempt = job.within(f"hook-{number}")
-            await implementing.satisfy_hook(attempt, refusal)
-    return await finishing.done(attempt, review)
+async def _prepare(job: Job, preflight: Preflight | None) -> str:
+    """Returns the status from which the build starts."""
+    run, progress, status = job.run, job.progress, _entry_status(job)
+    if preflight:
+        await run.once("preflight", lambda: preflight(job))
+    await customization.activate(job)
+    progress.found = await run.step("found", str, lambda: snapshots.take(run.git))
+    progress.verified_tree = progress.found  # a mend that refutes every finding has nothing to check
+    return status
 
 
 def _entry_status(job: Job) -> str:
@@ -121,7 +111,10 @@ def _entry_status(job: Job) -> str:
     if target.text is None:
         return "draft"
     if spec.status == "blocked":
-        raise _already_blocked(job)
+        fix = "An earlier result says why. When that is settled, set the status to draft or ready-for-dev"
+        if target.story_id:
+            raise Halt(Condition.BLOCKED_STORY, f"{fix}, or delete the record to start afresh.")
+        raise Halt(Condition.BLOCKED_SPEC, f"{fix}.")
     if spec.status == "dropped":
         raise Halt(Condition.DROPPED, "Nothing was attempted, and nothing was changed.")
     if spec.status not in specs.STATUSES:
@@ -130,10 +123,3 @@ def _entry_status(job: Job) -> str:
             Condition.UNKNOWN_STATUS, f"The status was {written}. Use one of {', '.join(specs.STATUSES)}."
         )
     return "done" if spec.status == "built" else spec.status  # checked and reviewed before it is called so
-
-
-def _already_blocked(job: Job) -> Halt:
-    remedy = "An earlier result says why. When that is settled, set the status to draft or ready-for-dev"
-    if job.target.story_id:
-        return Halt(Condition.BLOCKED_STORY, f"{remedy}, or delete the record to start afresh.")
-    return Halt(Condition.BLOCKED_SPEC, f"{remedy}.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from boss.builder import amending
+from boss.builder import product_documents
 from boss.builder.halts import Condition
 from boss.builder.job import Job
 from boss.documents.spec_edits import one_line
@@ -63,15 +63,19 @@ async def changed_files(job: Job, before: str, after: str) -> list[str]:
     ]
 
 
-async def is_stale(job: Job) -> bool:
-    """Whether files have changed since they were last checked."""
-    return bool(await changed_files(job, job.progress.verified_tree, await snapshots.take(job.run.git)))
+async def has_unverified_changes(job: Job, step: str) -> bool:
+    """Whether files have changed since they last passed. The answer is recorded as `step`."""
+
+    async def compare() -> bool:
+        return bool(await changed_files(job, job.progress.verified_tree, await snapshots.take(job.run.git)))
+
+    return await job.run.step(step, bool, compare)
 
 
 def removals(job: Job) -> list[str]:
     listed = job.record.spec.front.get("removed_tests")
     product = job.assignment.product
-    lapsed = lapsed_tests(product.criteria, amending.current_criteria(job)) if product else []
+    lapsed = lapsed_tests(product.criteria, product_documents.current_criteria(job)) if product else []
     return [*map(str, listed if isinstance(listed, list) else []), *lapsed]
 
 
@@ -80,7 +84,7 @@ def criteria(job: Job) -> dict[str, list[str]]:
     owed = list(job.assignment.criteria)
     if product := job.assignment.product:
         proofs = {row.id: row.tests for row in product.criteria} | proofs
-        owed = [*amending.current_criteria(job), *(bug for bug in product.bugs if bug in proofs)]
+        owed = [*product_documents.current_criteria(job), *(bug for bug in product.bugs if bug in proofs)]
     return {name: proofs.get(name, []) for name in owed}
 
 
@@ -95,7 +99,7 @@ def audit_matrix(rows: Mapping[str, str], proofs: Mapping[str, list[str]], ran: 
 
 
 async def write_receipt(job: Job) -> None:
-    """The matrix is checked again as criteria are. A review that changes nothing keeps the receipt."""
+    """The receipt lists matrix rows as criteria. A review that changes nothing keeps the old receipt."""
     progress = job.progress
     if job.receipt and progress.checks:
         rows = [

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from boss.builder import drafting, implementing, lenses, triage
-from boss.builder.answers import Amendment, Finding, Triage
+from boss.builder import implementation, lenses, spec_writer, triage
+from boss.builder.answers import Amendment, ReviewFinding, Triage
 from boss.builder.assignment import Lens
 from boss.builder.halts import Condition, Halt
 from boss.builder.job import Job
@@ -20,12 +20,12 @@ _LOG = "Review Triage Log"
 
 
 class _Pass(msgspec.Struct, frozen=True):
-    findings: list[Finding]
+    findings: list[ReviewFinding]
     triage: Triage
 
 
-async def review(job: Job) -> Review:
-    """The last pass, whose patches are in and verified."""
+async def review_change(job: Job) -> Review:
+    """Returns the last pass, whose patches are in and verified."""
     chosen, current = lenses.chosen(job), job
     if chosen and job.workflow.review == "auto":
         return await _review_and_mend(job, chosen)
@@ -38,20 +38,22 @@ async def review(job: Job) -> Review:
     if result.action == "intent_gap":
         raise await _intent_gap(current, result)
     if result.action == "patch":
-        await implementing.patch(current, result.routed("patch"))
+        await implementation.patch(current, result.routed("patch"))
     return result
 
 
 async def _review_and_mend(job: Job, chosen: list[Lens]) -> Review:
     """With no triage: whoever would fix a finding judges it."""
 
-    async def look() -> list[Finding]:
-        with lenses.exhibited(job, await lenses.diff(job, binary=False)) as exhibits:
-            return [finding for found in await lenses.look(job, chosen, exhibits) for finding in found]
+    async def find() -> list[ReviewFinding]:
+        async with lenses.review_files(job) as files:
+            return [finding for found in await lenses.run_all(job, chosen, files) for finding in found]
 
     await _begin(job, chosen)
-    findings = {str(n): each for n, each in enumerate(await job.run.step("findings", list[Finding], look), 1)}
-    result = triage.resolved(findings, await implementing.mend(job, findings) if findings else [])
+    findings = {
+        str(n): each for n, each in enumerate(await job.run.step("findings", list[ReviewFinding], find), 1)
+    }
+    result = triage.resolved(findings, await implementation.mend(job, findings) if findings else [])
     await _log(job, result)
     return result
 
@@ -60,7 +62,7 @@ async def _one_pass(job: Job, chosen: list[Lens]) -> Review:
     await _begin(job, chosen)
     if not chosen:
         return Review()
-    found = await job.run.step("reviewed", _Pass, lambda: _judge(job, chosen))
+    found = await job.run.step("reviewed", _Pass, lambda: _find_and_triage(job, chosen))
     result = triage.decide(found.findings, found.triage, has_earlier_pass=bool(job.record.spec.section(_LOG)))
     await _log(job, result)
     return result
@@ -87,9 +89,9 @@ async def _log(job: Job, result: Review) -> None:
     await job.record.edit(job.run, "log-review", log)
 
 
-async def _judge(job: Job, chosen: list[Lens]) -> _Pass:
-    with lenses.exhibited(job, await lenses.diff(job, binary=False)) as exhibits:
-        reports = list(zip(chosen, await lenses.look(job, chosen, exhibits), strict=True))
+async def _find_and_triage(job: Job, chosen: list[Lens]) -> _Pass:
+    async with lenses.review_files(job) as files:
+        reports = list(zip(chosen, await lenses.run_all(job, chosen, files), strict=True))
         reported = [(lens, finding) for lens, findings in reports for finding in findings]
         verdicts = Triage([])
         if reported:
@@ -98,7 +100,7 @@ async def _judge(job: Job, chosen: list[Lens]) -> _Pass:
                 Triage,
                 kind="triage",
                 role="reviewer",
-                prompt=job.prompt("triage", reported=reported, exhibits=exhibits),
+                prompt=job.prompt("triage", reported=reported, exhibits=files),
                 failure=Condition.REVIEW_INCOMPLETE,
                 faults=lambda answer: triage.verdict_faults(answer, len(reported)),
             )
@@ -122,7 +124,7 @@ async def _intent_gap(job: Job, result: Review) -> Halt:
     await job.run.once("save-patch", save)
     note = f"The attempted change is saved as `{name}`."
     await job.record.edit(job.run, "log-patch", lambda text: spec_edits.extend_section(text, _LOG, note))
-    questions = drafting.bullets([str(row) for row in result.routed("intent_gap")])
+    questions = spec_writer.bullets([str(row) for row in result.routed("intent_gap")])
     advice = "If its reading of the intent is right, `git apply` it and set the status to in-review."
     if not job.progress.implemented:
         advice = (
@@ -138,7 +140,7 @@ async def _rebuild(job: Job, result: Review) -> None:
     iteration = (int(written) if written.isdecimal() else 0) + 1
     await job.record.edit(job.run, "count", review_loop_iteration=iteration)
     if iteration > MOST_REBUILDS:
-        raise Halt(Condition.NO_CONVERGENCE, drafting.bullets(causes))
+        raise Halt(Condition.NO_CONVERGENCE, spec_writer.bullets(causes))
     saved = await job.set_aside("rejected", job.progress.found)
     planner = job.implementers[0]
     amendment = await job.ask(
@@ -148,7 +150,7 @@ async def _rebuild(job: Job, result: Review) -> None:
         role=planner.name,
         prompt=job.prompt("amend", role=planner, causes=causes, keep=result.keep, is_reverted=bool(saved)),
         failure=Condition.NOT_READY,
-        faults=lambda answer: drafting.design_faults(answer.design, "full", job.intent),
+        faults=lambda answer: spec_writer.design_faults(answer.design, "full", job.intent),
     )
     entries = [
         *(f"Finding: {cause}" for cause in causes),
@@ -159,13 +161,15 @@ async def _rebuild(job: Job, result: Review) -> None:
     ]
 
     def amend(text: str) -> str:
-        text = drafting.with_design(text, amendment.design, "full", job.target.spec_file)
-        entry = f"### {_today()} — Rebuild {iteration}\n{drafting.bullets(entries)}"
+        text = spec_writer.with_design(text, amendment.design, "full", job.target.spec_file)
+        entry = f"### {_today()} — Rebuild {iteration}\n{spec_writer.bullets(entries)}"
         return spec_edits.extend_section(text, "Spec Change Log", entry)
 
     await job.record.edit(job.run, "write-amendment", amend, status="in-progress")
     job.progress.planned = True
-    await implementing.implement(job, earlier_attempt=saved)
+    await implementation.implement(job, earlier_attempt=saved)
+    if not await implementation.refuted_all_findings(job):
+        await implementation.verify(job)
 
 
 def _today() -> str:

@@ -2,35 +2,36 @@
 
 import asyncio
 import dataclasses
+import functools
 import itertools
 import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from boss.builder import amending, resolutions, verifying
+from boss.builder import product_documents, resolutions, verification
 from boss.builder.answers import (
     Correction,
-    Finding,
-    Mend,
+    MendReport,
     Proofs,
     Resolution,
-    RevisingMend,
-    RevisingWork,
-    UnplannedWork,
-    Work,
+    ReviewFinding,
+    RevisingMendReport,
+    RevisingReport,
+    UnplannedReport,
+    WorkReport,
 )
 from boss.builder.assignment import RoleBrief
-from boss.builder.drafting import bullets
 from boss.builder.halts import Condition, Halt
 from boss.builder.job import Job
-from boss.builder.triage import Row
+from boss.builder.spec_writer import bullets
+from boss.builder.triage import JudgedFinding
 from boss.documents import spec_edits
 from boss.documents.spec_edits import code_span, one_line
 
 _CANNOT_FAIL = re.compile(r"^(true|:|exit( 0)?|echo\b[^|&;]*)?$|(\|\||;)\s*(true|:|exit 0|echo\b[^|&;]*)$")
 _HOOK_FILES = ("*.husky/*", "*.githooks/*", "*.pre-commit-config.yaml", "*lefthook*.y*ml", "*lintstagedrc*")
-_OCCASIONS = {
+_ACTIVITIES = {
     "implement": "implementing",
     "fix": "fixing a check",
     "patch": "patching after review",
@@ -44,13 +45,13 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
     job.progress.work.clear()
     job.progress.authors.clear()
     job.progress.implemented, job.progress.found_proofs = True, None
-    for team in _teams(job):
+    for group in _parallel_groups(job):
         calls = []
-        for name, role in team.items():
+        for name, role in group.items():
             prompt = job.prompt(
                 "implement-planned" if job.assignment.is_planned else "implement",
                 role=role,
-                beside=[other for other in team.values() if other is not role],
+                beside=[other for other in group.values() if other is not role],
                 later=job.implementers[job.implementers.index(role) + 1 :],
                 is_first=role is job.implementers[0],
                 handoff=handoff.replace("{spec_file}", job.target.spec_file),
@@ -61,21 +62,16 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
             )
         # One developer's stop must not cut short the other's paid call.
         answers = await asyncio.gather(*calls, return_exceptions=True)
-        for (name, role), work in zip(team.items(), answers, strict=True):
+        for (name, role), work in zip(group.items(), answers, strict=True):
             if isinstance(work, BaseException):
                 raise work
-            await _take_in(job, name, "implement", role, work)
-    if isinstance(work, Mend):
-        await job.record.edit(
-            job.run, "resolutions", lambda text: resolutions.written(text, work.resolutions)
-        )
-        if not await _has_mended(job, work):
-            return
-    await verify(job, Condition.VERIFICATION)
+            await _record_report(job, name, "implement", role, work)
+    if isinstance(work, MendReport):
+        await job.record.edit(job.run, "resolutions", lambda text: resolutions.append(text, work.resolutions))
 
 
-def _teams(job: Job) -> list[dict[str, RoleBrief]]:
-    """Who works at the same time, by task. A recording needs turns, since it keeps each task's own patch."""
+def _parallel_groups(job: Job) -> list[dict[str, RoleBrief]]:
+    """The roles that work at once, by task name. When recording they take turns, each with its patch."""
     tasks = {"implement" if n == 1 else f"implement-{n}": role for n, role in enumerate(job.implementers, 1)}
     record = job.run.record
     takes_turns = record.record_to or record.agent.startswith("replay")
@@ -83,7 +79,7 @@ def _teams(job: Job) -> list[dict[str, RoleBrief]]:
 
 
 async def find_proofs(job: Job) -> None:
-    """Whoever implemented a spec that is found in review is not there to name its matrix's tests."""
+    """Ask which tests cover the matrix of a spec that someone else has already implemented."""
     rows, waivers = job.record.spec.matrix, job.run.config.gates.waive
     if not rows:
         return
@@ -100,30 +96,32 @@ async def find_proofs(job: Job) -> None:
         job.progress.found_proofs = {proof.id: proof.tests for proof in answer.proofs if proof.id in rows}
 
 
-async def mend(job: Job, findings: Mapping[str, Finding]) -> list[Resolution]:
+async def mend(job: Job, findings: Mapping[str, ReviewFinding]) -> list[Resolution]:
     """The implementer judges each finding itself, and fixes those that it accepts."""
     role, failure = job.implementers[-1], Condition.PATCH_VERIFICATION
     prompt = job.prompt("mend", role=role, findings=findings)
-    work = await _work(job, "mend", "mend", role, prompt, failure, dict.fromkeys(findings, False))
-    assert isinstance(work, Mend)
-    if await job.run.step("mend/changed", bool, lambda: verifying.is_stale(job)):
+    work = await _ask_and_record(job, "mend", "mend", role, prompt, failure, dict.fromkeys(findings, False))
+    assert isinstance(work, MendReport)
+    if await verification.has_unverified_changes(job, "mend/changed"):
         await verify(job.within("mended"), failure)
     elif claimed := [findings[each.id].summary for each in work.resolutions if each.outcome == "fixed"]:
         raise Halt(failure, f"No file changed, so these stand:\n{bullets(claimed)}")
     return work.resolutions
 
 
-async def _has_mended(job: Job, work: Mend) -> bool:
-    """Refuting every finding is honest work that leaves nothing to check."""
-    is_claimed = any(each.outcome == "fixed" for each in work.resolutions)
-    return is_claimed or await job.run.step("mend/changed", bool, lambda: verifying.is_stale(job))
+async def refuted_all_findings(job: Job) -> bool:
+    """Whether the implementer was given findings, fixed none and changed no file. That needs no check."""
+    last = job.progress.work[-1] if job.progress.work else None
+    if not isinstance(last, MendReport) or any(each.outcome == "fixed" for each in last.resolutions):
+        return False
+    return not await verification.has_unverified_changes(job, "mend/changed")
 
 
-async def patch(job: Job, rows: list[Row]) -> None:
+async def patch(job: Job, rows: list[JudgedFinding]) -> None:
     role = job.implementers[-1]
     prompt = job.prompt("patch", role=role, fixes=list(map(str, rows)))
-    await _work(job, "patch", "patch", role, prompt, Condition.PATCH_VERIFICATION)
-    if await job.run.step("patch/changed", bool, lambda: verifying.is_stale(job)):
+    await _ask_and_record(job, "patch", "patch", role, prompt, Condition.PATCH_VERIFICATION)
+    if await verification.has_unverified_changes(job, "patch/changed"):
         await verify(job.within("patched"), Condition.PATCH_VERIFICATION)
     elif serious := [str(row) for row in rows if row.verdict.verdict == "high"]:
         raise Halt(
@@ -133,11 +131,11 @@ async def patch(job: Job, rows: list[Row]) -> None:
         job.progress.patch_was_empty = True
 
 
-async def verify(job: Job, failure: Condition) -> None:
+async def verify(job: Job, failure: Condition = Condition.VERIFICATION) -> None:
     """Check the change, and hand failures back a bounded number of times."""
     attempts, spare = job.run.config.build.fix_attempts, 1
     for number in itertools.count(1):
-        outcome = await verifying.check(job, f"verify-{number}")
+        outcome = await verification.check(job, f"verify-{number}")
         if not outcome.faults:
             job.progress.checks, job.progress.verified_tree = outcome.checks, outcome.tree
             return
@@ -149,22 +147,24 @@ async def verify(job: Job, failure: Condition) -> None:
             particular = outcome.condition if failure is Condition.VERIFICATION else None
             raise Halt(particular or failure, outcome.report)
         role = job.implementers[-1]
-        await _work(job, f"fix-{number}", "fix", role, job.prompt("fix", role=role, outcome=outcome), failure)
+        await _ask_and_record(
+            job, f"fix-{number}", "fix", role, job.prompt("fix", role=role, outcome=outcome), failure
+        )
 
 
 async def satisfy_hook(job: Job, refusal: Halt) -> None:
     role, job = job.implementers[-1], dataclasses.replace(job, off_limits=_HOOK_FILES)
     prompt = job.prompt("hook", role=role, complaint=refusal.detail)
     try:
-        await _work(job, "fix-commit", "fix", role, prompt, refusal.condition)
+        await _ask_and_record(job, "fix-commit", "fix", role, prompt, refusal.condition)
     except Halt as halt:
         raise Halt(halt.condition, f"{refusal.detail}\n\n{halt.detail}") from halt
-    if not await job.run.step("changed", bool, lambda: verifying.is_stale(job)):
+    if not await verification.has_unverified_changes(job, "changed"):
         raise refusal
-    await verify(job, Condition.VERIFICATION)
+    await verify(job)
 
 
-async def _work(
+async def _ask_and_record(
     job: Job,
     name: str,
     kind: str,
@@ -172,9 +172,9 @@ async def _work(
     prompt: str,
     failure: Condition,
     findings: Mapping[str, bool] | None = None,
-) -> Work:
+) -> WorkReport:
     work = await _ask(job, name, kind, role, prompt, failure, findings)
-    await _take_in(job, name, kind, role, work)
+    await _record_report(job, name, kind, role, work)
     return work
 
 
@@ -186,54 +186,65 @@ async def _ask(
     prompt: str,
     failure: Condition,
     findings: Mapping[str, bool] | None,
-) -> Work:
-    """`findings` are as in an Assignment."""
+) -> WorkReport:
+    """`findings` are the ids that need a resolution, each with whether its fix needs a test."""
     progress = job.progress
     if progress.found_proofs is not None:
         prompt += "\n" + job.prompt("matrix-proofs")
-    shape = Mend if findings else UnplannedWork if job.needs_no_planner and not progress.last_task else Work
+    shape = (
+        MendReport
+        if findings
+        else UnplannedReport
+        if job.needs_no_planner and not progress.last_task
+        else WorkReport
+    )
     if job.assignment.product:
-        shape = RevisingMend if findings else RevisingWork
+        shape = RevisingMendReport if findings else RevisingReport
 
-    def faults(answer: Work) -> list[str]:
-        revising = amending.faults(answer.revision) if isinstance(answer, RevisingWork | RevisingMend) else []
+    def faults(answer: WorkReport) -> list[str]:
+        revising = (
+            product_documents.faults(answer.revision)
+            if isinstance(answer, RevisingReport | RevisingMendReport)
+            else []
+        )
         return _correction_faults(answer) + resolutions.faults(answer, findings or {}) + revising
 
-    async def perform() -> Work:
-        return await job.ask(
-            name,
-            shape,
-            kind=kind,
-            role=role.name,
-            prompt=prompt,
-            failure=failure,
-            access="write",
-            faults=faults,
-            continues=job.assignment.continues if kind == "implement" else progress.last_task,
-        )
-
-    work = await job.run.step(f"{name}/work", shape, perform)
-    if isinstance(work, Mend):  # an entry for something else, such as a failed check, is not worth a repair
+    ask = functools.partial(
+        job.ask,
+        name,
+        shape,
+        kind=kind,
+        role=role.name,
+        prompt=prompt,
+        failure=failure,
+        access="write",
+        faults=faults,
+        continues=job.assignment.continues if kind == "implement" else progress.last_task,
+    )
+    work = await job.run.step(f"{name}/work", shape, ask)
+    if isinstance(
+        work, MendReport
+    ):  # an entry for something else, such as a failed check, is not worth a repair
         return replace(work, resolutions=[each for each in work.resolutions if each.id in (findings or {})])
     return work
 
 
-async def _take_in(job: Job, name: str, kind: str, role: RoleBrief, work: Work) -> None:
+async def _record_report(job: Job, name: str, kind: str, role: RoleBrief, work: WorkReport) -> None:
     progress = job.progress
-    if isinstance(work, RevisingWork | RevisingMend):
-        await job.run.once(f"{name}/revise", lambda: amending.apply(job, work.revision))
-    if isinstance(work, UnplannedWork) and not progress.last_task:
+    if isinstance(work, RevisingReport | RevisingMendReport):
+        await job.run.once(f"{name}/revise", lambda: product_documents.apply(job, work.revision))
+    if isinstance(work, UnplannedReport) and not progress.last_task:
         await job.record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
     owed = job.record.spec.matrix.keys() | job.assignment.criteria.keys()
     proofs = [proof for proof in work.proofs if proof.id in owed or job.assignment.product]
     progress.work.append(replace(work, proofs=proofs))
-    progress.authors.append(f"{role.name}, {_OCCASIONS[kind]}")
+    progress.authors.append(f"{role.name}, {_ACTIVITIES[kind]}")
     progress.last_task = job.run.scope + name
     for number, correction in enumerate(work.corrections if progress.planned else []):
-        await _correct(job, f"{name}/correct-{number}", correction)
+        await _correct_command(job, f"{name}/correct-{number}", correction)
 
 
-def _correction_faults(work: Work) -> list[str]:
+def _correction_faults(work: WorkReport) -> list[str]:
     return [
         f"the replacement {correction.replacement!r} must be one line that can fail"
         for correction in work.corrections
@@ -241,7 +252,7 @@ def _correction_faults(work: Work) -> list[str]:
     ]
 
 
-async def _correct(job: Job, name: str, correction: Correction) -> None:
+async def _correct_command(job: Job, name: str, correction: Correction) -> None:
     """Replace a command that the planner guessed wrongly, in the open: it is logged, and reviewers see it."""
     if correction.command.strip() not in job.record.spec.commands:
         return
