@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +17,10 @@ INTRODUCTION = """\
 <!-- Written by scripts/command_reference.py. Change the commands' help, and run that. -->
 
 `boss COMMAND --help` gives the same text, with examples. See also the [exit codes](config.md#exit-codes).
+These options are shared by several commands:
 """
+Option = tuple[str, str]
+"""An option's name and its help."""
 _CODE = re.compile(r"`[^`]*`|(?<![\w-])(--agent [a-z]+(?::[A-Z]+)?|--[a-z][\w-]*|\.boss/[\w/]*)")
 
 
@@ -30,23 +34,31 @@ def contexts(context: click.Context | None = None) -> Iterator[click.Context]:
 
 
 def render() -> str:
-    return "\n".join([INTRODUCTION, *map(_section, contexts())])
+    uses = Counter(option for context in contexts() for option in _options(context.command))
+    shared = [option for option, count in uses.items() if count >= 3]
+    return "\n".join([INTRODUCTION, _list(shared), *(_section(context, shared) for context in contexts())])
 
 
-def _section(context: click.Context) -> str:
+def _section(context: click.Context, shared: list[Option]) -> str:
     command = context.command
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)]).replace(" [OPTIONS]", "")
-    about = inspect.cleandoc(command.help).partition("\b")[0]
+    about = _prose(inspect.cleandoc(command.help).partition("\b")[0])
     level = "###" if context.parent and context.parent.parent else "##"
-    lines = [f"{level} `{usage}`", "", _prose(about)]
-    options = [param.get_help_record(context) for param in command.params if isinstance(param, click.Option)]
-    if rows := [f"| `{name}` | {_prose(text)} |" for name, text in _escaped(filter(None, options))]:
-        lines += ["", "| Option | Meaning |", "|---|---|", *rows]
-    return "\n".join(lines) + "\n"
+    options = _options(command)
+    if names := [f"`{name.split()[0]}`" for name, text in options if (name, text) in shared]:
+        about += f" Shared options: {', '.join(names)}."
+    own = [option for option in options if option not in shared]
+    return f"{level} `{usage}`\n\n{about}\n" + (f"\n{_list(own)}" if own else "")
 
 
-def _escaped(records: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [(name.replace("|", r"\|"), text.replace("|", r"\|")) for name, text in records]
+def _options(command: click.Command) -> list[Option]:
+    context = click.Context(command)
+    records = (param.get_help_record(context) for param in command.params if isinstance(param, click.Option))
+    return [record for record in records if record]
+
+
+def _list(options: list[Option]) -> str:
+    return "".join(f"- `{name}`: {_prose(text)}\n" for name, text in options)
 
 
 def _prose(text: str) -> str:

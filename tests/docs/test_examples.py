@@ -11,7 +11,7 @@ import pytest
 from boss.documents import specs, stories
 from boss.views import spec_status
 from tests.docs.pages import BLOCKS, ROOT, blocks_in
-from tests.support.build_rules import story_rules
+from tests.support.build_rules import story_rules, work_answer
 from tests.support.builds import ARTIFACTS
 from tests.support.epics import epic_files, story
 from tests.support.pipeline_rules import GREETING, NO_BROWSER, PLAN, SERVER, auto_rules
@@ -22,8 +22,8 @@ ONLY_PARSED = {
     "README.md": "sets up a clone, and needs a coding agent",
     "README.zh.md": "the same",
     "docs/agents.md#the-built-in-agent": "needs a model",
-    "docs/cluster.md": "needs a Temporal server",
-    "docs/teams.md": "needs a forge; tests/forge runs these commands against a scripted one",
+    "docs/epic.md#clusters": "needs a Temporal server",
+    "docs/git.md": "needs a forge; tests/forge runs these commands against a scripted one",
 }
 RUN = set()
 SEARCH = "specs/search"
@@ -93,20 +93,47 @@ def test_every_block_is_run_or_has_a_reason_not_to_be():
     assert {section for section in sections if not section.startswith(tuple(ONLY_PARSED))} == RUN
 
 
-@runs("harness.md#stages-by-hand-and-folders-from-boss-skill")
+@pytest.mark.slow
+@runs(
+    *(f"start.md#{s}" for s in ("install", "your-first-product", "look-at-the-result", "your-first-change"))
+)
+def test_getting_started(folder, script, lines):
+    files = {name: text.replace("Hello", "Welcome") for name, text in (GREETING | SERVER).items()}
+    answer = work_answer(files, {}, revision={"criteria": [], "edits": []})
+    agent = script.agent(
+        {"id": "*story-change/*implement", "write": files, "answer": answer},
+        {"id": "*/review/quick", "answer": {"findings": []}},
+        *auto_rules(),
+    )
+    folder.write({".boss/config.toml": f"[agent]\nname = {json.dumps(agent)}\n{NO_BROWSER}{TINY_TOOLCHAIN}"})
+    doctor, run, approve, *look, change, rollback, deploy, stop = lines
+    shell(folder, doctor)
+    assert "Which language?" in shell(folder, run, code=4)
+    assert "Open it." in shell(folder, approve)
+    url = folder.boss("status", "--json").json["url"]
+    assert url in shell(folder, *look)
+    assert "AC-2.1" in folder.read("../report.html")
+    for line, word in [(change, "Welcome"), (rollback, "Hello"), (deploy, "Welcome")]:
+        shell(folder, line)
+        assert httpx.get(url).text == f"{word}, world!"
+    shell(folder, stop)
+    assert folder.boss("app", "status").code == 1
+
+
+@runs("moving.md#stages-by-hand")
 def test_stages_by_hand(project, lines):
     shell(project, *lines)
     stage = json.loads(project.read(".boss/user-auth/.meta/execution.json"))["stages"]["1"]
     assert (stage["status"], stage["artifacts"]) == ("completed", ["prd.md", "architecture.md"])
 
 
-@runs("pipeline.md#templates")
+@runs("plugins.md#templates")
 def test_templates(project, lines):
     template = Path(shell(project, *lines).splitlines()[0])
     assert template.read_text().splitlines()[-1] in project.read(".boss/bookmarks/prd.md")
 
 
-@runs("hosts.md#boss-inside-your-coding-agent")
+@runs("agents.md#inside-your-coding-agent")
 def test_installing(project, lines):
     shell(project, *lines)
     assert {".claude/skills/boss/SKILL.md", ".agents/skills/boss/SKILL.md"} < {
@@ -192,7 +219,7 @@ def test_deferred_findings(project, lines):
 
 
 @pytest.mark.slow
-@runs("pipeline.md#the-pipeline")
+@runs("pipeline.md#runs")
 def test_the_pipeline(project, script, lines):
     for_pipeline(project, script, files={"requirements.md": "A greeting service.\n"})
     with_approval, quick = lines
@@ -214,7 +241,7 @@ def test_a_delivered_feature(project, script, lines):
 
 
 @pytest.mark.slow
-@runs("harness.md#folders-from-boss-skill")
+@runs("moving.md#continuing-a-feature")
 def test_continuing_a_folder_from_boss_skill(project, script, lines):
     for_pipeline(project, script, *story_rules("*story-T-001/", GREETING | SERVER), files=BOSS_SKILL)
     shell(project, *lines)

@@ -12,7 +12,7 @@ from boss.system.secrets import mask
 
 SUBJECT_REMEDY = (
     "Give Boss a template in .boss/config.toml, such as "
-    '`[git]` `subject = "SHOP-7 {summary}"`; docs/teams.md lists the fields.'
+    '`[git]` `subject = "SHOP-7 {summary}"`; docs/git.md lists the fields.'
 )
 _TYPED = re.compile(r"(?P<type>[a-z]+)(\(.*?\))?!?: (?P<summary>.+)")
 _TICKET = re.compile(r"\b[A-Z][A-Z0-9]+-\d+\b")
