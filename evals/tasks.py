@@ -41,7 +41,7 @@ def begin(root: Path, name: Name, agent: str, **values: object) -> None:
 
 def carry_out(root: Path, name: Name) -> Outcome:
     async def until_signalled() -> Outcome:
-        work = asyncio.create_task(lifecycle.carry_out(_place(root, name), _ask))
+        work = asyncio.create_task(lifecycle.start_or_resume(_place(root, name), _ask))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, work.cancel)
         return await work

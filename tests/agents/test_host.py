@@ -20,7 +20,7 @@ async def two_words(run):
 
 
 def carry_out(root, name):
-    asyncio.run(lifecycle.carry_out(feature_dir(Path(root), name), two_words))
+    asyncio.run(lifecycle.start_or_resume(feature_dir(Path(root), name), two_words))
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ def build(builds, assignment, rules):
         results.append(await build_story(run.within("story-1"), "epic", "1", assignment))
         return Outcome("completed")
 
-    assert asyncio.run(lifecycle.carry_out(run_dir, loop)) == Outcome("completed")
+    assert asyncio.run(lifecycle.start_or_resume(run_dir, loop)) == Outcome("completed")
     return results[0]
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boss.pipeline import start
+from boss.pipeline import arguments
 from boss.system.names import SAFE_NAME
 from tests.support.pipeline_rules import REQUIREMENT
 
@@ -101,8 +101,11 @@ def test_a_faulty_project_pack(project, pack, cause):
 
 @given(st.text() | st.sampled_from(["templates", "书签管理", "-" * 90, "a" * 300]))
 def test_any_requirement_gives_a_safe_name(requirement):
-    assert SAFE_NAME.fullmatch(start.place_of(Path(), None, requirement).name)
+    assert SAFE_NAME.fullmatch(arguments.feature_dir_for(Path(), None, requirement).name)
 
 
 def test_requirements_in_another_script_get_different_names():
-    assert start.place_of(Path(), None, "书签 API").name != start.place_of(Path(), None, "笔记 API").name
+    assert (
+        arguments.feature_dir_for(Path(), None, "书签 API").name
+        != arguments.feature_dir_for(Path(), None, "笔记 API").name
+    )

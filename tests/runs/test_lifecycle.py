@@ -33,9 +33,9 @@ def test_a_resumed_run_repeats_no_call_and_no_step(project, script):
         await run.checkpoint("plan", "The plan", ["README.md"])
         return Outcome("completed", reason=answer.word)
 
-    assert asyncio.run(lifecycle.carry_out(run_dir, loop)).exit_code == 4
+    assert asyncio.run(lifecycle.start_or_resume(run_dir, loop)).exit_code == 4
     checkpoints.decide(run_dir.journal(), "plan", "approved")
-    assert asyncio.run(lifecycle.carry_out(run_dir, loop)) == Outcome("completed", reason="hello")
+    assert asyncio.run(lifecycle.start_or_resume(run_dir, loop)) == Outcome("completed", reason="hello")
     assert (script.ids, steps) == (["first"], ["ran"])
 
 
@@ -47,7 +47,7 @@ def test_a_run_keeps_the_policy_that_it_started_with(project, script):
     async def loop(run):
         return Outcome("completed", details={"coverage": run.config.gates.coverage})
 
-    assert asyncio.run(lifecycle.carry_out(run_dir, loop)).details == {"coverage": 90}
+    assert asyncio.run(lifecycle.start_or_resume(run_dir, loop)).details == {"coverage": 90}
 
 
 def test_a_second_run_in_the_same_place_is_refused(project, script):

@@ -36,7 +36,7 @@ def carry_out(run_dir, wanted):
         assert run.directory.running_process()
         return Outcome("completed", reason=f"{run.directory.name}: {run.record.resume_command}")
 
-    return asyncio.run(lifecycle.carry_out(run_dir, loop)).reason
+    return asyncio.run(lifecycle.start_or_resume(run_dir, loop)).reason
 
 
 @pytest.mark.parametrize(

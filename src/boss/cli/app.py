@@ -53,9 +53,9 @@ def deploy(app: App, removed: tuple[str, ...], as_json: bool) -> None:
 
     Exit 1 leaves the old release serving, with its data.
     """
-    from boss.pipeline import deploying
+    from boss.pipeline import app_deploy
 
-    commit, delivery = run_interruptibly(deploying.deploy(app, removed, lambda text: say(text, err=True)))
+    commit, delivery = run_interruptibly(app_deploy.deploy(app, removed, lambda text: say(text, err=True)))
     _warn(delivery.warnings)
     if as_json:
         print_json({"url": delivery.url, "commit": commit, "packages": delivery.packages})
@@ -107,10 +107,10 @@ def logs(app: App, lines: int) -> None:
 @json_option
 def start(app: App, as_json: bool) -> None:
     """Start the last release that passed the gates. A running app is left as it is."""
-    from boss.pipeline import deploying
+    from boss.pipeline import app_deploy
 
     if not (running.status(app).url and (running.is_supervised(app) or adoption.records(app))):
-        _warn(run_interruptibly(deploying.start(app)))
+        _warn(run_interruptibly(app_deploy.start(app)))
     _show(app, as_json=as_json)
 
 

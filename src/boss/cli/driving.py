@@ -1,8 +1,6 @@
-"""What `run`, `epic`, `build` and `resume` share: carry a run out, show its progress, report its end."""
+"""What `run`, `epic`, `build` and `resume` share: their options, running, and printing the result."""
 
 import asyncio
-import functools
-import signal
 from pathlib import Path
 from typing import NoReturn
 
@@ -12,11 +10,11 @@ import msgspec
 from boss.cli.output import print_json, say
 from boss.deploy import lookup
 from boss.errors import Paused
+from boss.runner import run_in_foreground
 from boss.runs import background, lifecycle
-from boss.runs.run import Run
 from boss.state.records import Outcome
-from boss.state.run_dirs import RunDirectory, RunKind
-from boss.views import notify, overview, progress, summary
+from boss.state.run_dirs import RunDirectory
+from boss.views import overview, summary
 from boss.views.report import for_the_owner
 
 agent_option = click.option(
@@ -40,11 +38,11 @@ record_option = click.option(
 
 
 def drive(run_dir: RunDirectory, *, as_json: bool) -> NoReturn:
-    """Carry out the request that `lifecycle.begin` recorded, and exit with the run's code."""
+    """Run the request that `lifecycle.begin` recorded, and exit with the run's code."""
     record = lifecycle.read_record(run_dir)
     assert record is not None
     if record.agent != "host":
-        report(run_dir, carry_out(run_dir), as_json=as_json)
+        report(run_dir, asyncio.run(run_in_foreground(run_dir)), as_json=as_json)
     background.resume_in_background(run_dir)
     reason = "The run goes on in the background and waits for the host agent."
     fix = "Take its tasks with `boss next`, and answer them with `boss submit TASK`."
@@ -53,10 +51,6 @@ def drive(run_dir: RunDirectory, *, as_json: bool) -> NoReturn:
     else:
         say(f"{reason}\n{fix}")
     raise click.exceptions.Exit(Paused.exit_code)
-
-
-def carry_out(run_dir: RunDirectory) -> Outcome:
-    return asyncio.run(_follow(run_dir))
 
 
 def report(run_dir: RunDirectory, outcome: Outcome, *, as_json: bool) -> NoReturn:
@@ -80,54 +74,3 @@ def _print_json(run_dir: RunDirectory, outcome: Outcome) -> None:
         own = {"blocking_condition": None, "spec_file": record.target}
     common = {"status": outcome.status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
     print_json(own | common | outcome.details)
-
-
-async def _follow(run_dir: RunDirectory) -> Outcome:
-    from boss.forge import loop as forge
-
-    loop = functools.partial(forge.execute, _loop_of(run_dir.kind))
-    async with progress.following(run_dir) as approver:
-        work = asyncio.create_task(lifecycle.carry_out(run_dir, loop, approver))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, work.cancel)
-        outcome = await work
-    await notify.notify(run_dir, outcome)
-    return outcome
-
-
-def _loop_of(kind: RunKind) -> lifecycle.Loop:
-    """Imported late, so that a command loads only the loop that it runs."""
-    if kind == "epic":
-        from boss.epic import loop as epic
-
-        return epic.execute
-    if kind == "build":
-        from boss.builder import loop as build
-
-        return build.execute
-    return _feature
-
-
-async def _feature(run: Run) -> Outcome:
-    """The pipeline, and then its reports."""
-    from boss.pipeline.loop import execute
-    from boss.plugins import hooks
-    from boss.views import report
-
-    async with lifecycle.in_workspace(run) as run:
-        outcome, run_dir = await execute(run), run.directory
-        folder, data = f".boss/{run_dir.name}", report.as_json(run_dir, outcome)
-        summary = {f"{folder}/summary-report.md": report.markdown(run_dir, outcome)}
-        await run.workspace.commit(f"docs({run_dir.name}): add the summary report", [folder], summary)
-        await run.once(
-            "reporters",
-            lambda: hooks.report(
-                root=run_dir.checkout,
-                policy_root=run.policy_root,
-                feature=run_dir.name,
-                data=data,
-                journal=run.journal,
-            ),
-        )
-        await run.workspace.take_edits(f"docs({run_dir.name}): add the plugins' reports", [folder])
-    return outcome

@@ -6,9 +6,10 @@ from typing import cast
 
 import click
 
-from boss.cli.driving import agent_option, carry_out, drive, report
+from boss.cli.driving import agent_option, drive, report
 from boss.cli.output import json_option, say
 from boss.errors import SetupError
+from boss.runner import run_in_foreground
 from boss.state.run_dirs import RunDirectory, RunKind
 from boss.system.project import find_project
 
@@ -71,7 +72,7 @@ def command(
     if carry_on:
         kind, name = carry_on.split(":")
         run_dir = RunDirectory(root, cast(RunKind, kind), name)
-        report(run_dir, carry_out(run_dir), as_json=False)
+        report(run_dir, asyncio.run(run_in_foreground(run_dir)), as_json=False)
     run_dir = locate.find(root, target)
     record = lifecycle.read_record(run_dir)
     if record is None:

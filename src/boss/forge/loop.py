@@ -18,7 +18,8 @@ from boss.state.records import Outcome
 from boss.system.names import digest
 
 
-async def execute(loop: Loop, run: Run) -> Outcome:
+async def with_pull_request(loop: Loop, run: Run) -> Outcome:
+    """For a run that lands on the person's own branch and gets no event, this only calls `loop`."""
     try:
         await branching.reopen(run.directory, run.journal, run.config, run.record.agent)
         if (own := branches.load(run.journal)) and own.pushed:

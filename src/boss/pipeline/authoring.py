@@ -36,18 +36,22 @@ class DocumentRequest:
 
 async def author(
     feature: Feature,
-    order: DocumentRequest,
+    request: DocumentRequest,
     shape: type[D],
     faults: Callable[[D], Sequence[str]] = lambda _: (),
 ) -> D:
     """The role's document, which follows its template."""
 
     async def ask(task: str, answers: Sequence[str]) -> D:
-        return await _ask(feature, task, order, [*order.feedback, *answers], shape, faults)
+        return await _ask(feature, task, request, [*request.feedback, *answers], shape, faults)
 
-    name = order.artifact.removesuffix(".md")
+    name = request.artifact.removesuffix(".md")
     return await until_answered(
-        feature, name, shape, ask, f"The {order.role} role could not write {order.artifact}"
+        feature,
+        name,
+        shape,
+        ask,
+        f"The {request.role} role could not write {request.artifact}",
     )
 
 
@@ -81,22 +85,22 @@ async def until_answered(
 async def _ask(
     feature: Feature,
     task: str,
-    order: DocumentRequest,
+    request: DocumentRequest,
     feedback: Sequence[str],
     shape: type[D],
     faults: Callable[[D], Sequence[str]],
 ) -> D:
     template = _PLAIN_TEMPLATE
-    if order.artifact in templates.ARTIFACTS:
-        template = templates.load(order.artifact, feature.run.policy_root, feature.request.language)
+    if request.artifact in templates.ARTIFACTS:
+        template = templates.load(request.artifact, feature.run.policy_root, feature.request.language)
     prompt = feature.prompt(
         "author",
-        order.reading,
-        role_prompt=order.role_prompt or feature.role_prompt(order.role),
-        job=order.job,
+        request.reading,
+        role_prompt=request.role_prompt or feature.role_prompt(request.role),
+        job=request.job,
         feedback=feedback,
-        earlier=feature.relative(order.artifact) if feature.has(order.artifact) else "",
-        artifact=order.artifact,
+        earlier=feature.relative(request.artifact) if feature.has(request.artifact) else "",
+        artifact=request.artifact,
         template=template,
     )
 
@@ -106,10 +110,10 @@ async def _ask(
     answer = await feature.run.ask(
         task,
         shape,
-        kind=order.artifact.removesuffix(".md"),
-        role=order.role,
+        kind=request.artifact.removesuffix(".md"),
+        role=request.role,
         prompt=prompt,
-        access="write" if order.tries_things else "read",
+        access="write" if request.tries_things else "read",
         protected=EVERYTHING,
         faults=lambda raw: [*templates.faults(tidied(raw).document, template), *faults(tidied(raw))],
     )

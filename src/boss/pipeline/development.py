@@ -16,10 +16,10 @@ from boss.epic.cluster.extra import dispatcher_for
 from boss.epic.loop import run_epic
 from boss.epic.summary import EpicResult
 from boss.errors import Blocked
-from boss.pipeline import browser, extensions, launching, scope, splitting
+from boss.pipeline import browser, launching, plugin_steps, scope, story_list
 from boss.pipeline.answers import Bug, Developer
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
-from boss.pipeline.splitting import REPAIR
+from boss.pipeline.story_list import REPAIR
 from boss.runs.run import Run
 from boss.state.journal import Key
 
@@ -42,14 +42,14 @@ class NeedsPlan(Blocked):
     """The builder of what looked like a small change says that it is not one."""
 
 
-async def develop(feature: Feature, this_round: Run, repair: Repair | None) -> EpicResult:
+async def build_stories(feature: Feature, this_round: Run, repair: Repair | None) -> EpicResult:
     """Build every story that is not done. Stories keep the feature's own scope in every round."""
 
     async def name_repair() -> str:
-        taken = {story.id for story in splitting.listed(feature)}
+        taken = {story.id for story in story_list.listed(feature)}
         return next(name for n in itertools.count(1) if (name := f"{REPAIR}{n}") not in taken)
 
-    await this_round.once("stories", lambda: splitting.ensure_stories(feature))
+    await this_round.once("stories", lambda: story_list.ensure_stories(feature))
     only = None
     if repair:
         story_id = await this_round.step("repair/id", str, name_repair)
@@ -66,7 +66,7 @@ async def _build(feature: Feature, only: str | None) -> EpicResult:
         feature.run, feature.folder, jobs=jobs, only=only, assign=assign, dispatch=dispatch
     )
     if any(
-        story.id == splitting.CHANGE_ID and _NEEDS_PLAN in story.needs.lower() for story in result.stories
+        story.id == story_list.CHANGE_ID and _NEEDS_PLAN in story.needs.lower() for story in result.stories
     ):
         raise NeedsPlan(result.stories[0].needs)
     if not result.done:
@@ -75,7 +75,7 @@ async def _build(feature: Feature, only: str | None) -> EpicResult:
 
 
 async def _add_repair(feature: Feature, story_id: str, repair: Repair) -> None:
-    known = splitting.listed(feature)
+    known = story_list.listed(feature)
     feature.run.journal.put(_TO_MEND + story_id, repair.bugs)
     if all(story.id != story_id for story in known):
         story = Story(story_id, feature.words["repair"], repair.instructions, repair.role, depends_on=[])
@@ -106,18 +106,20 @@ def _assign(feature: Feature, story: Story) -> Assignment:
         gates_follow=True,
         prove=not story.id.startswith(REPAIR),  # tests that only add coverage pass before the change too
     )
-    return (_to_one if feature.process.developers == "one" else _by_role)(feature, story, assignment)
+    return (_for_one_developer if feature.process.developers == "one" else _by_role)(
+        feature, story, assignment
+    )
 
 
-def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignment:
+def _for_one_developer(feature: Feature, story: Story, assignment: Assignment) -> Assignment:
     journal, is_repair = feature.run.journal, story.id.startswith(REPAIR)
-    built = splitting.without_repairs(feature)
+    built = story_list.without_repairs(feature)
     builder = progress.last_round(journal, built[0].id) if is_repair and len(built) == 1 else None
     context = feature.prompt(
         "mend" if is_repair else "change" if feature.process.planning == "none" else "build",
-        documents=feature.written([*PLAN_DOCUMENTS, *extensions.artifacts(feature, 2)]),
+        documents=feature.written([*PLAN_DOCUMENTS, *plugin_steps.artifacts(feature, 2)]),
         has_others=len(built) > 1,
-        proposal=launching.proposed(feature),
+        deploy_plan=launching.proposed(feature),
         browser="" if feature.request.cluster else browser.command(),
     )
     bugs = journal.get(_TO_MEND + story.id) or []
@@ -129,7 +131,7 @@ def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignmen
         route="oneshot",
         auto_review="quick" if is_reviewed else "none",
         removed_tests=[*scope.load(feature).removed_tests, *feature.obsolete_tests()],
-        product=_product(feature) if story.id == splitting.CHANGE_ID and feature.has("prd.md") else None,
+        product=_product(feature) if story.id == story_list.CHANGE_ID and feature.has("prd.md") else None,
         findings={bug.id: bug.severity != "low" for bug in bugs},
         continues=f"{builder.scope}implement" if builder else "",
     )
@@ -137,7 +139,7 @@ def _to_one(feature: Feature, story: Story, assignment: Assignment) -> Assignmen
 
 def _product(feature: Feature) -> Product:
     bugs = [bug.id for bug in feature.known_bugs()]
-    return Product(feature.written(PLAN_DOCUMENTS), feature.words["later"], feature.standing(), bugs)
+    return Product(feature.written(PLAN_DOCUMENTS), feature.words["later"], feature.proved_criteria(), bugs)
 
 
 def _by_role(feature: Feature, story: Story, assignment: Assignment) -> Assignment:
@@ -145,7 +147,7 @@ def _by_role(feature: Feature, story: Story, assignment: Assignment) -> Assignme
     roles = (
         developers if story.role == "both" else [story.role if story.role in developers else developers[0]]
     )
-    reading = [name for name in splitting.PLAN if name != "ui-spec.md" or "frontend" in roles]
+    reading = [name for name in story_list.PLAN if name != "ui-spec.md" or "frontend" in roles]
     lenses = []
     if "qa" in feature.pack.roles:
         check = feature.prompt(
@@ -155,6 +157,6 @@ def _by_role(feature: Feature, story: Story, assignment: Assignment) -> Assignme
     return msgspec.structs.replace(
         assignment,
         implementers=[RoleBrief(role, feature.role_prompt(role)) for role in roles],
-        context=feature.prompt("story-context", [*reading, "tasks.md", *extensions.artifacts(feature, 2)]),
+        context=feature.prompt("story-context", [*reading, "tasks.md", *plugin_steps.artifacts(feature, 2)]),
         extra_lenses=lenses,
     )

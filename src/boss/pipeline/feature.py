@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from boss.deploy import apps
 from boss.documents import criteria, frontmatter, sections
 from boss.documents.placeholders import is_written
 from boss.documents.templates import render
@@ -20,7 +21,7 @@ from boss.state.journal import Key
 from boss.state.records import CriterionRecord, lapsed_tests
 from boss.system.files import read_text, write_atomic
 
-STANDING = Key("standing", list[CriterionRecord])
+PROVED_CRITERIA = Key("standing", list[CriterionRecord])
 BUGS = Key("bugs", list[Bug])
 REMOVED = Key("removed-tests", list[str])
 PLAN_DOCUMENTS = ["prd.md", "architecture.md", "ui-spec.md"]
@@ -50,6 +51,10 @@ class Feature:
         return dict(_WORDS[self.request.language])
 
     @property
+    def app(self) -> apps.App:
+        return apps.named(self.run.directory.root, self.run.config.deploy.app)
+
+    @property
     def resume_command(self) -> str:
         return self.run.record.resume_command
 
@@ -74,18 +79,18 @@ class Feature:
     def criteria(self) -> dict[str, str]:
         return criteria.read(self.read("prd.md")[1]) if self.has("prd.md") else {}
 
-    def standing(self) -> list[CriterionRecord]:
+    def proved_criteria(self) -> list[CriterionRecord]:
         """The criteria that were proved when the product was last delivered, before this change."""
-        return self.run.journal.get(STANDING) or []
+        return self.run.journal.get(PROVED_CRITERIA) or []
 
     def obsolete_tests(self) -> list[str]:
         """Those of replaced criteria, and those that a change removed which was never delivered."""
         removed = self.run.journal.get(REMOVED) or []
-        return [*lapsed_tests(self.standing(), self.criteria()), *removed]
+        return [*lapsed_tests(self.proved_criteria(), self.criteria()), *removed]
 
     def new_criteria(self) -> dict[str, str]:
         """Those that this run's stories owe."""
-        proved = {row.id: row.text for row in self.standing()}
+        proved = {row.id: row.text for row in self.proved_criteria()}
         return {name: text for name, text in self.criteria().items() if proved.get(name) != text}
 
     def known_bugs(self) -> list[Bug]:
@@ -117,7 +122,7 @@ class Feature:
         """The start of an artifact that no role wrote."""
         return f"# {title}\n\n## {self.words['summary']}\n\n{self.words['no_author']}"
 
-    def facts(self, name: str, **values: object) -> str:
+    def render_section(self, name: str, **values: object) -> str:
         """A part of an artifact that Boss writes itself."""
         return render("boss.pipeline", f"facts/{name}.md", w=self.words, **values)
 

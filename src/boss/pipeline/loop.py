@@ -1,125 +1,132 @@
-"""plan -> build -> try -> mend -> release -> hand over"""
+"""The pipeline: plan -> build -> try -> mend -> release -> hand over."""
 
 import itertools
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from boss.epic.summary import EpicResult
 from boss.pipeline import (
+    code_changes,
+    delivered_product,
     development,
-    extensions,
-    handing_over,
     launching,
     mending,
     packs,
+    planning,
+    plugin_steps,
     process,
-    product,
-    quality,
-    settling,
-    tracking,
-    trying,
-    workspace,
+    qa,
+    quality_gates,
+    release,
+    repository,
+    stage_status,
 )
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.development import NeedsPlan, Repair
 from boss.pipeline.feature import Feature
-from boss.pipeline.quality import Findings
+from boss.pipeline.hand_over import hand_over
+from boss.pipeline.quality_gates import QaResults
 from boss.pipeline.request import FeatureRequest
 from boss.runs.run import Run
 from boss.state.delivery import Delivery
 from boss.state.records import Outcome
 
 
+@dataclass
+class _State:
+    """What one step hands to the next, and one round to the next."""
+
+    repairs_left: int
+    repair: Repair | None = None
+    built: EpicResult = field(default_factory=lambda: EpicResult([], {}, []))
+    results: QaResults | None = None
+    deploy_plan: DeployPlan | None = None
+    delivery: Delivery | None = None
+
+
 async def execute(run: Run) -> Outcome:
-    feature = await _open(run)
+    feature = await _load_feature(run)
     if not run.has_done("needs-plan"):
         try:
-            return await _course(feature)
-        except NeedsPlan:
+            return await _run_stages(feature)
+        except NeedsPlan:  # a small change is built with no plan, unless its developer asks for one
             run.mark_done("needs-plan")
-    return await _course(await settling.start_again(feature))
+    return await _run_stages(await planning.start_again(feature))
 
 
-async def _course(feature: Feature) -> Outcome:
-    feature = await settling.plan(feature)
-    delivery = await _build_until_released(feature)
-    handing_over.save(feature)
-    for number in (2, 3, 4):
-        tracking.skip(feature, number)
-    return Outcome("completed", url=delivery.url if delivery else None)
-
-
-async def _open(run: Run) -> Feature:
-    request = run.request(FeatureRequest)
-    base = await workspace.base_revision(run, request)
-    pack = packs.for_request(request, run.policy_root)
-    feature = Feature(
-        replace(run, config=pack.applied_to(run.config.for_app(request.app))),
-        request,
-        pack,
-        base,
-        process.FULL,
-    )
-    await run.once("reset", lambda: tracking.reset(feature))
-    await run.once("browser", lambda: quality.warn_of_no_browser(feature))
-    await feature.take_edits()
-    await workspace.commit_accepted_policy(run)
-    if request.is_change:
-        await product.take_over(feature)
-    return await settling.with_process(feature, "first-process")
-
-
-async def _build_until_released(feature: Feature) -> Delivery | None:
-    """Stages 3 and 4. Each round after the first begins by mending what the one before it found."""
-    stages, allowed = feature.pack.config.stages, feature.run.config.pipeline.repair_rounds
-    built, findings = EpicResult([], {}, []), None
-    repair: Repair | None = None
+async def _run_stages(feature: Feature) -> Outcome:
+    feature = await planning.plan(feature)
+    state = _State(repairs_left=feature.run.config.pipeline.repair_rounds)
     for number in itertools.count(1):
-        this = feature.within(f"release-{number}")
-        if 3 in stages and (repair or (number == 1 and feature.request.continue_from <= 3)):
-            built = await _build(feature, this, repair)
-        repair = mending.needed(this, await extensions.gates_after(this, 3)) if 3 in stages else None
-        if repair is None:
-            if 4 not in stages:
-                return None
-            async with tracking.stage(this, 4) as attempt:
-                judged_code = await this.run.step("code", str, lambda: workspace.code_state(feature.run))
-                findings, proposal = await _try(this, built, findings)
-                repair = mending.needed(this, findings.report, findings.open_bugs, may_ship=allowed <= 0)
-                repair = repair or await mending.before_release(this, judged_code)
-                if repair is None:
-                    released = await mending.release_or_repair(this, findings, proposal)
-                    if not isinstance(released, Repair):
-                        return released
-                    repair = released
-                attempt.failure = repair.reason
-        repair = repair if repair.instructions else None
-        if repair and not repair.by_person and (allowed := allowed - 1) < 0:
-            repair = await mending.after_giving_up(this, repair)
-    raise AssertionError("unreachable")
+        this_round = feature.within(f"release-{number}")
+        problem = await _build(feature, this_round, state, is_first_round=number == 1)
+        if not problem and 4 in feature.pack.config.stages:
+            async with stage_status.stage(this_round, 4) as attempt:
+                problem = await _try(this_round, state) or await _release(this_round, state)
+                attempt.failure = problem.reason if problem else ""
+        if not problem:
+            break
+        await _mend_next_round(this_round, state, problem)
+    return hand_over(feature, state.delivery)
 
 
-async def _build(feature: Feature, this_round: Feature, repair: Repair | None) -> EpicResult:
-    async with tracking.stage(this_round, 3):
-        built = await development.develop(feature, this_round.run, repair)
-        await extensions.add_artifacts(this_round, 3)
-    return built
+async def _load_feature(run: Run) -> Feature:
+    request = run.request(FeatureRequest)
+    base = await repository.base_revision(run, request)
+    pack = packs.for_request(request, run.policy_root)
+    config = pack.applied_to(run.config.for_app(request.app))
+    feature = Feature(replace(run, config=config), request, pack, base, process.FULL)
+    await run.once("reset", lambda: stage_status.reset(feature))
+    await run.once("browser", lambda: quality_gates.warn_of_no_browser(feature))
+    await feature.take_edits()
+    await repository.commit_accepted_policy(run)
+    if request.is_change:
+        await delivered_product.prepare_change(feature)
+    return await planning.choose_process(feature, "first-process")
 
 
-async def _try(
-    feature: Feature, built: EpicResult, earlier: Findings | None
-) -> tuple[Findings, DeployPlan | None]:
-    """All that Boss, QA and the reviewer can find is found in one round, so that one call mends it."""
+async def _build(
+    feature: Feature, this_round: Feature, state: _State, *, is_first_round: bool
+) -> Repair | None:
+    """Stage 3: the stories in the first round, and a repair in each later one."""
+    if 3 not in feature.pack.config.stages:
+        return None
+    if state.repair or (is_first_round and feature.request.continue_from <= 3):
+        async with stage_status.stage(this_round, 3):
+            state.built = await development.build_stories(feature, this_round.run, state.repair)
+            await plugin_steps.add_artifacts(this_round, 3)
+    return mending.repair_for(this_round, await plugin_steps.gates_after(this_round, 3))
 
-    async def look() -> Findings:
-        return await quality.first_look(feature, built, earlier, development.resolutions(feature, built))
 
-    findings = await feature.run.step("first-look", Findings, look, "checking the whole product")
-    proposal, start = await launching.plan(feature, findings.report)
-    findings = await trying.try_product(feature, findings, proposal, starts=not (start and start.blocks))
-    await extensions.add_artifacts(feature, 4)
-    await tracking.fire(feature, "pre-gate", 4)
-    findings = await quality.judge(feature, findings)
-    if proposal and start:
-        findings = await launching.judge(feature, findings, proposal, start)
-    await tracking.fire(feature, "post-gate", 4)
-    return findings, proposal if start else None
+async def _try(feature: Feature, state: _State) -> Repair | None:
+    """The gates, QA and the reviewer all report in one round, so that one call mends all that they find."""
+    checked_code = await feature.run.step("code", str, lambda: code_changes.code_tree(feature.run))
+    results = await quality_gates.run_before_qa(feature, state.built, state.results)
+    deploy_plan, start = await launching.plan_and_try(feature, results.report)
+    results = await qa.test_and_review(feature, results, deploy_plan, starts=not (start and start.blocks))
+    await plugin_steps.add_artifacts(feature, 4)
+    await stage_status.run_plugin_hooks(feature, "pre-gate", 4)
+    results = await quality_gates.run_after_qa(feature, results)
+    if deploy_plan and start:
+        results = await launching.run_gate2(feature, results, deploy_plan, start)
+    await stage_status.run_plugin_hooks(feature, "post-gate", 4)
+    state.results, state.deploy_plan = results, deploy_plan if start else None
+    repair = mending.repair_for(feature, results.report, results.open_bugs, may_ship=state.repairs_left <= 0)
+    return repair or await mending.before_release(feature, checked_code)
+
+
+async def _mend_next_round(feature: Feature, state: _State, problem: Repair) -> None:
+    """With no instructions, the next round only checks again. A person's request uses up no round."""
+    state.repair = problem if problem.instructions else None
+    if state.repair and not problem.by_person:
+        state.repairs_left -= 1
+        if state.repairs_left < 0:
+            state.repair = await mending.stop_at_limit(feature, problem)
+
+
+async def _release(feature: Feature, state: _State) -> Repair | None:
+    assert state.results
+    released = await release.release_or_repair(feature, state.results, state.deploy_plan)
+    if isinstance(released, Repair):
+        return released
+    state.delivery = released
+    return None

@@ -6,20 +6,16 @@ from msgspec.structs import replace
 
 from boss.builder import followup
 from boss.deploy import launch
-from boss.deploy.releases import FailedOnData
-from boss.errors import Failed
 from boss.gates.results import Gate, GateReport
-from boss.pipeline import launching, tracking, workspace
-from boss.pipeline.answers import Bug, DeployPlan
+from boss.pipeline import code_changes, stage_status
+from boss.pipeline.answers import Bug
 from boss.pipeline.development import Repair
 from boss.pipeline.feature import Feature
-from boss.pipeline.quality import Findings
 from boss.runs import budgets
 from boss.state import feedback
-from boss.state.delivery import Delivery
 
 
-def needed(
+def repair_for(
     feature: Feature, report: GateReport, bugs: Sequence[Bug] = (), *, may_ship: bool = False
 ) -> Repair | None:
     """A failed check or a medium bug calls for a round, which takes the low bugs too.
@@ -40,14 +36,14 @@ def needed(
 async def before_release(feature: Feature, judged_code: str) -> Repair | None:
     """The person may send the release back, or may have changed the code meanwhile."""
     if feature.request.confirms == "interactive":
-        comment, _ = await tracking.confirm(feature, "release", "The release", ["qa-report.md"])
+        comment, _ = await stage_status.ask_for_approval(feature, "release", "The release", ["qa-report.md"])
         if comment:
             return Repair(
                 "The user sent the release back.", f"The user asks for this: {comment}", by_person=True
             )
     if repair := await _for_feedback(feature):
         return repair
-    if await workspace.has_changed(feature.run, judged_code):
+    if await code_changes.has_changed(feature.run, judged_code):
         return Repair("The code changed after it was judged, so it is judged again.", "")
     return None
 
@@ -71,32 +67,13 @@ async def _for_feedback(feature: Feature) -> Repair | None:
     )
 
 
-async def release_or_repair(
-    feature: Feature, findings: Findings, proposal: DeployPlan | None
-) -> Delivery | Repair | None:
-    """A fault that only real data shows is mended on a person's word, since its error may quote that data."""
-    run = feature.run
-    if not run.has_done("unfit"):
-        try:
-            return await launching.release(feature, findings, proposal)
-        except FailedOnData as failure:
-            fix = f"`{feature.resume_command}` tries again, and then gives that error to the developer."
-            said = f"{failure.message}\n{run.halt('unfit', Failed(failure.message, fix))}".strip()
-
-    async def record() -> Repair:
-        text = feature.prompt("repair", evidence=said, bugs=[])
-        return Repair("The release failed on a copy of the data.", text, by_person=True)
-
-    return await run.step("unfit", Repair, record)
-
-
-async def after_giving_up(feature: Feature, repair: Repair) -> Repair | None:
+async def stop_at_limit(feature: Feature, repair: Repair) -> Repair | None:
     """Halt. On resume, code that a person has changed meanwhile is judged before any more is spent on it."""
-    before = await feature.run.step("code-at-halt", str, lambda: workspace.code_state(feature.run))
-    comment = tracking.give_up(feature, repair.reason)
+    before = await feature.run.step("code-at-halt", str, lambda: code_changes.code_tree(feature.run))
+    comment = stage_status.wait_at_limit(feature, repair.reason)
 
     async def mended_by_hand() -> bool:
-        return await workspace.code_state(feature.run) != before
+        return await code_changes.code_tree(feature.run) != before
 
     if comment:
         return replace(repair, instructions=f"{repair.instructions}\nThe user says: {comment}")

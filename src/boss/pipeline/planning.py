@@ -1,82 +1,155 @@
-"""Stage 1: the PRD, then the architecture and the UI specification side by side."""
+"""Stages 1 and 2: a plan that the tech lead and the user accept, and the process that fits it."""
 
-import asyncio
-from collections.abc import Sequence
+import itertools
+import shutil
+from dataclasses import replace
 
-from boss.documents import criteria
-from boss.pipeline import contrast, scope
-from boss.pipeline.answers import Document, Objection, Prd, Scoped, UiSpec
-from boss.pipeline.authoring import DocumentRequest, author
+from boss.documents import specs
+from boss.documents.spec_edits import shortened
+from boss.pipeline import (
+    plan_by_role,
+    plan_in_one_call,
+    plugin_steps,
+    process,
+    scope,
+    stage_status,
+    story_list,
+    tech_review,
+)
+from boss.pipeline.answers import Objection
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
+from boss.pipeline.process import Process
+from boss.runs import budgets
+from boss.state.checkpoints import Outline
+
+_AMEND = (
+    "The product is delivered, and the request is a change to it. The documents must describe the whole "
+    "product as it will be. Reword or drop only the criteria that the request replaces, and copy the others "
+    "to the letter."
+)
+_DRAFT = {"none": story_list.write_change, "shared": plan_in_one_call.draft, "separate": plan_by_role.draft}
 
 
-async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
-    """Write every document; or, given objections, those that they name and those that rest on them."""
-    feedback = {name: [o.reason for o in objections if o.artifact == name] for name in PLAN_DOCUMENTS}
-    if not objections or feedback["prd.md"]:
-        await _write_prd(feature, feedback["prd.md"])
-        for name in PLAN_DOCUMENTS[1:] if objections else ():
-            feedback[name].append("The PRD was revised for these reasons:\n" + "\n".join(feedback["prd.md"]))
+async def plan(feature: Feature) -> Feature:
+    """The feature, with the process that its stories get."""
+    if feature.request.continue_from <= 2:
+        await _plan_until_accepted(feature)
+    await _size_budget(feature)
+    return await choose_process(feature, "process")
 
-    async def has_ui() -> bool:
-        return feature.has("prd.md") and bool(feature.read("prd.md")[0].get("has_ui", True))
 
-    wanted = {name for name in PLAN_DOCUMENTS if not objections or feedback[name]}
-    with_ui = "ui-designer" in feature.pack.roles and await feature.run.step("has-ui", bool, has_ui)
-    architecture, ui_spec = await asyncio.gather(
-        _architecture(feature, feedback, "architecture.md" in wanted and "architect" in feature.pack.roles),
-        _ui_spec(feature, feedback, "ui-spec.md" in wanted and with_ui),
-        return_exceptions=True,  # one role's failure must not cut short the other's paid call
+async def choose_process(feature: Feature, step: str) -> Feature:
+    """Choose by what is known of the work so far."""
+
+    async def choose() -> Process:
+        return _process_for_work(feature)
+
+    return replace(feature, process=await feature.run.step(step, Process, choose))
+
+
+def _process_for_work(feature: Feature) -> Process:
+    request, listed = feature.request, story_list.without_repairs(feature)
+    is_planned = listed if request.is_change else feature.has("prd.md") or feature.has("tasks.md")
+    if is_planned or request.continue_from > 1:
+        is_change = [story.id for story in listed] == [story_list.CHANGE_ID]
+    else:
+        is_short = len(request.requirement.encode()) <= process.MOST_CHANGE_BYTES
+        is_change = is_short and feature.base is not None and 3 in feature.pack.config.stages
+    return process.choose(request, is_change=is_change, stories=len(listed))
+
+
+async def _size_budget(feature: Feature) -> None:
+    async def size() -> None:
+        count = len(story_list.without_repairs(feature)) or 1
+        budgets.allow(feature.run, _process_for_work(feature).expected_calls(count))
+
+    await feature.run.once("size", size)
+
+
+async def start_again(feature: Feature) -> Feature:
+    """With a plan, after the builder found the change too large to make without one."""
+    again = replace(feature.within("planned"), process=process.ONE_STORY)
+
+    async def clear() -> None:
+        shutil.rmtree(feature.path(specs.STORIES_FOLDER), ignore_errors=True)
+        await feature.commit("plan the change first")
+        await stage_status.reset(feature)
+        feature.run.log("note", "This is more than a small change, so it is planned first")
+
+    await again.run.once("reset", clear)
+    return again
+
+
+async def _plan_until_accepted(feature: Feature) -> None:
+    # Documents that the run did not write are rewritten only on a person's word.
+    allowed = feature.run.config.pipeline.review_rounds if feature.request.continue_from == 1 else 0
+    is_amended = feature.request.is_change and feature.process.planning != "none" and feature.has("prd.md")
+    objections = [Objection("prd.md", _AMEND)] if is_amended else []
+    for number in itertools.count(1):
+        this = feature.within(f"plan-{number}")
+        objections, by_person = await _one_pass(this, objections)
+        if not objections:
+            return
+        if not by_person and (allowed := allowed - 1) < 0:
+            reasons = "\n".join(f"- {each.artifact}: {each.reason}" for each in objections)
+            if comment := stage_status.wait_at_limit(this, f"The plan was rejected:\n{reasons}"):
+                objections = [*objections, *_from_user(comment)]
+
+
+async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list[Objection], bool]:
+    """Returns what must change, and whether it is the user who says so."""
+    is_planned = feature.process.planning != "none"
+    if objections or feature.request.continue_from == 1:
+        async with stage_status.stage(feature, 1):
+            await _DRAFT[feature.process.planning](feature, objections)
+            await plugin_steps.add_artifacts(feature, 1)
+        if refused := await _plugin_objections(feature, 1):
+            return refused, False
+        if is_planned and feature.request.confirms == "interactive":
+            comment, _ = await stage_status.ask_for_approval(feature, "design", "The design", PLAN_DOCUMENTS)
+            if comment:
+                return _from_user(comment), True
+    if 2 in feature.pack.config.stages:
+        async with stage_status.stage(feature, 2) as attempt:
+            if is_planned:
+                if rejected := await tech_review.objections(feature):
+                    attempt.failure = "The tech lead rejected the plan."
+                    return rejected, False
+                await story_list.split(feature)
+            await plugin_steps.add_artifacts(feature, 2)
+        if refused := await _plugin_objections(feature, 2):
+            return refused, False
+    else:
+        stage_status.skip(feature, 2)
+        if is_planned:
+            await story_list.split(feature)
+    return ([] if feature.request.confirms == "off" else await _ask_user(feature)), True
+
+
+async def _ask_user(feature: Feature) -> list[Objection]:
+    await _size_budget(feature)
+    planned = scope.load(feature)
+    titles = [shortened(story.title, 200) for story in story_list.without_repairs(feature)]
+    comment, answered = await stage_status.ask_for_approval(
+        feature,
+        "plan",
+        "The plan",
+        ["SPEC.md"] if feature.process.planning == "none" else [*story_list.PLAN, "tasks.md"],
+        questions=planned.questions,
+        outline=Outline(planned.will_build or titles, planned.left_out),
     )
-    if isinstance(architecture, BaseException):
-        raise architecture
-    if isinstance(ui_spec, BaseException):
-        raise ui_spec
-
-    async def save() -> None:
-        if architecture:
-            feature.save("architecture.md", 1, architecture.document, {"role": "architect"})
-        if ui_spec:
-            pairs = [(pair, contrast.ratio(pair.text, pair.background)) for pair in ui_spec.color_pairs]
-            body = f"{ui_spec.document}\n\n{feature.facts('contrast', pairs=pairs)}"
-            feature.save("ui-spec.md", 1, body, {"role": "ui-designer"})
-        await feature.commit("add the design")
-
-    await feature.run.once("design/save", save)
+    if comment:
+        said = [f"{each.text} {each.answer}" for each in answered if each.is_changed]
+        return _from_user("\n".join([comment, *said]))
+    if answered:
+        await tech_review.apply_answers(feature.within("answers"), answered)
+    return []
 
 
-async def _write_prd(feature: Feature, feedback: Sequence[str]) -> None:
-    order = DocumentRequest("pm", "prd.md", job=feature.prompt("_scope"), feedback=feedback)
-    prd = await author(feature, order, Prd, lambda answer: criteria.faults(answer.document))
-
-    async def save() -> None:
-        save_prd(feature, prd.document, prd)
-        await feature.commit("add the PRD")
-
-    await feature.run.once("prd/save", save)
+def _from_user(comment: str) -> list[Objection]:
+    return [Objection("prd.md", f"The user says: {comment}")]
 
 
-def save_prd(feature: Feature, document: str, answer: Scoped) -> None:
-    front = {"role": "pm", "title": answer.title, "name": answer.name, "has_ui": answer.has_ui}
-    first = feature.read("prd.md")[0] if feature.request.is_change and feature.has("prd.md") else {}
-    requirement = first.get("requirement", feature.request.requirement)
-    feature.save("prd.md", 1, document, front | {"requirement": requirement})
-    scope.save(feature, scope.of(answer))
-
-
-async def _architecture(feature: Feature, feedback: dict[str, list[str]], wanted: bool) -> Document | None:
-    order = DocumentRequest("architect", "architecture.md", ["prd.md"], feedback=feedback["architecture.md"])
-    return await author(feature, order, Document) if wanted else None
-
-
-async def _ui_spec(feature: Feature, feedback: dict[str, list[str]], wanted: bool) -> UiSpec | None:
-    order = DocumentRequest("ui-designer", "ui-spec.md", ["prd.md"], feedback=feedback["ui-spec.md"])
-    return await author(feature, order, UiSpec, _low_contrast) if wanted else None
-
-
-def _low_contrast(answer: UiSpec) -> list[str]:
-    return [
-        f"{pair.use}: {pair.text} on {pair.background} has a contrast of {ratio:.2f}:1, below 4.5:1."
-        for pair in answer.color_pairs
-        if (ratio := contrast.ratio(pair.text, pair.background)) < contrast.MINIMUM
-    ]
+async def _plugin_objections(feature: Feature, stage: int) -> list[Objection]:
+    report = await plugin_steps.gates_after(feature, stage)
+    return [] if report.passed else [Objection("prd.md", f"A gate refused the plan:\n{report.evidence()}")]

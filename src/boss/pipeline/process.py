@@ -37,8 +37,8 @@ CHANGE = Process(
     calls=0,
     calls_per_story=3,
 )
-SITTING = Process(
-    name="sitting",
+ONE_STORY = Process(
+    name="one story",
     planning="shared",
     developers="one",
     code_review="beside QA",
@@ -46,8 +46,8 @@ SITTING = Process(
     calls=6,
     calls_per_story=1,
 )
-STORIES = Process(
-    name="stories",
+SEVERAL_STORIES = Process(
+    name="several stories",
     planning="shared",
     developers="one",
     code_review="each story",
@@ -71,4 +71,4 @@ CORE = msgspec.structs.replace(FULL, name="core", calls=4)
 def choose(request: FeatureRequest, *, is_change: bool, stories: int) -> Process:
     if request.roles != "auto":
         return CORE if request.roles == "core" else FULL
-    return CHANGE if is_change else STORIES if stories > 1 else SITTING
+    return CHANGE if is_change else SEVERAL_STORIES if stories > 1 else ONE_STORY

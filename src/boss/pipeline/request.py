@@ -9,13 +9,14 @@ from boss.epic.requests import Cluster
 
 Language = Literal["en", "zh"]
 HitlLevel = Literal["auto", "interactive", "off"]
+Roles = Literal["auto", "full", "core"]
 MAX_REQUIREMENT_BYTES = 100_000
 
 
 class FeatureRequest(msgspec.Struct, frozen=True):
     requirement: str
     pack: str = "default"
-    roles: Literal["auto", "full", "core"] = "full"
+    roles: Roles = "full"
     """The command line's default is auto. This one is for a stored request that names none."""
     skip_ui: bool = False
     skip_deploy: bool = False

@@ -52,5 +52,5 @@ def save(feature: Feature, scope: Scope) -> None:
         lines = body.split("\n")
         body = "\n".join(lines[: old.start] + lines[old.end :])
     if scope.left_out or scope.assumptions or scope.questions or scope.first_steps:
-        body = f"{body.rstrip()}\n\n{feature.facts('scope', scope=scope)}"
+        body = f"{body.rstrip()}\n\n{feature.render_section('scope', scope=scope)}"
     feature.save("prd.md", 1, body, front)

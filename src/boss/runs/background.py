@@ -17,7 +17,7 @@ _START_S = 60
 
 
 def resume_in_background(run_dir: RunDirectory) -> None:
-    """Carry on with the place's run in a process of its own. Returns once that has taken over."""
+    """Carry on with the run in a process of its own. Returns once that has taken over."""
     log = run_dir.meta / "background.log"
     command = [sys.executable, "-P", "-m", "boss", "resume", "--carry-on", f"{run_dir.kind}:{run_dir.name}"]
     with lock.exclusive(run_dir.starting_lock_file, what=run_dir.name):

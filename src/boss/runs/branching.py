@@ -62,7 +62,7 @@ async def choose(
     """Try the hooks, and settle where the run that is about to begin lands. A refusal changes nothing.
 
     `inputs` are the paths whose uncommitted changes a branch of its own takes along. `is_continued`: it is
-    the place's last run that goes on.
+    the directory's last run that goes on.
     """
     person, home = Git(run_dir.root), worktrees.home_for(run_dir.root, agent)
     theirs = await person.position()

@@ -39,7 +39,7 @@ UNFINISHED: tuple[RunStatus, ...] = ("running", "paused", "interrupted")
 
 @contextlib.contextmanager
 def locked(run_dir: RunDirectory) -> Iterator[Journal]:
-    """The journal of a place in which no other run is going on."""
+    """The journal of a directory in which no other run is going on."""
     with (
         contextlib.closing(run_dir.journal()) as journal,
         lock.exclusive(run_dir.lock_file, what=run_dir.name),
@@ -77,7 +77,7 @@ def begin(
 
 
 def read_record(run_dir: RunDirectory) -> RunRecord | None:
-    """The place's latest run. One whose process was killed reads as interrupted."""
+    """The directory's latest run. One whose process was killed reads as interrupted."""
     if not run_dir.exists():
         return None
     alive = run_dir.running_process() is not None
@@ -88,16 +88,16 @@ def read_record(run_dir: RunDirectory) -> RunRecord | None:
     return record
 
 
-async def carry_out(run_dir: RunDirectory, loop: Loop, approver: Approver | None = None) -> Outcome:
-    """Run or resume the place's request. Cancelling this call interrupts the run."""
+async def start_or_resume(run_dir: RunDirectory, loop: Loop, approver: Approver | None = None) -> Outcome:
+    """Run the request that `begin` recorded, from where it stopped. Cancelling this interrupts the run."""
     with locked(run_dir) as journal:
-        course = _after_checkup(loop)
+        this_time = _after_checkup(loop)
         async with kept_awake():
             while True:
                 try:
-                    return await _carry_out(run_dir, journal, course, approver)
+                    return await _run_and_record(run_dir, journal, this_time, approver)
                 except renaming.Rename as wanted:
-                    run_dir, course = renaming.rename(run_dir, journal, wanted.name), loop
+                    run_dir, this_time = renaming.rename(run_dir, journal, wanted.name), loop
 
 
 def _after_checkup(loop: Loop) -> Loop:
@@ -108,7 +108,7 @@ def _after_checkup(loop: Loop) -> Loop:
     return checked
 
 
-async def _carry_out(
+async def _run_and_record(
     run_dir: RunDirectory, journal: Journal, loop: Loop, approver: Approver | None
 ) -> Outcome:
     scope = digest(str(run_dir.meta))

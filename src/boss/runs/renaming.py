@@ -34,7 +34,7 @@ def propose(run: Run, name: str) -> None:
 
 
 def rename(run_dir: RunDirectory, journal: Journal, wanted: str) -> RunDirectory:
-    """The place keeps its name if `wanted` is unusable, or if it has files that may mention it."""
+    """The feature keeps its name if `wanted` is unusable, or if it has files that may mention it."""
     with run_dirs.names_held(run_dir.root, exclusively=True):
         renamed = RunDirectory(run_dir.root, "feature", _free_name(run_dir, wanted))
         _record(journal, renamed.name)

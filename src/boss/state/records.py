@@ -35,7 +35,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     agent: str
     record_to: str | None
     attempt: int
-    """Goes up when a command starts afresh in a place whose last run had ended."""
+    """Goes up when a command starts afresh in a directory whose last run had ended."""
     started_at: float
     outcome: Outcome
     ended_at: float | None = None

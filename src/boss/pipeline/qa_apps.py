@@ -20,7 +20,7 @@ from boss.system.files import write_atomic
 
 
 @dataclass
-class Bench:
+class AppsForQa:
     folder: Path
     """Temporary. It has `screenshots`, and `empty` and `sample` for the two copies' data, or `package`."""
     launch: Launch = field(default_factory=Launch)
@@ -33,46 +33,46 @@ class Bench:
 
 
 @contextlib.asynccontextmanager
-async def started(feature: Feature, proposal: DeployPlan | None) -> AsyncIterator[Bench]:
+async def started(feature: Feature, deploy_plan: DeployPlan | None) -> AsyncIterator[AppsForQa]:
     """As much as can be started. The screenshots that the block saves are kept for the report."""
     async with contextlib.AsyncExitStack() as stack:
         temporary = tempfile.TemporaryDirectory(prefix="boss-qa-", ignore_cleanup_errors=True)
-        bench = Bench(Path(stack.enter_context(temporary)))
+        apps = AppsForQa(Path(stack.enter_context(temporary)))
         for name in ("screenshots", "empty", "sample"):
-            (bench.folder / name).mkdir()
+            (apps.folder / name).mkdir()
         try:
-            if proposal:
-                await _start(feature, proposal, bench, stack)
+            if deploy_plan:
+                await _start(feature, deploy_plan, apps, stack)
         except LaunchFailed as failure:
-            bench.problem = failure.message
-        yield bench
-        _keep(bench.folder / "screenshots", handover.screenshots_folder(feature.run.journal))
+            apps.problem = failure.message
+        yield apps
+        _keep(apps.folder / "screenshots", handover.screenshots_folder(feature.run.journal))
 
 
 async def _start(
-    feature: Feature, proposal: DeployPlan, bench: Bench, stack: contextlib.AsyncExitStack
+    feature: Feature, deploy_plan: DeployPlan, apps: AppsForQa, stack: contextlib.AsyncExitStack
 ) -> None:
-    config, log = feature.run.config.deploy, bench.folder / "log"
-    chosen = bench.launch = launch.effective(proposal.launch, config)
+    config, log = feature.run.config.deploy, apps.folder / "log"
+    chosen = apps.launch = launch.effective(deploy_plan.launch, config)
     if chosen.target != "package" and not chosen.start:
         return
     copy = await stack.enter_async_context(app_checkout(feature.subject(), chosen))
     site = copy.site.environment
-    site = dataclasses.replace(site, writable=[*site.writable, bench.folder])
+    site = dataclasses.replace(site, writable=[*site.writable, apps.folder])
     if chosen.target == "package":
-        bench.packages, _ = await package.build_and_try(
-            Shell(site, config, log), chosen, bench.folder / "package"
+        apps.packages, _ = await package.build_and_try(
+            Shell(site, config, log), chosen, apps.folder / "package"
         )
         return
-    empty, sample = (copy.variables | {"DATA_DIR": str(bench.folder / name)} for name in ("empty", "sample"))
-    bench.empty_url = (
+    empty, sample = (copy.variables | {"DATA_DIR": str(apps.folder / name)} for name in ("empty", "sample"))
+    apps.empty_url = (
         await stack.enter_async_context(local.run_temporarily(site, chosen, config, empty))
     ).home_url
-    if command := config.sample_data or proposal.sample_data:
+    if command := config.sample_data or deploy_plan.sample_data:
         filled = await Shell(site, config, log, sample).run("sample_data", command)
-        bench.sign_in = filled.tail(1500)
+        apps.sign_in = filled.tail(1500)
         built = replace(chosen, build="")
-        bench.sample_url = (
+        apps.sample_url = (
             await stack.enter_async_context(local.run_temporarily(site, built, config, sample))
         ).home_url
 

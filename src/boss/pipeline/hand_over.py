@@ -1,12 +1,14 @@
 """What the owner is told at the end."""
 
 from boss.agents import recording
-from boss.pipeline import development, scope
+from boss.pipeline import development, scope, stage_status
 from boss.pipeline.feature import Feature
 from boss.state import handover
+from boss.state.delivery import Delivery
+from boss.state.records import Outcome
 
 
-def save(feature: Feature) -> None:
+def hand_over(feature: Feature, delivery: Delivery | None) -> Outcome:
     planned = scope.load(feature)
     defaults = [f"{each.text} → {each.default}" for each in planned.questions if not each.is_changed]
     bugs = [f"{bug.title} ({bug.severity})" for bug in feature.known_bugs() if bug.status == "open"]
@@ -15,6 +17,9 @@ def save(feature: Feature) -> None:
     told = handover.Handover(planned.first_steps, assumed, planned.left_out, bugs, _changes(feature))
     handover.save(feature.run.journal, told)
     recording.carry_screenshots(feature.run.record, feature.run.journal)
+    for number in (2, 3, 4):  # those that the pack leaves out
+        stage_status.skip(feature, number)
+    return Outcome("completed", url=delivery.url if delivery else None)
 
 
 def _changes(feature: Feature) -> list[str]:
@@ -22,5 +27,5 @@ def _changes(feature: Feature) -> list[str]:
     if not feature.request.is_change:
         return []
     now, gone = feature.criteria(), feature.words["no_longer"]
-    retired = [f"{gone} {row.text}" for row in feature.standing() if row.id not in now]
+    retired = [f"{gone} {row.text}" for row in feature.proved_criteria() if row.id not in now]
     return [*feature.new_criteria().values(), *retired] or [feature.run.record.title]

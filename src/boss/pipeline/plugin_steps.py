@@ -4,7 +4,7 @@ from boss.errors import SetupError
 from boss.gates import plugin_gates
 from boss.gates.results import GateReport
 from boss.gates.runner import run_gates
-from boss.pipeline import tracking
+from boss.pipeline import stage_status
 from boss.pipeline.answers import Document
 from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import Feature
@@ -20,12 +20,12 @@ def artifacts(feature: Feature, up_to_stage: int) -> list[str]:
 async def add_artifacts(feature: Feature, stage: int) -> None:
     for role in registry.roles_for(feature.run.policy_root, stage):
         reading = [*ARTIFACTS[:-1], *artifacts(feature, stage - 1)]
-        order = DocumentRequest(role.name, role.artifact, reading, role_prompt=role.prompt)
-        answer = await author(feature.within(f"stage-{stage}"), order, Document)
+        request = DocumentRequest(role.name, role.artifact, reading, role_prompt=role.prompt)
+        answer = await author(feature.within(f"stage-{stage}"), request, Document)
 
-        async def save(order: DocumentRequest = order, answer: Document = answer) -> None:
-            feature.save(order.artifact, stage, answer.document, {"role": order.role})
-            await feature.commit(f"add {order.artifact}")
+        async def save(request: DocumentRequest = request, answer: Document = answer) -> None:
+            feature.save(request.artifact, stage, answer.document, {"role": request.role})
+            await feature.commit(f"add {request.artifact}")
 
         await feature.run.once(f"stage-{stage}/{role.artifact}", save)
 
@@ -40,13 +40,13 @@ async def gates_after(feature: Feature, stage: int) -> GateReport:
 
     async def judge() -> GateReport:
         report = await run_gates(names, feature.subject())
-        tracking.record_gates(feature, stage, report)
+        stage_status.record_gates(feature, stage, report)
         require_available(feature, report)
         return report
 
-    await tracking.fire(feature, "pre-gate", stage)
+    await stage_status.run_plugin_hooks(feature, "pre-gate", stage)
     report = await feature.run.step(f"gates-{stage}", GateReport, judge)
-    await tracking.fire(feature, "post-gate", stage)
+    await stage_status.run_plugin_hooks(feature, "post-gate", stage)
     return report
 
 

@@ -14,17 +14,17 @@ from boss.epic.standing import read_standing
 from boss.errors import SetupError
 from boss.gates import receipt
 from boss.gates.results import GATES
-from boss.pipeline import development, launching, quality, scope, splitting
+from boss.pipeline import development, launching, quality_gates, scope, story_list
 from boss.pipeline.answers import Bug, Severity
-from boss.pipeline.feature import BUGS, REMOVED, STANDING, Feature
-from boss.pipeline.workspace import EARLIER
+from boss.pipeline.feature import BUGS, PROVED_CRITERIA, REMOVED, Feature
+from boss.pipeline.repository import EARLIER
 from boss.state import handover
 from boss.state.records import CRITERIA
 from boss.state.run_dirs import RunDirectory, feature_dir, feature_names
 from boss.system.files import write_atomic
 
 _QA_REPORT = "qa-report.md"
-_PLAN = (*splitting.PLAN, "tasks.md")
+_PLAN = (*story_list.PLAN, "tasks.md")
 _RECORDS = (specs.STORIES_FOLDER, stories.FILE_NAME, "SPEC.md", deferred.FILE_NAME)
 
 
@@ -54,7 +54,7 @@ def app_of(run_dir: RunDirectory) -> str:
     return app.name if app else ""
 
 
-async def take_over(feature: Feature) -> None:
+async def prepare_change(feature: Feature) -> None:
     """Carry what still holds into this run, and move the last run's stories out of its way."""
     run, delivered = feature.run, receipt.read(feature.run.directory)
     assert delivered is not None
@@ -66,7 +66,7 @@ async def take_over(feature: Feature) -> None:
         if delivered.launch and not is_own:
             launching.propose(feature, delivered.launch, delivered.sample_data)
         with run.journal.transaction():
-            run.journal.put(STANDING, [row for row in delivered.criteria if row.passed])
+            run.journal.put(PROVED_CRITERIA, [row for row in delivered.criteria if row.passed])
             run.journal.put(BUGS, _open_bugs(feature))
             run.journal.put(REMOVED, removed)
             progress.close_rounds(run.journal)
@@ -101,8 +101,8 @@ async def _move_records(feature: Feature, folder: str, before_plan: str) -> None
 
 async def _before_unbuilt_plan(feature: Feature) -> str:
     """Where the last change began, if it was planned and then given up. The documents go back to that."""
-    git, ids = feature.run.git, [story.id for story in splitting.listed(feature)]
-    is_planned = feature.run.journal.has(scope.KEY) or ids not in ([], [splitting.CHANGE_ID])
+    git, ids = feature.run.git, [story.id for story in story_list.listed(feature)]
+    is_planned = feature.run.journal.has(scope.KEY) or ids not in ([], [story_list.CHANGE_ID])
     if not is_planned or any(read_standing(git.root, feature.folder, id).status == "done" for id in ids):
         return ""
     began, delivered = [
@@ -131,5 +131,5 @@ def _open_bugs(feature: Feature) -> list[Bug]:
         bugs = [bug for bug in feature.known_bugs() if bug.status == "open"]
     for each in development.deferred(feature):
         severity: Severity = "low" if each.severity == "low" else "medium"
-        bugs.append(Bug(quality.next_review_id(bugs), each.summary, severity, "open", each.evidence))
+        bugs.append(Bug(quality_gates.next_review_id(bugs), each.summary, severity, "open", each.evidence))
     return bugs

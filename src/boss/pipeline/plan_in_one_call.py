@@ -8,7 +8,7 @@ from boss.deploy import launch
 from boss.documents import criteria, stories
 from boss.documents.stories import Story
 from boss.epic import schedule
-from boss.pipeline import launching, planning, splitting, templates
+from boss.pipeline import launching, plan_by_role, story_list, templates
 from boss.pipeline.answers import Objection, Plan
 from boss.pipeline.authoring import until_answered
 from boss.pipeline.feature import Feature
@@ -49,10 +49,10 @@ async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
 
     async def save() -> None:
         documents = _documents(plan, forms)
-        planning.save_prd(feature, documents.pop("prd.md"), plan)
+        plan_by_role.save_prd(feature, documents.pop("prd.md"), plan)
         for artifact, text in documents.items():
             feature.save(artifact, 1, text, {"role": _ROLES[artifact]})
-        planned = _stories(plan) if len(plan.stories) > 1 else [splitting.whole(feature)]
+        planned = _stories(plan) if len(plan.stories) > 1 else [story_list.whole(feature)]
         write_atomic(feature.path(stories.FILE_NAME), stories.dump(planned))
         launching.propose(feature, plan.launch, plan.sample_data)
         await feature.commit("add the plan")

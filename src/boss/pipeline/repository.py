@@ -1,6 +1,5 @@
 """The repository that a feature is built in: what must be true of it, and what Boss commits first."""
 
-import os
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
@@ -8,7 +7,6 @@ from boss.deploy import lookup
 from boss.documents import specs
 from boss.errors import SetupError
 from boss.gates import receipt
-from boss.pipeline import rejudging
 from boss.pipeline.request import FeatureRequest
 from boss.runs import policy
 from boss.runs.conventions import Conventions
@@ -20,7 +18,6 @@ from boss.system.git import Git
 from boss.system.lists import listed
 
 _SET_UP_FILES = (".boss", ".claude", ".agents", "AGENTS.md", "CLAUDE.md")
-_PROSE = (".md", ".txt", ".rst")
 _BASE = Key("base", str)
 EARLIER = "earlier"
 
@@ -110,33 +107,6 @@ async def _base_of_change(run: Run) -> str:
     built = await git.text(*since, *is_done, "HEAD", "--", f"{folder}/{specs.STORIES_FOLDER}")
     began = built and await git.text(*since, "-1", built.split()[-1], "--", f"{folder}/{EARLIER}")
     return began or await git.head()
-
-
-async def code_state(run: Run) -> str:
-    """Names the code on the person's branch, whatever happens under .boss/."""
-    entries = await run.git.names("ls-tree", "-z", await run.workspace.land())
-    listing = "".join(f"{entry}\0" for entry in entries if not entry.endswith("\t.boss"))
-    return await run.git.text("mktree", "-z", "--missing", stdin=os.fsencode(listing))
-
-
-async def has_changed(run: Run, judged: str) -> bool:
-    """Whether the code is no longer what the gates saw. A yes is final; a no is asked again on resume."""
-    current = "" if run.has_done("changed") else await code_state(run)
-    if current != judged:
-        await rejudging.count(run, judged, current)
-    return current != judged
-
-
-async def unjudged_edits(project: Git) -> str:
-    """A deploy command or a package's build runs in the project's folder, and would ship what is there."""
-    tracked = await project.names("diff", "--name-only", "-z", "--relative", "HEAD", "--")
-    own = (".boss/", *POLICY_PATHS)
-    edited = [path for path in tracked if not path.startswith(own) and not path.endswith(_PROSE)]
-    return (
-        f"The delivery would have your uncommitted, unchecked changes to: {listed(edited, 20)}."
-        if edited
-        else ""
-    )
 
 
 def _own_paths(run_dir: RunDirectory, inputs: Sequence[str]) -> list[str]:

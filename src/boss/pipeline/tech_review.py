@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.documents.amendments import amended
-from boss.pipeline import extensions, scope
+from boss.pipeline import plugin_steps, scope
 from boss.pipeline.answers import Critique, Objection, TechReview
 from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
@@ -27,7 +27,7 @@ async def objections(feature: Feature) -> list[Objection]:
         absent = {o.artifact for o in answer.objections if not feature.has(o.artifact)}
         return [f"This run has no {artifact} to object to." for artifact in sorted(absent)]
 
-    review = await author(feature, _order(feature, feature.prompt("verdict")), TechReview, faults)
+    review = await author(feature, _review_request(feature, feature.prompt("verdict")), TechReview, faults)
     await feature.run.once("tech-review/save", lambda: _save(feature, review, review.objections))
     return review.objections
 
@@ -46,12 +46,12 @@ async def apply_answers(feature: Feature, answered: Sequence[Question]) -> None:
 
 
 async def _amend(feature: Feature, job: str) -> None:
-    critique = await author(feature, _order(feature, job), Critique)
+    critique = await author(feature, _review_request(feature, job), Critique)
     await feature.run.once("tech-review/save", lambda: _save(feature, critique, []))
 
 
-def _order(feature: Feature, job: str) -> DocumentRequest:
-    reading = PLAN_DOCUMENTS + extensions.artifacts(feature, 1)
+def _review_request(feature: Feature, job: str) -> DocumentRequest:
+    reading = PLAN_DOCUMENTS + plugin_steps.artifacts(feature, 1)
     return DocumentRequest("tech-lead", "tech-review.md", reading, job)
 
 

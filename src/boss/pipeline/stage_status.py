@@ -70,9 +70,9 @@ async def stage(feature: Feature, number: int) -> AsyncIterator[Attempt]:
         return
     _move(feature, number, "running")
     try:
-        await fire(feature, "pre-stage", number)
+        await run_plugin_hooks(feature, "pre-stage", number)
         yield attempt
-        await fire(feature, "post-stage", number)
+        await run_plugin_hooks(feature, "post-stage", number)
     except BossError as error:
         if not isinstance(error, Paused):
             _move(feature, number, "failed", error.message, blocked=isinstance(error, Blocked))
@@ -101,7 +101,7 @@ def _move(
     feature.run.journal.log("stage", str(number), f"Stage {number}, {entry.name}: {shown}")
 
 
-async def fire(feature: Feature, hook: Hook, number: int) -> None:
+async def run_plugin_hooks(feature: Feature, hook: Hook, number: int) -> None:
     run = feature.run
 
     async def run_scripts() -> None:
@@ -125,7 +125,7 @@ def record_gates(feature: Feature, number: int, report: GateReport) -> None:
             }
 
 
-async def confirm(
+async def ask_for_approval(
     feature: Feature,
     name: str,
     title: str,
@@ -148,7 +148,7 @@ async def confirm(
     return comment if decided.decision == "sent-back" else "", decided.questions
 
 
-def give_up(feature: Feature, reason: str) -> str:
+def wait_at_limit(feature: Feature, reason: str) -> str:
     """Halt at a limit. Returns the comment with which a person resumes."""
     fix = f'`{feature.resume_command}` allows one more round; add `--send-back "ADVICE"` to guide it.'
     return feature.run.halt("limit", Failed(reason, fix))

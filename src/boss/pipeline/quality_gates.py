@@ -1,6 +1,6 @@
 """Stage 4: what the gates make of the product, and the record of its bugs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
@@ -14,7 +14,7 @@ from boss.gates.results import GATES, GateReport
 from boss.gates.runner import BUILT_IN, confirm, run_gates
 from boss.gates.running_app import chromium
 from boss.gates.subject import Subject
-from boss.pipeline import extensions, splitting, tracking
+from boss.pipeline import development, plugin_steps, stage_status, story_list
 from boss.pipeline.answers import Bug
 from boss.pipeline.feature import BUGS, Feature
 from boss.plugins.manifest import SECURITY_AUDIT
@@ -23,7 +23,7 @@ from boss.state.records import CRITERIA, CriterionRecord
 REVIEW_PREFIX = "REV-"
 
 
-class Findings(msgspec.Struct, frozen=True):
+class QaResults(msgspec.Struct, frozen=True):
     """What QA, the reviewer and the gates have found so far."""
 
     document: str
@@ -61,11 +61,11 @@ def gate_names(feature: Feature) -> list[str]:
     return [name for name in dict.fromkeys(names) if name != "gate2" or not feature.pack.config.skip_deploy]
 
 
-def subject(feature: Feature, findings: Findings) -> Subject:
+def subject(feature: Feature, results: QaResults) -> Subject:
     return replace(
         feature.subject(),
-        criteria=findings.proofs,
-        removals=findings.removals,
+        criteria=results.proofs,
+        removals=results.removals,
         needs_browser=False,  # its absence must not stop a run that has been paid for
         audit_is_asked=SECURITY_AUDIT in _asked_gates(feature),
     )
@@ -78,22 +78,31 @@ async def warn_of_no_browser(feature: Feature) -> None:
         feature.run.log("warning", f"{chromium.MISSING} Until then, pages go unchecked.")
 
 
-async def first_look(
-    feature: Feature, built: EpicResult, earlier: Findings | None, resolutions: Mapping[str, Resolution]
-) -> Findings:
-    """gate0 and gate1 before anyone is paid to try the product, and the bugs as mending left them."""
-    names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
-    removals = list(dict.fromkeys([*built.removals, *feature.obsolete_tests()]))
-    preview = replace(feature.subject(), feature=None, removals=removals, is_preview=True)
-    report = await run_gates(names, preview)
-    extensions.require_available(feature, report)
+async def run_before_qa(feature: Feature, built: EpicResult, earlier: QaResults | None) -> QaResults:
+    """gate0 and gate1, before anyone is paid to try the product. `earlier` is the last round's."""
+
+    async def run() -> QaResults:
+        names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
+        removals = list(dict.fromkeys([*built.removals, *feature.obsolete_tests()]))
+        preview = replace(feature.subject(), feature=None, removals=removals, is_preview=True)
+        report = await run_gates(names, preview)
+        plugin_steps.require_available(feature, report)
+        return msgspec.structs.replace(_carry_forward(feature, built, earlier, report), removals=removals)
+
+    return await feature.run.step("first-look", QaResults, run, "checking the whole product")
+
+
+def _carry_forward(
+    feature: Feature, built: EpicResult, earlier: QaResults | None, report: GateReport
+) -> QaResults:
+    """The known bugs and the criteria's tests, as they stand after the last build."""
     bugs = feature.known_bugs()
     inherited = {bug.id: "It predates the change." for bug in bugs if feature.request.is_change}
     document = feature.without_author(feature.name)
-    known = earlier or Findings(document, bugs, {}, [], report, declined=inherited)
-    named = {row.id: row.tests for row in feature.standing()} | built.criteria
+    known = earlier or QaResults(document, bugs, {}, [], report, declined=inherited)
+    named = {row.id: row.tests for row in feature.proved_criteria()} | built.criteria
     fixed = {name: Resolution(name, "fixed", tests=named[name]) for name in inherited if name in named}
-    resolutions = fixed | dict(resolutions)
+    resolutions = fixed | development.resolutions(feature, built)
     proofs = {name: named.get(name, []) for name in feature.criteria()}
     proofs |= {name: tests for name, tests in known.proofs.items() if not gaps(tests, report.tests)}
     if "qa" not in feature.pack.roles:
@@ -103,7 +112,6 @@ async def first_look(
         known,
         bugs=[after for bug in known.bugs if (after := _resolved(bug, resolutions.get(bug.id), report))],
         proofs=proofs,
-        removals=removals,
         report=report,
         to_retest=[b for b in known.bugs if b.status == "open" and not b.id.startswith(REVIEW_PREFIX)],
         declined=known.declined | declined,
@@ -120,49 +128,51 @@ def _resolved(bug: Bug, resolution: Resolution | None, report: GateReport) -> Bu
     return bug
 
 
-async def judge(feature: Feature, findings: Findings) -> Findings:
+async def run_after_qa(feature: Feature, results: QaResults) -> QaResults:
     """Every gate that needs no running application."""
 
-    async def run() -> Findings:
-        await publish(feature, msgspec.structs.replace(findings, report=GateReport([])))
-        judging = subject(feature, findings)
-        tested = confirm(findings.report, judging)
+    async def run() -> QaResults:
+        await publish(feature, msgspec.structs.replace(results, report=GateReport([])))
+        judging = subject(feature, results)
+        tested = confirm(results.report, judging)
         others = [name for name in gate_names(feature) if name not in BUILT_IN]
         gates = tested.gates + (await run_gates(others, judging)).gates
-        judged = msgspec.structs.replace(findings, report=msgspec.structs.replace(tested, gates=gates))
+        judged = msgspec.structs.replace(results, report=msgspec.structs.replace(tested, gates=gates))
         await publish(feature, judged)
-        extensions.require_available(feature, judged.report)
+        plugin_steps.require_available(feature, judged.report)
         return judged
 
-    return await feature.run.step("gates", Findings, run)
+    return await feature.run.step("gates", QaResults, run)
 
 
-async def publish(feature: Feature, findings: Findings) -> None:
+async def publish(feature: Feature, results: QaResults) -> None:
     """Write qa-report.md. With no gate results yet it is left uncommitted, for gate1 to read its bugs."""
-    report, rows = findings.report, table(feature, findings)
-    facts = feature.facts("qa", bugs=findings.bugs, report=report if report.gates else None, criteria=rows)
-    front = {"role": "qa"} if findings.is_tested else {"qa": "skipped"}
+    report, rows = results.report, criteria_table(feature, results)
+    section = feature.render_section(
+        "qa", bugs=results.bugs, report=report if report.gates else None, criteria=rows
+    )
+    front = {"role": "qa"} if results.is_tested else {"qa": "skipped"}
     front |= {"pack": feature.request.pack} if feature.request.pack != "default" else {}
     verdict = {"verdict": "passed" if report.passed else "failed"} if report.gates else {}
-    bugs = {"bugs": msgspec.to_builtins(findings.bugs)}
-    feature.save("qa-report.md", 4, f"{findings.document}\n\n{facts}", {**front, **verdict, **bugs})
+    bugs = {"bugs": msgspec.to_builtins(results.bugs)}
+    feature.save("qa-report.md", 4, f"{results.document}\n\n{section}", {**front, **verdict, **bugs})
     if report.gates:
         journal = feature.run.journal
         with journal.transaction():
-            journal.put(BUGS, findings.bugs)
+            journal.put(BUGS, results.bugs)
             journal.put(GATES, report)
             journal.put(CRITERIA, rows)
-            tracking.record_gates(feature, 4, report)
+            stage_status.record_gates(feature, 4, report)
         await feature.commit("add the QA report")
 
 
-def table(feature: Feature, findings: Findings) -> list[CriterionRecord]:
-    planned = splitting.listed(feature)
+def criteria_table(feature: Feature, results: QaResults) -> list[CriterionRecord]:
+    planned = story_list.listed(feature)
     requirements = criteria.requirements(feature.read("prd.md")[1]) if feature.has("prd.md") else {}
     rows = []
     for criterion, text in feature.criteria().items():
-        references = findings.proofs.get(criterion, [])
-        passed = not gaps(references, findings.report.tests)
+        references = results.proofs.get(criterion, [])
+        passed = not gaps(references, results.report.tests)
         owners = [story.id for story in planned if criterion in story.criteria]
         rows.append(
             CriterionRecord(criterion, text, owners, list(references), passed, requirements[criterion])

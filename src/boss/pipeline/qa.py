@@ -1,4 +1,4 @@
-"""Trying the product: QA uses it while a reviewer reads its code."""
+"""QA uses the running product, while a reviewer reads its code."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,20 +7,20 @@ from msgspec.structs import replace
 
 from boss.agents.guards import EVERYTHING
 from boss.builder import lenses
-from boss.pipeline import bench, browser, extensions, quality, scope, splitting
+from boss.pipeline import browser, plugin_steps, qa_apps, quality_gates, scope, story_list
 from boss.pipeline.answers import Bug, CodeReview, DeployPlan, QaReport, Retest
 from boss.pipeline.authoring import DocumentRequest, author, until_answered
 from boss.pipeline.feature import Feature
-from boss.pipeline.quality import Findings
+from boss.pipeline.quality_gates import QaResults
 from boss.state import handover
 
 
-async def try_product(
-    feature: Feature, found: Findings, proposal: DeployPlan | None, *, starts: bool
-) -> Findings:
+async def test_and_review(
+    feature: Feature, found: QaResults, deploy_plan: DeployPlan | None, *, starts: bool
+) -> QaResults:
     """`starts` is false if Boss has seen that the app does not. QA then waits for the next round."""
     tested, reviewed = await asyncio.gather(
-        _qa(feature, found, proposal if starts else None, starts),
+        _qa(feature, found, deploy_plan if starts else None, starts),
         _review(feature, found),
         return_exceptions=True,  # one role's failure must not cut short the other's paid call
     )
@@ -31,48 +31,48 @@ async def try_product(
     return replace(tested, bugs=_merged(tested.bugs, reviewed), is_reviewed=True)
 
 
-async def _qa(feature: Feature, found: Findings, proposal: DeployPlan | None, starts: bool) -> Findings:
+async def _qa(feature: Feature, found: QaResults, deploy_plan: DeployPlan | None, starts: bool) -> QaResults:
     how = feature.process.qa if "qa" in feature.pack.roles else "never"
     if how == "each round" or (how == "once" and starts and not found.is_tested):
-        return await feature.run.step("tested", Findings, lambda: _test(feature, found, proposal))
+        return await feature.run.step("tested", QaResults, lambda: _test(feature, found, deploy_plan))
     if how == "once" and starts and any(bug.blocks for bug in found.to_retest):
-        return await feature.run.step("retested", Findings, lambda: _retest(feature, found, proposal))
+        return await feature.run.step("retested", QaResults, lambda: _retest(feature, found, deploy_plan))
     return found
 
 
-async def _test(feature: Feature, found: Findings, proposal: DeployPlan | None) -> Findings:
+async def _test(feature: Feature, found: QaResults, deploy_plan: DeployPlan | None) -> QaResults:
     def faults(answer: QaReport) -> list[str]:
         unknown = [
             f"{proof.id} is not a criterion." for proof in answer.criteria if proof.id not in found.proofs
         ]
         return _bug_faults(answer.bugs, found.to_retest) + unknown
 
-    async with bench.started(feature, proposal) as ready:
+    async with qa_apps.started(feature, deploy_plan) as ready:
         job = feature.prompt(
             "test-whole",
-            bench=ready,
+            apps=ready,
             browser=browser.command(),
             failed=[c for gate in found.report.gates for c in gate.checks if c.blocks and c.name != "bugs"],
-            unproved=[row for row in quality.table(feature, found) if not row.passed],
+            unproved=[row for row in quality_gates.criteria_table(feature, found) if not row.passed],
             bugs=found.to_retest,
         )
-        reading = ["prd.md", *extensions.artifacts(feature, 3)]
-        order = DocumentRequest("qa", "qa-report.md", reading, job, tries_things=True)
-        answer = await author(feature, order, QaReport, faults)
+        reading = ["prd.md", *plugin_steps.artifacts(feature, 3)]
+        request = DocumentRequest("qa", "qa-report.md", reading, job, tries_things=True)
+        answer = await author(feature, request, QaReport, faults)
     scope.tried(feature, answer.first_steps, answer.left_out)
     proofs = found.proofs | {proof.id: proof.tests for proof in answer.criteria}
     bugs = _merged(found.bugs, answer.bugs)
     return replace(found, document=answer.document, bugs=bugs, proofs=proofs, is_tested=True)
 
 
-async def _retest(feature: Feature, found: Findings, proposal: DeployPlan | None) -> Findings:
+async def _retest(feature: Feature, found: QaResults, deploy_plan: DeployPlan | None) -> QaResults:
     run = feature.run
-    async with bench.started(feature, proposal) as ready:
+    async with qa_apps.started(feature, deploy_plan) as ready:
 
         async def ask(task: str, answers: Sequence[str]) -> Retest:
             shown = sorted(path.name for path in handover.screenshots_folder(run.journal).glob("*"))
             prompt = feature.prompt(
-                "retest", bench=ready, browser=browser.command(), found=found, shown=shown, feedback=answers
+                "retest", apps=ready, browser=browser.command(), found=found, shown=shown, feedback=answers
             )
             return await run.ask(
                 task,
@@ -90,13 +90,13 @@ async def _retest(feature: Feature, found: Findings, proposal: DeployPlan | None
     return replace(found, document=document, bugs=_merged(found.bugs, answer.bugs))
 
 
-async def _review(feature: Feature, found: Findings) -> list[Bug]:
+async def _review(feature: Feature, found: QaResults) -> list[Bug]:
     if feature.process.code_review != "beside QA" or found.is_reviewed:
         return []
 
     async def ask(task: str, answers: Sequence[str]) -> CodeReview:
         files = await lenses.written_files(feature.run.git, feature.base)
-        documents = feature.written(splitting.PLAN[:2])
+        documents = feature.written(story_list.PLAN[:2])
         survivors = [
             p for c in found.report.with_status("passed") if c.name == "mutation" for p in c.problems
         ]
@@ -115,7 +115,7 @@ async def _review(feature: Feature, found: Findings) -> list[Bug]:
     )
     bugs = list(found.bugs)
     for each in review.findings:
-        bugs.append(Bug(quality.next_review_id(bugs), each.title, each.severity, "open", each.evidence))
+        bugs.append(Bug(quality_gates.next_review_id(bugs), each.title, each.severity, "open", each.evidence))
     return bugs[len(found.bugs) :]
 
 

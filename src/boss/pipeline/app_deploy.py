@@ -16,7 +16,7 @@ from boss.gates import receipt, waivers
 from boss.gates.app_checkout import release_checkout
 from boss.gates.runner import BUILT_IN, run_gates
 from boss.gates.subject import Subject
-from boss.pipeline import workspace
+from boss.pipeline import code_changes
 from boss.plugins.manifest import SECURITY_AUDIT
 from boss.state.delivery import Delivery
 from boss.state.run_dirs import RunDirectory
@@ -37,7 +37,7 @@ async def deploy(app: App, removed: Sequence[str], on_note: Callable[[str], None
     if not delivered and not launch.is_complete(config.deploy):
         raise SetupError("Boss knows no command that starts the app.", _SET_START)
     waivers.check_names(config, app.project)
-    if chosen.target != "local" and (edited := await workspace.unjudged_edits(git)):
+    if chosen.target != "local" and (edited := await code_changes.uncommitted_edits(git)):
         raise SetupError(edited, "Commit or stash them.")
     run_dir = (
         RunDirectory(app.project, "feature", feature)

@@ -10,7 +10,7 @@ from boss.documents.spec_edits import shortened
 from boss.documents.stories import Story
 from boss.epic import schedule
 from boss.errors import SetupError
-from boss.pipeline import extensions
+from boss.pipeline import plugin_steps
 from boss.pipeline.answers import Objection, Tasks
 from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
@@ -33,7 +33,7 @@ async def split(feature: Feature) -> None:
     async def save() -> None:
         planned = _stories(answer) if answer else _without_scrum_master(feature, wanted)
         document = answer.document if answer else feature.without_author(_title(feature))
-        body = f"{document}\n\n{feature.facts('tasks', stories=planned)}"
+        body = f"{document}\n\n{feature.render_section('tasks', stories=planned)}"
         feature.save("tasks.md", 2, body, {"role": "scrum-master"} if answer else {})
         _write_spec(feature)
         write_atomic(feature.path(stories.FILE_NAME), stories.dump(planned))
@@ -112,8 +112,8 @@ async def _ask_scrum_master(feature: Feature, wanted: Mapping[str, str]) -> Task
         return [*schedule.problems(planned), *criteria.assignment_faults(wanted, planned), *absent]
 
     job = feature.prompt("split", criteria=wanted, developers=developers)
-    order = DocumentRequest("scrum-master", "tasks.md", PLAN + extensions.artifacts(feature, 1), job)
-    return await author(feature, order, Tasks, faults)
+    request = DocumentRequest("scrum-master", "tasks.md", PLAN + plugin_steps.artifacts(feature, 1), job)
+    return await author(feature, request, Tasks, faults)
 
 
 def _developers(feature: Feature) -> list[str]:
@@ -158,7 +158,7 @@ def _title(feature: Feature) -> str:
 
 
 def _write_spec(feature: Feature) -> None:
-    body = feature.facts(
+    body = feature.render_section(
         "spec",
         title=_title(feature),
         summary=feature.summary("prd.md") if feature.has("prd.md") else "",

@@ -1,0 +1,61 @@
+"""Noticing code that the gates have not seen: commits made after they ran, and uncommitted edits."""
+
+import os
+
+from boss.errors import Paused
+from boss.runs.policy import POLICY_PATHS
+from boss.runs.run import Run
+from boss.system.git import Git
+from boss.system.lists import listed
+
+_MOST_ROUNDS = 2
+_PROSE = (".md", ".txt", ".rst")
+
+
+async def code_tree(run: Run) -> str:
+    """The id of a git tree that holds the code on the person's branch, without .boss/."""
+    entries = await run.git.names("ls-tree", "-z", await run.workspace.land())
+    listing = "".join(f"{entry}\0" for entry in entries if not entry.endswith("\t.boss"))
+    return await run.git.text("mktree", "-z", "--missing", stdin=os.fsencode(listing))
+
+
+async def has_changed(run: Run, judged: str) -> bool:
+    """Only a detected change is recorded, so that a resumed run notices a commit made while it was paused."""
+    current = "" if run.has_done("changed") else await code_tree(run)
+    if current != judged:
+        await _count_change(run, judged, current)
+    return current != judged
+
+
+async def _count_change(run: Run, judged: str, current: str) -> None:
+    """Record that the code is no longer the tree `judged`. Past the bound, each round needs a resume."""
+
+    async def note() -> tuple[int, list[str]]:
+        top = Git(run.root / await run.git.text("rev-parse", "--show-cdup"))  # or git cuts the list short
+        changed = await top.names("diff-tree", "-r", "-z", "--name-only", judged, current)
+        key = f"rejudged/{run.record.started_at}/"
+        run.journal.mark(key + run.scope)
+        return len(run.journal.keys(key)), changed
+
+    times, changed = await run.step("changed", tuple[int, list[str]], note)
+    if times > _MOST_ROUNDS:
+        run.halt(
+            "keeps-changing",
+            Paused(
+                f"The code changed {times} times after it was judged, last in: {listed(changed, 10)}.",
+                "The likely cause is a git hook, such as post-commit, or a watcher that commits. "
+                f"Turn it off for this run, then run `{run.record.resume_command}` to judge once more.",
+            ),
+        )
+
+
+async def uncommitted_edits(project: Git) -> str:
+    """A deploy command or a package's build runs in the project's folder, and would ship what is there."""
+    tracked = await project.names("diff", "--name-only", "-z", "--relative", "HEAD", "--")
+    own = (".boss/", *POLICY_PATHS)
+    edited = [path for path in tracked if not path.startswith(own) and not path.endswith(_PROSE)]
+    return (
+        f"The delivery would have your uncommitted, unchecked changes to: {listed(edited, 20)}."
+        if edited
+        else ""
+    )

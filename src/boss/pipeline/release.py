@@ -1,0 +1,79 @@
+"""Releasing what has passed the gates, and recording it in deploy-report.md and the receipt."""
+
+from dataclasses import replace
+
+from boss.deploy import launch, running
+from boss.deploy.delivery import deliver
+from boss.deploy.launch import Launch
+from boss.deploy.releases import FailedOnData
+from boss.errors import Failed, Paused
+from boss.gates import receipt
+from boss.pipeline import app_deploy, code_changes, launching, quality_gates
+from boss.pipeline.answers import DeployPlan
+from boss.pipeline.development import Repair
+from boss.pipeline.feature import Feature
+from boss.pipeline.quality_gates import QaResults
+from boss.state import branches
+from boss.state.delivery import DELIVERY, Delivery
+
+
+async def release_or_repair(
+    feature: Feature, results: QaResults, deploy_plan: DeployPlan | None
+) -> Delivery | Repair | None:
+    """A fault that only real data shows is mended on a person's word, since its error may quote that data."""
+    run = feature.run
+    if not run.has_done("unfit"):
+        try:
+            return await _release(feature, results, deploy_plan)
+        except FailedOnData as failure:
+            fix = f"`{feature.resume_command}` tries again, and then gives that error to the developer."
+            said = f"{failure.message}\n{run.halt('unfit', Failed(failure.message, fix))}".strip()
+
+    async def record() -> Repair:
+        text = feature.prompt("repair", evidence=said, bugs=[])
+        return Repair("The release failed on a copy of the data.", text, by_person=True)
+
+    return await run.step("unfit", Repair, record)
+
+
+async def _release(feature: Feature, results: QaResults, deploy_plan: DeployPlan | None) -> Delivery | None:
+    """Deliver the product, unless deployment is skipped, and commit the receipt."""
+    run, subject = feature.run, quality_gates.subject(feature, results)
+    delivery = None
+    if deploy_plan:
+        chosen = launching.effective(feature, deploy_plan)
+        subject = replace(subject, launch=chosen, sample_data=deploy_plan.sample_data)
+    if deploy_plan and branches.load(run.journal):  # the live app runs only what has been merged
+        feature.save("deploy-report.md", 4, deploy_plan.document, {"status": "rehearsed"})
+    elif deploy_plan:
+        launch.save(run.directory, chosen)
+        if chosen.target == "local" and not running.status(feature.app).running:
+            run.forget("deliver")
+        delivery = await run.step("deliver", Delivery, lambda: _deliver(feature, chosen), "deploying")
+        run.journal.put(DELIVERY, delivery)
+        section = feature.render_section(
+            "deploy", delivery=delivery, commit=await _code_commit(feature), feature=feature.name
+        )
+        front = {"status": "delivered", "target": delivery.target, "url": delivery.url}
+        feature.save("deploy-report.md", 4, f"{deploy_plan.document}\n\n{section}", front)
+    await run.once(
+        "receipt",
+        lambda: receipt.write(subject, results.report, quality_gates.criteria_table(feature, results)),
+    )
+    await feature.commit("record the delivery")
+    return delivery
+
+
+async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
+    run = feature.run
+    if chosen.target != "local" and (edited := await code_changes.uncommitted_edits(run.project)):
+        raise Paused(edited, f"Commit or stash them, then run `{feature.resume_command}`.")
+    judged = replace(feature.subject(), launch=chosen, revision=await run.git.head())
+    delivery = await deliver(run.directory, app_deploy.candidate(judged, feature.name))
+    for warning in delivery.warnings:
+        run.journal.log("warning", "deploy", warning)
+    return delivery
+
+
+async def _code_commit(feature: Feature) -> str:
+    return await feature.run.git.text("log", "-1", "--format=%H", "--", ".", ":(exclude).boss")
