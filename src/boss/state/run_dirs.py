@@ -121,7 +121,7 @@ def feature_dir(root: Path, name: str) -> RunDirectory:
 
 
 def run_dir_for(root: Path, kind: Literal["epic", "build"], target: str) -> RunDirectory:
-    """The directory of an epic or a build. `target` says what it works on, such as a folder's relative path."""
+    """Of an epic or a build. `target` says what it works on, such as a folder's relative path."""
     return RunDirectory(root, kind, f"{slugify(target.rsplit('/', 1)[-1], limit=30)}-{digest(target)}")
 
 
