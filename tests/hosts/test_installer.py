@@ -50,6 +50,23 @@ def test_each_tool_gets_the_skill_where_it_looks(cli, folder, host, in_project, 
         assert path.stat().st_size <= (5000 if "hooks" in facts else 4000)
 
 
+def test_a_variable_that_moves_a_tools_folder_is_followed(cli, folder, monkeypatch, tmp_path):
+    moved = tmp_path / "moved"
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(moved / "claude"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(moved))
+    cli("install", "--host", "claude")
+    assert (folder.root / SKILL).exists()
+    assert not moved.exists()
+    cli("install", "--host", "claude", "--host", "opencode", "--user")
+    assert {name for name, content in contents(moved).items() if content} == {
+        "claude/settings.json",
+        "claude/skills/boss/SKILL.md",
+        "opencode/skills/boss/SKILL.md",
+    }
+    cli("uninstall", "--user")
+    assert contents(moved) == contents(Path.home()) == {}
+
+
 @pytest.mark.parametrize("scope", [[], ["--user"]])
 @pytest.mark.parametrize(
     "files",

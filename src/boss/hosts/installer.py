@@ -5,6 +5,7 @@ Files that a team shares name no path of one machine. Those paths go in launcher
 
 import contextlib
 import functools
+import os
 import re
 import shlex
 import sys
@@ -28,6 +29,7 @@ _SKILL_HOOK = (
     "|| ! command -v boss-hook >/dev/null || boss-hook"
 )
 """Claude Code runs a skill's hooks beside the settings', so these act only where those have no launcher."""
+_MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".config": "XDG_CONFIG_HOME"}
 _STAMP = re.compile(r"\n<!-- Written by `boss install` \((\w+)\)\. -->\n\Z")
 
 Changes = dict[Path, str]
@@ -52,7 +54,13 @@ class Target:
         return f'[ ! -f "{hook}" ] || . "{hook}"'
 
     def skill(self, host: str) -> Path:
-        return self.base / (TOOLS[host].user_file if self.user else TOOLS[host].project_file)
+        return self.file(TOOLS[host].user_file if self.user else TOOLS[host].project_file)
+
+    def file(self, name: str) -> Path:
+        """A variable can move a tool's folder out of the home folder."""
+        folder, _, rest = name.partition("/")
+        moved = self.user and folder in _MOVED_BY and os.environ.get(_MOVED_BY[folder])
+        return Path(moved, rest) if moved else self.base / name
 
 
 @dataclass(frozen=True)
@@ -120,7 +128,7 @@ def _merge(target: Target, host: str) -> _Merge | None:
         edits = (settings.with_read_file, settings.without_read_file)
     else:
         return None
-    path = target.base / name
+    path = target.file(name)
     add, remove = (functools.partial(_edited, edit, entry, str(path)) for edit in edits)
     return _Merge(path, target.launchers / f"{host}.original", add, remove)
 
