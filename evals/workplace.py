@@ -40,7 +40,7 @@ def prepare_empty(root: Path) -> None:
 def copy_clean(root: Path, copy: Path) -> None:
     """What a commit of everything would hold, without Boss's own files."""
     git = Git(root)
-    if not root.is_dir() or not asyncio.run(git.is_repository()):
+    if not root.is_dir() or not git.is_repository():
         raise SetupError(f"{root} holds no work to judge.", "Name a folder that `run` or `single` made.")
     copy.mkdir()
     for name in asyncio.run(git.files()):

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -16,6 +17,19 @@ settings.load_profile("seeded")
 
 AGENT_PROGRAMS = ("claude", "codex", "opencode", "gemini")
 AGENT_VARIABLES = ("ANTHROPIC", "CLAUDE", "OPENAI", "CODEX", "GEMINI", "OPENCODE")
+GIT_CONFIG = """\
+[user]
+name = Test
+email = test@example.com
+[init]
+defaultBranch = main
+[maintenance]
+auto = false
+"""
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection, and each fork, goes through every test and module again
 
 
 @pytest.fixture(scope="session")
@@ -41,8 +55,12 @@ def path_without_agents(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch, path_without_agents):
     """Each test has its own git identity, no provider settings, and leaves no process behind."""
-    gitconfig = tmp_path_factory.mktemp("git") / "config"
-    gitconfig.write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+    scope = uuid.uuid4().hex
+    own = tmp_path_factory.getbasetemp() / "settings" / scope[:8]  # mktemp lists all that it has made
+    for name in ("git", "state", "apps"):
+        (own / name).mkdir(parents=True)
+    gitconfig = own / "git" / "config"
+    gitconfig.write_text(GIT_CONFIG)
     kept = without_provider_keys()
     for name in list(os.environ):
         if name not in kept or name.startswith(("GIT_", *AGENT_VARIABLES)):
@@ -50,10 +68,9 @@ def isolated(tmp_path_factory, monkeypatch, path_without_agents):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or every `boss` compiles itself afresh
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(gitconfig))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
-    monkeypatch.setenv("BOSS_APPS_HOME", str(tmp_path_factory.mktemp("apps")))
+    monkeypatch.setenv("XDG_STATE_HOME", str(own / "state"))
+    monkeypatch.setenv("BOSS_APPS_HOME", str(own / "apps"))
     monkeypatch.setenv("PATH", path_without_agents)
-    scope = uuid.uuid4().hex
     monkeypatch.setenv(scopes.variable(scope), "1")
     yield
     scopes.end(scope)

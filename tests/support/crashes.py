@@ -1,7 +1,6 @@
 """Killing whole runs, resuming them, and watching what each kill leaves."""
 
 import contextlib
-import importlib
 import multiprocessing
 import os
 import re
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field
 
 import psutil
 
+from tests.support.warm import warm_up
 from boss.cli.main import main
 from boss.runs.lifecycle import read_record
 from boss.state.activities import Activity
@@ -19,18 +19,6 @@ from boss.state.journal import FILE_NAME, Journal
 from boss.state.run_dirs import all_run_dirs
 from boss.system import scopes
 from tests.support.projects import Project, Script
-
-# Each life is a fork, so what is imported here is not imported again hundreds of times.
-for _module in (
-    "cli.resume",
-    "cli.run",
-    "cli.epic",
-    "cli.build",
-    "pipeline.loop",
-    "epic.loop",
-    "builder.loop",
-):
-    importlib.import_module(f"boss.{_module}")
 
 POWER_CUT = "power cut"
 """Boss and all that it started die at once, git included."""
@@ -59,6 +47,7 @@ class Lives:
             with self.log.open("w") as log, contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):
                 main(["resume"] if has_run else self.command)
 
+        warm_up()  # each life is a fork, which then has nothing to import
         life = multiprocessing.get_context("fork").Process(target=live)
         life.start()
         return life

@@ -18,7 +18,7 @@ NO_BROWSER = f'{_WAIVE}lighthouse = "no browser"\ncontrast = "no browser"\n'
 CONFIG = {".boss/config.toml": NO_BROWSER + TINY_TOOLCHAIN}
 """Write this into the project first. Put further tables before it."""
 
-START = f"{shlex.quote(sys.executable)} -c 'import server; server.make().serve_forever()'"
+START = f"{shlex.quote(sys.executable)} -S -c 'import server; server.make().serve_forever()'"
 GREETING = {
     ".gitignore": "__pycache__/\n",
     "greeting.py": "def greet(name):\n    return f\"Hello, {name or 'world'}!\"\n",

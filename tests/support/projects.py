@@ -1,11 +1,14 @@
 """Real repositories, the real command line, and a scripted agent to point it at."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.support import warm
 
 BOSS = [sys.executable, "-m", "boss"]
 
@@ -53,13 +56,18 @@ class Project:
         return self.git("status", "--porcelain") == ""
 
     def boss(self, *args, stdin="", env=None):
-        done = subprocess.run(
-            [*BOSS, *map(str, args)], cwd=self.root, input=stdin, env=env, capture_output=True, text=True
+        args, env = list(map(str, args)), os.environ if env is None else env
+        if warm.fits(env):
+            result = Result(*warm.run(args, self.root, env, stdin))
+        else:
+            done = subprocess.run(
+                [*BOSS, *args], cwd=self.root, input=stdin, env=env, capture_output=True, text=True
+            )
+            result = Result(done.returncode, done.stdout, done.stderr)
+        assert "Traceback (most recent call last)" not in result.stderr or "boss/cli" not in result.stderr, (
+            result.stderr
         )
-        assert "Traceback (most recent call last)" not in done.stderr or "boss/cli" not in done.stderr, (
-            done.stderr
-        )
-        return Result(done.returncode, done.stdout, done.stderr)
+        return result
 
 
 @dataclass

@@ -5,29 +5,34 @@ Its argument is a JSON file of rules. The first rule whose `id` pattern matches 
 Each task is appended to calls.jsonl beside the rules.
 """
 
+# Importing pathlib and subprocess would take half of a call.
+# ruff: noqa: PTH103, PTH108, PTH120, PTH123
 import fnmatch
 import json
-import subprocess
+import os
 import sys
 import time
-from pathlib import Path
 
 
 def main():
-    rules = Path(sys.argv[1])
+    with open(sys.argv[1]) as file:
+        rules = json.load(file)
     task = json.load(sys.stdin)
-    with rules.with_name("calls.jsonl").open("a") as calls:
+    with open(f"{os.path.dirname(sys.argv[1])}/calls.jsonl", "a") as calls:
         calls.write(json.dumps(task) + "\n")
-    rule = next((r for r in json.loads(rules.read_text()) if fnmatch.fnmatchcase(task["id"], r["id"])), None)
+    rule = next((r for r in rules if fnmatch.fnmatchcase(task["id"], r["id"])), None)
     if rule is None:
         sys.exit(f"no rule matches task {task['id']}")
     time.sleep(rule.get("sleep", 0))
     for name, text in rule.get("write", {}).items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
+        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+        with open(name, "w") as file:
+            file.write(text)
     for name in rule.get("delete", []):
-        Path(name).unlink()
+        os.unlink(name)
     if "run" in rule:
+        import subprocess
+
         subprocess.run(rule["run"], shell=True, check=True)
     if "exit" in rule:
         sys.exit(rule["exit"])

@@ -108,5 +108,5 @@ def test_a_copy_of_dotenv_has_stand_ins_for_secrets_and_no_way_to_the_apps_data(
     tree, _ = copy(pass_env=["MY_*"])
     text = (tree.root / ".env.local").read_bytes().decode()
     assert not re.search("made|db.invalid", text)
-    assert re.match(r"\ufeffexport SECRET_KEY = '\d{4}-\d\d-\d{4}=' # rotate\r\n", text)
+    assert re.match(r"export SECRET_KEY = '\d{4}-\d\d-\d{4}=' # rotate\r\n", text)
     assert text.endswith("\r\n".join([f"FILE=sqlite:///{tree.root}/shop.db", *kept, ""]))

@@ -9,6 +9,7 @@ import msgspec
 from boss.agents.backend import Call
 from boss.errors import SetupError
 from boss.system import process
+from boss.system.files import plain_text
 from boss.system.secrets import mask
 
 MAX_ANSWER_BYTES = 4 * 1024 * 1024
@@ -33,7 +34,7 @@ class CommandAgent:
                 mask(f"The agent `{self.command}` exited with {result.code}:\n{result.tail()}".strip()),
                 "Correct that program, then run `boss resume`.",
             )
-        last_line = result.text.strip().rsplit("\n", 1)[-1].removeprefix("\ufeff")
+        last_line = plain_text(result.text.strip().rsplit("\n", 1)[-1])
         try:
             return msgspec.json.decode(last_line)
         except (msgspec.DecodeError, RecursionError):

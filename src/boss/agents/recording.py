@@ -186,7 +186,7 @@ async def _apply(git: Git, path: Path, folders: dict[str, str], fix: str) -> Non
     if not path.exists():
         raise SetupError(f"The recording lacks {path}.", "Record it again.")
     patch = _reveal(reveal(path.read_bytes()), folders)
-    apply = ("apply", "--whitespace=nowarn", f"--directory={await git.text('rev-parse', '--show-prefix')}")
+    apply = ("apply", "--whitespace=nowarn", f"--directory={git.layout.prefix}")
     # A crash may have come after the patch and before the answer was in the journal.
     if (await git.attempt(*apply, "--reverse", "--check", stdin=patch)).ok:
         return

@@ -191,7 +191,7 @@ class _Merge:
             specs.update_spec(record, {"commits": work.commits})
         if await git.contains(self.tip, self.base):
             # An agent's git commands may have made git forget that this is a merge.
-            (await git.own_folder() / "MERGE_HEAD").write_text(self.commit + "\n")
+            (git.layout.own / "MERGE_HEAD").write_text(self.commit + "\n")
         return await self._commit(f"Merge {work.label} into {self.branch}\n\n{work.title}")
 
     async def _commit(self, message: str) -> str:

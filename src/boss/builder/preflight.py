@@ -19,7 +19,7 @@ from boss.system import ignore_rules, snapshots
 from boss.system.files import ensure_ignored_folder, fingerprint
 from boss.system.git import Git
 from boss.system.lists import capped
-from boss.system.project import is_repository
+from boss.system.project import repository_top
 
 _STORE = ".boss/.meta/snapshots/store.git"
 _STORE_SETTINGS = {
@@ -42,10 +42,7 @@ _UNDER_WAY = {
 
 async def has_repository(root: Path) -> bool:
     """A repository that git refuses to open is an error, and not a project without version control."""
-    if not any(map(is_repository, (root, *root.parents))):
-        return False
-    await Git(root).raw("rev-parse", "--git-dir")
-    return True
+    return bool(repository_top(root) and Git(root).layout)
 
 
 async def with_repository(run: Run) -> Run:
@@ -122,7 +119,7 @@ async def drop_false_start(job: Job) -> None:
 
 async def _unfinished_git_operation(git: Git) -> str:
     """A message if a merge or the like is under way. A commit would pass its conflicts off as settled."""
-    folder = git.root / await git.text("rev-parse", "--git-dir")
+    folder = git.layout.own
     if operation := next((name for marker, name in _UNDER_WAY.items() if (folder / marker).exists()), ""):
         return f"A {operation} is under way. Finish or abort it, then build again."
     conflicts = await git.conflicts()

@@ -8,6 +8,7 @@ import click
 from boss.cli.output import json_option, print_json, say
 from boss.errors import SetupError
 from boss.state import feedback
+from boss.system.files import plain_text
 from boss.system.project import find_project
 
 
@@ -33,7 +34,7 @@ def command(kind: feedback.FeedbackKind, text: str, target: str | None, as_json:
     run_dir = locate.find(find_project(), target)
     record = lifecycle.read_record(run_dir)
     raw = sys.stdin.buffer.read() if text == "-" else text.encode(errors="replace")
-    if not (text := raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()):
+    if not (text := plain_text(raw).strip()):
         raise SetupError("The event is empty.", "Say what went wrong.")
     if record is None:
         raise SetupError(

@@ -71,7 +71,7 @@ async def _judge(
 
     root = find_root()
     git = Git(root)
-    if not await git.is_repository():
+    if not git.is_repository():
         raise SetupError(
             f"{root} is not a git repository.", "Gates read git's list of files. Run `git init`."
         )

@@ -1,5 +1,6 @@
 """The `boss` command. Each subcommand's module is imported only when it is used."""
 
+import gc
 import importlib
 import sqlite3
 from pathlib import Path
@@ -11,6 +12,8 @@ from boss.cli.output import print_error
 from boss.errors import BossError
 from boss.system import disk
 from boss.system.project import enter
+
+gc.set_threshold(20_000)  # at the usual 700, searching for cycles takes a tenth of the start
 
 COMMANDS = (
     *("run", "resume", "stop", "demo", "build", "epic", "retro", "answer", "event", "deferred", "worker"),

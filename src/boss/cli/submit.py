@@ -11,7 +11,7 @@ import msgspec
 
 from boss.cli.output import say
 from boss.errors import SetupError
-from boss.system.files import MAX_TEXT_BYTES, read_text
+from boss.system.files import MAX_TEXT_BYTES, plain_text, read_text
 from boss.system.project import find_project
 
 
@@ -56,7 +56,7 @@ def _stdin() -> str:
     if len(content) > MAX_TEXT_BYTES:
         raise SetupError("The answer is larger than the limit of 2 MiB.", "Shorten it.")
     try:
-        return content.decode("utf-8-sig").strip()
+        return plain_text(content.decode()).strip()
     except UnicodeDecodeError as error:
         raise SetupError(
             f"The answer is not UTF-8 text (byte {error.start}).", "Send it as UTF-8."

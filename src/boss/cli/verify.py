@@ -12,7 +12,7 @@ from boss.errors import SetupError
 from boss.state.run_dirs import feature_dir, feature_names
 from boss.system.git import Git
 from boss.system.lists import listed
-from boss.system.project import find_root, is_repository
+from boss.system.project import find_root, repository_top
 
 
 @click.command("verify")
@@ -66,7 +66,7 @@ def _only(root: Path) -> Path:
     """Builds count where there is no feature's receipt."""
     features = feature_names(root)
     names = [name for name in features if _named(root, name).exists()]
-    if not names and any(map(is_repository, (root, *root.parents))):
+    if not names and repository_top(root):
         names = run_interruptibly(Git(root).names("ls-files", "-z", "--", "*.receipt.json"))
     if not (names := names or features):
         raise SetupError("There is no feature here.", 'Start one with `boss run "REQUIREMENT"`.')

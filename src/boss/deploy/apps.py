@@ -1,5 +1,6 @@
 """The project's apps: where each lives, and the record of its releases."""
 
+import contextlib
 import os
 import uuid
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from boss.config.deploy import DeployConfig
 from boss.deploy.family import Family
 from boss.deploy.launch import Launch
 from boss.errors import SetupError
-from boss.system import git_files, homes
+from boss.system import homes
 from boss.system.files import write_atomic
+from boss.system.git import Git, GitError
 from boss.system.names import digest, slugify
+from boss.system.project import repository_top
 
 T = TypeVar("T")
 _OWNER = ".project"
@@ -184,8 +187,9 @@ def _home(project: Path) -> Path | None:
 
 def _pointer(project: Path) -> Path:
     """In git's folder, where `git clean` leaves it."""
-    for top in (project, *project.parents):
-        if own := git_files.own_folder(top / ".git"):
+    if top := repository_top(project):
+        with contextlib.suppress(GitError):
+            own = top / ".git" if (top / ".git").is_dir() else Git(top).layout.own
             return own / f"boss-apps-{digest(str(project.relative_to(top)))}"
     return project / ".boss" / ".meta" / "apps"
 

@@ -3,7 +3,6 @@
 import contextlib
 import ipaddress
 import os
-import time
 from typing import NamedTuple
 
 import msgspec
@@ -46,12 +45,16 @@ class Family(msgspec.Struct, frozen=True):
     def members(self) -> list[psutil.Process]:
         """Leader first. Sessions and descendants take in the processes that cleared their environment."""
         known = {*scopes.members(self.scope), *self._leader()}
-        sessions = {_session(process) for process in known} - {None, os.getsid(0)}
-        known |= {process for process in psutil.process_iter() if _session(process) in sessions}
-        for process in list(known):
+        if not known:
+            return []
+        sessions = {_session(process.pid) for process in known} - {None, os.getsid(0)}
+        for pid in psutil.pids():
             with contextlib.suppress(psutil.Error):
-                known |= set(process.children(recursive=True))
-        alive = [process for process in known if process.pid != os.getpid() and scopes.is_alive(process)]
+                known |= {psutil.Process(pid)} if _session(pid) in sessions else set()
+        found: set[psutil.Process] = set()
+        for process in sorted(known, key=lambda process: process.pid):  # each search reads all processes
+            found |= set() if process in found else {process, *scopes.descendants(process.pid)}
+        alive = [process for process in found if process.pid != os.getpid() and scopes.is_alive(process)]
         return sorted(alive, key=lambda process: (process.pid != self.leader, process.pid))
 
     def _leader(self) -> list[psutil.Process]:
@@ -69,19 +72,9 @@ class Family(msgspec.Struct, frozen=True):
 
     def end(self) -> bool:
         """End every member, by force if it lingers. Returns whether there was any."""
-        if not (remaining := self.members()):
-            return False
-        for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
-            for process in remaining:
-                with contextlib.suppress(psutil.Error):
-                    stop(process)
-            deadline = time.monotonic() + _GRACE_S
-            while any(map(scopes.is_alive, remaining)) and time.monotonic() < deadline:
-                time.sleep(0.02)
-            remaining = list({*filter(scopes.is_alive, remaining), *self.members()})
-            if not remaining:
-                break
-        return True
+        members = self.members()
+        scopes.terminate(members, self.members, _GRACE_S)
+        return bool(members)
 
 
 def _listeners(process: psutil.Process) -> list[Listener]:
@@ -92,8 +85,8 @@ def _listeners(process: psutil.Process) -> list[Listener]:
     return [Listener(*each.laddr) for each in sockets if each.status == psutil.CONN_LISTEN]
 
 
-def _session(process: psutil.Process) -> int | None:
+def _session(pid: int) -> int | None:
     try:
-        return os.getsid(process.pid)
+        return os.getsid(pid)
     except OSError:
         return None

@@ -110,14 +110,14 @@ class _Wait:
         while True:
             await self._require_alive()
             # No request goes out until the port is the app's own, so a stranger's 2xx cannot count.
-            if (origin := self._origin()) and (app := await self._ask(origin)):
+            if (origin := self._origin(self.family.listeners())) and (app := await self._ask(origin)):
                 return app
             if time.monotonic() > deadline:
                 raise self._silent()
             await asyncio.sleep(_POLL_S)
 
-    def _origin(self) -> str | None:
-        own = [listener for listener in self.family.listeners() if listener.port == self.port]
+    def _origin(self, listeners: list[Listener]) -> str | None:
+        own = [listener for listener in listeners if listener.port == self.port]
         return next((listener.origin for listener in own if listener.origin), None)
 
     async def _ask(self, origin: str) -> Server | None:
@@ -129,13 +129,13 @@ class _Wait:
                 return None
             is_known = home_url == health_url or not self.asks_front_page
             home = health if is_known else await probe.get(client, home_url, patience)
-        if self._origin() != origin:
+        if self._origin(listeners := self.family.listeners()) != origin:
             return None
-        return Server(self.family, home_url, health_url, home, health, self._exposure())
+        return Server(self.family, home_url, health_url, home, health, self._exposure(listeners))
 
-    def _exposure(self) -> list[str]:
+    def _exposure(self, listeners: list[Listener]) -> list[str]:
         """The user's own start command may open the app to the network; an agent's may not."""
-        public = [listener for listener in self.family.listeners() if listener.is_public]
+        public = [listener for listener in listeners if listener.is_public]
         if not public:
             return []
         cause = f"The app listens beyond loopback, on {_listed(public)}, where other machines can reach it."

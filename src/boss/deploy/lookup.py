@@ -12,6 +12,7 @@ from boss.deploy.apps import App
 from boss.deploy.launch import Launch
 from boss.errors import SetupError
 from boss.state.run_dirs import RunDirectory, feature_dir, feature_names
+from boss.system.files import plain_text
 from boss.system.git import Git
 
 
@@ -51,7 +52,7 @@ def _receipts(project: Path) -> dict[str, _Receipt]:
     found = {}
     for path in sorted(project.glob(".boss/*/receipt.json"), key=lambda path: -path.stat().st_mtime):
         try:
-            found[path.parent.name] = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Receipt)
+            found[path.parent.name] = msgspec.json.decode(plain_text(path.read_bytes()), type=_Receipt)
         except ValueError:
             continue
     return dict(sorted(found.items(), key=lambda item: item[1].time, reverse=True))

@@ -29,7 +29,7 @@ def variables(root: Path) -> dict[str, str]:
 
 
 def _values(path: Path) -> dict[str, str]:
-    text = os.fsdecode(path.read_bytes()).removeprefix("\ufeff") if private_files.is_dotenv(path) else ""
+    text = private_files.dotenv_text(path) if private_files.is_dotenv(path) else ""
     found = dotenv_values(stream=io.StringIO(text, newline=None)).items()
     return {
         name: value for name, value in found if value is not None and "=" not in name and "\0" not in value

@@ -8,15 +8,17 @@ from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
 from boss.documents import yamltext
 from boss.errors import SetupError
+from boss.system.files import plain_text, split_bom
 
-_RULE = re.compile(r"(?:^|(?<=\A\ufeff))---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
-_COMMENTS = re.compile(r"\ufeff?\s*+(?><!--.*?-->\s*)*+", re.DOTALL)
+_RULE = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_COMMENTS = re.compile(r"\s*+(?><!--.*?-->\s*)*+", re.DOTALL)
 _TELLING_KEY = re.compile(r"^(status|title):", re.MULTILINE | re.IGNORECASE)
 _MOST_LINES_ABOVE = 20
 
 
 def _locate(text: str) -> tuple[int, int, int] | None:
     """Where the YAML starts and ends, and where the body starts."""
+    bom, text = split_bom(text)
     comments = _COMMENTS.match(text)
     assert comments
     opening = _RULE.search(text, comments.end())
@@ -27,7 +29,7 @@ def _locate(text: str) -> tuple[int, int, int] | None:
     is_preamble = above.count("\n") <= _MOST_LINES_ABOVE and not re.search(r"```|~~~|^##", above, re.M)
     if above and not (is_preamble and _TELLING_KEY.search(text, opening.end(), closing.start())):
         return None
-    return opening.end(), closing.start(), closing.end()
+    return len(bom) + opening.end(), len(bom) + closing.start(), len(bom) + closing.end()
 
 
 def body(text: str) -> str:
@@ -48,7 +50,7 @@ def as_written(text: str, source: str) -> dict[str, Any]:
 def _parse(text: str, source: str, *, as_written: bool) -> dict[str, Any]:
     span, name = _locate(text), f"The front matter of {source}"
     if not span:
-        if as_written and re.match(r"\ufeff?---[ \t]*\r?\n\w+:", text):
+        if as_written and re.match(r"---[ \t]*\n\w+:", plain_text(text)):
             raise SetupError(f"{name} has no closing `---` line.", "Add that line.")
         return {}
     load = yamltext.load_as_written if as_written else yamltext.load
@@ -112,8 +114,8 @@ def _items(items: Sequence[Mapping[str, str]], indent: str) -> str:
 def _with_block(text: str) -> str:
     if _locate(text):
         return text
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
-    return mark + f"---{line_end(text)}" * 2 + line_end(text) + text.removeprefix(mark)
+    bom, text = split_bom(text)
+    return bom + f"---{line_end(text)}" * 2 + line_end(text) + text
 
 
 def _entries(text: str, source: str) -> tuple[list[tuple[str, int, Node, Node]], int]:

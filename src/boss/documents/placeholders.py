@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from boss.errors import SetupError
-from boss.system.files import read_text
+from boss.system.files import plain_text, read_text
 
 _NOT_PROSE = re.compile(
     r"\A\s*---\n.*?^---$|<!--.*?(?:-->|\Z)|^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`",
@@ -28,7 +28,7 @@ def stub(title: str, author: str) -> str:
 
 def is_placeholder(text: str) -> bool:
     """True for an empty file, a stub from `boss init` or boss-skill, and a template that nobody filled in."""
-    text = "\n".join(text.removeprefix("\ufeff").splitlines())
+    text = "\n".join(plain_text(text).splitlines())
     prose = _NOT_PROSE.sub(
         lambda found: "" if found[0].lstrip().startswith(("---", "<!--")) else "code", text
     )

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from boss.documents import frontmatter, sections
 from boss.errors import SetupError
-from boss.system.files import read_exact, read_text, write_atomic
+from boss.system.files import plain_text, read_exact, read_text, write_atomic
 
 STATUSES = ("draft", "ready-for-dev", "in-progress", "in-review", "built", "done", "blocked", "dropped")
 RESULT_TITLE = "Auto Run Result"
@@ -141,7 +141,7 @@ def _deferred(item: object) -> Deferred:
 def parse_spec(path: Path, text: str) -> Spec:
     if "\r" in text.strip() and "\n" not in text.strip():
         raise SetupError(f"{path} ends its lines with a carriage return alone.", "Save it with LF or CRLF.")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = plain_text(text)
     return Spec(path, frontmatter.as_written(text, str(path)), frontmatter.body(text))
 
 

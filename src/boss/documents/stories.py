@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from boss.documents import yamltext
 from boss.errors import SetupError
-from boss.system.files import read_exact, read_text, write_atomic
+from boss.system.files import plain_text, read_exact, read_text, split_bom, write_atomic
 
 FILE_NAME = "stories.yaml"
 ID_RULE = "An id is 1 to 150 bytes long, with no slash and no control character."
@@ -76,15 +76,15 @@ def dump(stories: Sequence[Story]) -> str:
 def append(folder: Path, added: Sequence[Story]) -> None:
     """Add stories at the end of the list, and keep its comments, indentation and line ends."""
     path, wanted = folder / FILE_NAME, (*load(folder), *added)
-    text = read_exact(path)
+    bom, text = split_bom(read_exact(path))
     newline = "\r\n" if "\r\n" in text else "\n"
-    if dash := re.search(r"^\ufeff?( *)-\s", text, re.MULTILINE):
+    if dash := re.search(r"^( *)-\s", text, re.MULTILINE):
         entries = textwrap.indent(dump(added), dash[1]).replace("\n", newline)
         text += entries if text.endswith("\n") else newline + entries
     else:
         before, _, after = text.rpartition("]")
         text = f"{before.rstrip().removesuffix(',')}, {msgspec.json.encode(added).decode()[1:]}{after}"
     with contextlib.suppress(SetupError):
-        if _parse(text.removeprefix("\ufeff").replace("\r\n", "\n")) == wanted:
-            return write_atomic(path, text)
+        if _parse(plain_text(text)) == wanted:
+            return write_atomic(path, bom + text)
     raise SetupError(f"Boss cannot add to {path} as it is laid out.", f"Add this yourself:\n{dump(added)}")

@@ -88,7 +88,7 @@ def require_buildable(root: Path, folder: str, only: str | None) -> None:
 
 
 async def require_repository(git: Git) -> None:
-    if not await git.is_repository() or not await git.resolve("HEAD"):
+    if not git.is_repository() or not await git.resolve("HEAD"):
         raise SetupError(
             f"An epic needs a git repository with a commit, and {git.root} has none.",
             "Run `git init`, `git add --all` and `git commit`.",

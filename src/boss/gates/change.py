@@ -8,6 +8,7 @@ from pathlib import Path
 
 from boss.gates import paths
 from boss.system import snapshots
+from boss.system.files import plain_text
 from boss.system.git import Git
 
 _HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -60,7 +61,7 @@ class Change:
         for path in wanted:
             start = output.index(b"\n", position) + 1
             end = start + int(output[position:start].split()[2])
-            texts[path], position = _decode(output[start:end]), end + 1
+            texts[path], position = plain_text(output[start:end]), end + 1
         return texts
 
     async def new_lines(self, wanted: Sequence[str]) -> dict[str, set[int]]:
@@ -100,14 +101,10 @@ async def read_trees(git: Git, base: str | None, revision: str | None = None) ->
 
 
 async def _read_tree(git: Git, revision: str) -> Tree:
-    entries = dict(entry.split("\t", 1)[::-1] for entry in await git.names("ls-tree", "-r", "-z", revision))
+    entries = await snapshots.entries(git, revision)
     return Tree(revision, {path: entries[path] for path in paths.own_files(list(entries))})
 
 
 def read_code(path: Path) -> str:
     """A file's text, whatever its encoding, since only its shape matters. Empty if it is gone."""
-    return _decode(path.read_bytes()) if path.is_file() else ""
-
-
-def _decode(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return plain_text(path.read_bytes()) if path.is_file() else ""

@@ -16,7 +16,7 @@ from boss.gates.change import Change, Tree
 from boss.gates.subject import Subject
 from boss.gates.toolchains import node_modules, venvs
 from boss.gates.toolchains.site import Site
-from boss.system import git_files, ignored, private_files, variables
+from boss.system import ignored, private_files, variables
 from boss.system.files import write_atomic
 from boss.system.git import Git
 from boss.system.project import is_repository
@@ -32,7 +32,7 @@ async def site_of(subject: Subject, files: list[str]) -> Site:
     root, gates = subject.root.resolve(), subject.config.gates
     top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
     depth = 0 if subject.git.store else len(root.relative_to(top).parts)
-    store = _shared_folder(await subject.git.own_folder()) / "boss"
+    store = subject.git.layout.shared / "boss"
     origin = (subject.project or root).resolve()
     return Site(root, origin, store, files, subject.env, gates.timeout_s, gates.isolation, depth)
 
@@ -74,7 +74,7 @@ class Checkouts:
     async def changed(self, site: Site) -> set[str]:
         """Files of a checkout that differ from its snapshot, and that git does not ignore."""
         # Not through the checkout's own git settings, which the code that ran there could write.
-        git = Git(site.top, await self.subject.git.own_folder())
+        git = Git(site.top, self.subject.git.layout.own)
         listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
         names = (await git.raw(*_PLAIN_INDEX, *listing, env=_index_of(site.top))).split(b"\0")
         return {os.path.relpath(site.top / os.fsdecode(name), site.root) for name in names if name}
@@ -100,7 +100,7 @@ class Checkouts:
         with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder:
             for path, text in texts.items():
                 write_atomic(Path(folder, path), text)
-            old = await Git(Path(folder), await self.subject.git.own_folder()).ignored(list(names))
+            old = await Git(Path(folder), self.subject.git.layout.own).ignored(list(names))
         self._withheld = {path for name, path in names.items() if name not in old}
 
     async def _persons_ignored(self) -> list[Path]:
@@ -124,7 +124,7 @@ class Checkouts:
                 content = private_files.commented_dotenv(path, is_elsewhere)
                 if content != path.read_bytes():
                     path.write_bytes(content)
-                    git = Git(site.top, await self.subject.git.own_folder())
+                    git = Git(site.top, self.subject.git.layout.own)
                     mark = ("update-index", "--assume-unchanged", "--", str(path.relative_to(site.top)))
                     await git.raw(*_PLAIN_INDEX, *mark, env=_index_of(site.top))
 
@@ -178,10 +178,9 @@ def _index_of(top: Path) -> dict[str, str]:
 async def _check_out(git: Git, tree: str, top: Path, donors: list[Path], head: str = "") -> None:
     """Through the repository itself, so that its filters apply. `donors` may have its submodules."""
     top.mkdir(parents=True, exist_ok=True)
-    own = await git.own_folder()
     if not git.store:
-        await _borrow_history(git, own, top / ".git", head)
-    inside, env = Git(top, own), _index_of(top)
+        await _borrow_history(git, top / ".git", head)
+    inside, env = Git(top, git.layout.own), _index_of(top)
     options = ("--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout")
     await inside.raw(*_PLAIN_INDEX, "read-tree", *options, tree, env=env)
     if not (top / ".gitmodules").exists():
@@ -195,9 +194,9 @@ async def _check_out(git: Git, tree: str, top: Path, donors: list[Path], head: s
                 break
 
 
-async def _borrow_history(git: Git, own: Path, target: Path, head: str) -> None:
+async def _borrow_history(git: Git, target: Path, head: str) -> None:
     """What `git clone --shared` makes, without its processes. Tools ask it for a version."""
-    shared = _shared_folder(own)
+    shared = git.layout.shared
     for name in ("objects/info", "refs", "info"):
         (target / name).mkdir(parents=True)
     (target / "objects/info/alternates").write_bytes(os.fsencode(shared / "objects") + b"\n")
@@ -211,16 +210,10 @@ async def _borrow_history(git: Git, own: Path, target: Path, head: str) -> None:
     for name in ("refs/tags", "refs/heads", "refs/remotes"):
         with contextlib.suppress(OSError):  # there are none, or one was moved meanwhile
             shutil.copytree(shared / name, target / name, ignore=shutil.ignore_patterns("*.lock"))
-    usual = git_files.head(own)
-    head = head or (usual[0] if usual else await git.resolve("HEAD") or "")
+    head = head or await git.resolve("HEAD") or ""
     (target / "HEAD").write_text(f"{head or 'ref: refs/heads/main'}\n")
     sha256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
     (target / "config").write_text(sha256 if len(head) == 64 else "")
-
-
-def _shared_folder(own: Path) -> Path:
-    link = own / "commondir"
-    return (own / os.fsdecode(link.read_bytes()).rstrip("\r\n")).resolve() if link.is_file() else own
 
 
 def _link_neighbours(original: Path, top: Path) -> None:

@@ -50,7 +50,7 @@ async def missing_tools(names: Sequence[str], subject: Subject) -> list[Check]:
 
 async def own_site(subject: Subject) -> Site:
     """In a new project, only the config names toolchains."""
-    if await subject.git.is_repository():
+    if subject.git.is_repository():
         return await site_of(subject, paths.own_files(await subject.git.files()))
     root = subject.root
     return Site(root, root, root / ".git" / "boss", [], subject.env, subject.config.gates.timeout_s)

@@ -187,11 +187,11 @@ async def repeat(project: Path, path: Path, receipt: Receipt, commit: str) -> Ga
 
 
 async def _clone(git: Git, clone: Path, commit: str) -> Git:
-    top, prefix = await git.text("rev-parse", "--show-toplevel"), await git.text("rev-parse", "--show-prefix")
+    top, prefix = str(git.layout.top), git.layout.prefix
     filters = (await git.attempt("config", "--local", "--get-regexp", r"^filter\.")).text.splitlines()
     settings = [f"--config={line.replace(' ', '=', 1)}" for line in filters]
     await git.raw("clone", "--quiet", "--shared", "--no-checkout", *settings, top, str(clone))
-    await worktrees.share_keys(git, Git(clone))
+    worktrees.share_keys(git, Git(clone))
     await Git(clone).raw("checkout", "--quiet", "--detach", commit)
     return Git(clone / prefix)
 

@@ -18,7 +18,7 @@ from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.hosts import settings
 from boss.hosts.tools import TOOLS
-from boss.system.files import ensure_ignored_folder, read_exact, read_text, write_atomic
+from boss.system.files import ensure_ignored_folder, plain_text, read_exact, read_text, write_atomic
 from boss.system.names import digest
 
 _PROJECT_LAUNCHERS, _USER_LAUNCHERS = ".boss/.meta/install", ".local/share/boss/install"
@@ -135,7 +135,7 @@ def _merge(target: Target, host: str) -> _Merge | None:
 
 def _edited(edit: Callable[[str, str, str], str], entry: str, source: str, text: str) -> str:
     """The file keeps its line ends."""
-    plain = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    plain = plain_text(text)
     edited = edit(plain, entry, source)
     if edited == plain:
         return text

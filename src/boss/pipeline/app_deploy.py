@@ -28,7 +28,7 @@ _SET_START = "Set `start` under [deploy] in .boss/config.toml."
 async def deploy(app: App, removed: Sequence[str], on_note: Callable[[str], None]) -> tuple[str, Delivery]:
     """Judge HEAD by the gates of the app's last run, and deliver it. Returns that commit too."""
     git, delivered = Git(app.project), lookup.delivered(app)
-    commit = await git.resolve("HEAD") if await git.is_repository() else None
+    commit = await git.resolve("HEAD") if git.is_repository() else None
     if not commit:
         raise SetupError("There is no commit to release.", "Commit the app to git first.")
     subject, feature = _subject(app, commit), delivered.feature if delivered else ""

@@ -36,7 +36,7 @@ def new_project_paths(root: Path, inputs: Sequence[str]) -> list[str]:
 async def check(git: Git, run_dir: RunDirectory, inputs: Sequence[str]) -> None:
     """Refuse, having changed nothing, a folder in which a run could mix with the user's own work."""
     await git.require_identity()
-    if await _is_new(git):
+    if _is_new(git):
         new_project_paths(git.root, inputs)
         return
     if (await git.attempt("check-ignore", "--no-index", "-q", f".boss/{run_dir.name}/prd.md")).ok:
@@ -45,7 +45,7 @@ async def check(git: Git, run_dir: RunDirectory, inputs: Sequence[str]) -> None:
 
 
 async def require_clean(git: Git, apart_from: Sequence[str] = ()) -> None:
-    prefix = await git.text("rev-parse", "--show-prefix")
+    prefix = git.layout.prefix
     allowed = [Path(prefix, path) for path in apart_from]
     dirty = [p for p in await git.dirty_paths() if not any(map(Path(p).is_relative_to, allowed))]
     if dirty:
@@ -63,7 +63,7 @@ async def prepare(
 ) -> None:
     """Make the repository if there is none, and commit the run's inputs so that they cannot be lost."""
     paths = [path for path in _own_paths(run_dir, inputs) if (git.root / path).exists()]
-    if await _is_new(git):
+    if _is_new(git):
         paths = new_project_paths(git.root, inputs)
         await git.raw("init", "--quiet")
     conventions = await choose_branch(inputs=paths)
@@ -113,6 +113,6 @@ def _own_paths(run_dir: RunDirectory, inputs: Sequence[str]) -> list[str]:
     return [f".boss/{run_dir.name}", *POLICY_PATHS, *inputs]
 
 
-async def _is_new(git: Git) -> bool:
+def _is_new(git: Git) -> bool:
     """An empty folder is a new project even inside another repository."""
-    return not any(git.root.iterdir()) or not await git.is_repository()
+    return not any(git.root.iterdir()) or not git.is_repository()

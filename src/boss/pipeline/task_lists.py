@@ -7,6 +7,7 @@ from boss.documents.placeholders import is_placeholder
 from boss.documents.sections import Section, sections
 from boss.documents.stories import Story
 from boss.errors import SetupError
+from boss.system.files import plain_text
 
 __all__ = ["is_placeholder", "stories_from_tasks"]
 
@@ -32,7 +33,7 @@ def stories_from_tasks(text: str) -> list[Story]:
     """One story for each `#### Task T-001: TITLE` section, in the file's order."""
     if is_placeholder(text):
         raise SetupError("tasks.md has not been filled in.", _FIX)
-    tasks = _tasks("\n".join(text.removeprefix("\ufeff").splitlines()))
+    tasks = _tasks("\n".join(plain_text(text).splitlines()))
     if not tasks:
         raise SetupError("tasks.md has no task heading such as `#### Task T-001: Title`.", _FIX)
     keys = [_key(heading[1], heading[2]) for heading, _ in tasks]

@@ -235,7 +235,7 @@ async def close(run: Run) -> None:
 async def _remove_checkout(run_dir: RunDirectory, journal: Journal) -> None:
     if _has_checkout(run_dir):
         git = Git(run_dir.checkout)
-        top = Path(await git.text("rev-parse", "--show-toplevel"))
+        top = git.layout.top
         if await git.uncommitted():
             journal.log("warning", "", f"Kept the worktree {top}, which has uncommitted changes")
         else:

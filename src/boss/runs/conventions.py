@@ -17,12 +17,22 @@ SUBJECT_REMEDY = (
 _TYPED = re.compile(r"(?P<type>[a-z]+)(\(.*?\))?!?: (?P<summary>.+)")
 _TICKET = re.compile(r"\b[A-Z][A-Z0-9]+-\d+\b")
 _FEWEST_TO_LEARN_FROM = 5
+_is_plain: dict[Git, bool] = {}
 
 
 def ticket_in(branch: str, title: str) -> str:
     """An id such as SHOP-7. In a title it must come first, or UTF-8 would pass for one."""
     found = _TICKET.match(title.lstrip("[")) or _TICKET.search(branch)
     return found[0] if found else ""
+
+
+async def _writes_plain_subjects(git: Git) -> bool:
+    """Whether the history does without `feat:` and the like. It is read once for each worktree."""
+    if git not in _is_plain:
+        history = await git.attempt("log", "-20", "--no-merges", "--no-show-signature", "--format=%s")
+        earlier = history.text.splitlines()
+        _is_plain[git] = len(earlier) >= _FEWEST_TO_LEARN_FROM and not any(map(_TYPED.match, earlier))
+    return _is_plain[git]
 
 
 @dataclass(frozen=True)
@@ -43,15 +53,13 @@ class Conventions:
             return [(before + summary.removeprefix(before).removesuffix(after) + after).strip()]
         lowered = f"{kind}: {summary[:1].lower()}{summary[1:]}"
         plain = summary[:1].upper() + summary[1:]
-        history = await git.attempt("log", "-20", "--no-merges", "--no-show-signature", "--format=%s")
-        earlier = history.text.splitlines()
-        is_plain = len(earlier) >= _FEWEST_TO_LEARN_FROM and not any(map(_TYPED.match, earlier))
+        is_plain = await _writes_plain_subjects(git)
         ways = [plain, subject, lowered] if is_plain else [subject, lowered, plain]
         return list(dict.fromkeys(ways + ([f"{self.ticket} {plain}"] if self.ticket else [])))
 
     async def commit(
         self, git: Git, message: str, paths: Sequence[str], *, whole_index: bool = False, proposed: str = ""
-    ) -> str:
+    ) -> None:
         """As `Git.commit`. Only a hook's complaint about the content is raised as `Refused`.
 
         `proposed` is an agent's subject, which is tried before that of `message`.

@@ -108,7 +108,7 @@ async def _toolchains(subject: Subject) -> list[Diagnosis]:
     if not found:
         fix = "Install the one that your project needs; for Python, uv from https://docs.astral.sh/uv/."
         general = Diagnosis("toolchains", "warning", f"none of {', '.join(_TOOLS)} is on PATH", fix)
-    if not await subject.git.is_repository():
+    if not subject.git.is_repository():
         return [general]
     site, gates = await readiness.own_site(subject), subject.config.gates
     toolchains = detect(site, gates)

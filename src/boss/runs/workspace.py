@@ -98,7 +98,7 @@ class Workspace:
         await self.checkout.remember_branch()
         await self.checkout.finish_landing()
         if self.worktree:
-            if (await self.git.own_folder() / "rebase-merge").exists():
+            if (self.git.layout.own / "rebase-merge").exists():
                 await self.git.raw("rebase", "--abort")
             return
         known = self._journal.get(_KEY) or Worktree(f"{name}-{uuid.uuid4().hex[:6]}", "")
@@ -208,7 +208,9 @@ class Workspace:
             if (head := await self.git.head()) == tip:
                 return head
             if await self.checkout.advance(tip, head):
-                await self.follow(head)
+                self._journal.put(_KEY, replace(self._known, landed=head))
+                if await self.checkout.tip() == head:  # unless a hook has committed on top
+                    return head
         raise self.keeps_moving()
 
     def keeps_moving(self) -> Paused:

@@ -15,7 +15,7 @@ IGNORE_ALL = b"*\n"
 
 
 def read_exact(path: Path) -> str:
-    """The file's text with its BOM and line ends as they are."""
+    """The file's text with its BOM and line ends as they are, for an edit."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise SetupError(f"{path} is larger than the limit of 2 MiB.", "Shorten or split it.")
@@ -28,7 +28,18 @@ def read_exact(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     """The file's text without a BOM and with LF line ends."""
-    return read_exact(path).removeprefix("\ufeff").replace("\r\n", "\n")
+    return plain_text(read_exact(path))
+
+
+def plain_text(content: str | bytes) -> str:
+    """Without a BOM and with LF line ends. Bytes that are not UTF-8 become U+FFFD."""
+    text = content if isinstance(content, str) else content.decode(errors="replace")
+    return split_bom(text)[1].replace("\r\n", "\n")
+
+
+def split_bom(text: str) -> tuple[str, str]:
+    """The BOM, if there is one, and the rest: for an edit that puts it back."""
+    return (text[:1], text[1:]) if text.startswith("\ufeff") else ("", text)
 
 
 def write_atomic(path: Path, content: str | bytes, *, private: bool = False) -> None:

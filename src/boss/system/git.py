@@ -12,8 +12,9 @@ from typing import Literal
 import msgspec
 
 from boss.errors import BossError, SetupError
-from boss.system import git_files, process
+from boss.system import process
 from boss.system.process import Completed
+from boss.system.project import repository_top
 from boss.system.secrets import without_provider_keys
 
 _OLDEST = (2, 29)  # for `fetch --no-write-fetch-head`; landing needs 2.27
@@ -22,6 +23,7 @@ _TIMEOUT_S = 900  # commit hooks may run a test suite
 _FATAL = 128  # a hook's refusal is 1, whatever the hook's own exit code
 # As a shell, husky and pre-commit say it.
 _MISSING_TOOL = re.compile(r"(\d: \S+:|: command|`) not found\b|line \d+: \S+: No such file|\(code 127\)")
+_NO_HOUSEKEEPING = ("-c", "maintenance.auto=false")  # the merge that lands the commit starts it
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
@@ -51,6 +53,22 @@ class Position(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Where a working tree and its repository are."""
+
+    own: Path
+    """git's folder for this working tree alone."""
+    shared: Path
+    """git's folder for all of the repository's worktrees."""
+    top: Path
+    prefix: str
+    """The way from the top to the project: `apps/shop/`, or empty."""
+
+
+_layouts: dict[tuple["Git", Path | None, bytes], Layout] = {}
+
+
+@dataclass(frozen=True)
 class Git:
     """Git for the project at `root`. `store` names a private repository for a project that has none."""
 
@@ -65,20 +83,24 @@ class Git:
         keep_bytes: int | None = None,
     ) -> Completed:
         """Run git and return whatever happened."""
-        # Hooks run the project's code, which an agent may have written.
-        environment = {k: v for k, v in without_provider_keys().items() if k not in _LOCATION_VARIABLES}
-        environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
-        if self.store:
-            environment |= {"GIT_DIR": str(self.store), "GIT_WORK_TREE": str(self.root)}
         result = await process.run(
             ["git", "-c", "core.quotePath=false", *args],
             cwd=self.root,
             timeout_s=_TIMEOUT_S,
-            env=environment,
+            env=self._variables(env or {}),
             stdin=stdin,
             keep_bytes=keep_bytes,
             sweep=False,
         )
+        return self._unless_unable(result)
+
+    def _variables(self, added: Mapping[str, str]) -> dict[str, str]:
+        # Hooks run the project's code, which an agent may have written.
+        inherited = {k: v for k, v in without_provider_keys().items() if k not in _LOCATION_VARIABLES}
+        location = {"GIT_DIR": str(self.store), "GIT_WORK_TREE": str(self.root)} if self.store else {}
+        return {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **added, **location}
+
+    def _unless_unable(self, result: Completed) -> Completed:
         if result.could_not_start and self.root.is_dir():
             raise SetupError("git is not installed.", _INSTALL)
         if not result.ok and os.strerror(errno.ENOSPC).encode() in result.stderr:
@@ -98,8 +120,33 @@ class Git:
         """The output of a command given `-z`."""
         return [os.fsdecode(name) for name in (await self.raw(*args)).split(b"\0") if name]
 
-    async def is_repository(self) -> bool:
-        return (await self.attempt("rev-parse", "--is-inside-work-tree")).text.strip() == "true"
+    @property
+    def layout(self) -> Layout:
+        """git is asked once, and again only if the repository is gone or another has taken its place."""
+        top = repository_top(self.root)
+        link = top / ".git" if top else None
+        key = self, top, link.read_bytes() if link and link.is_file() else b""
+        if key not in _layouts or not (_layouts[key].own / "HEAD").exists():
+            _layouts[key] = self._ask_layout()
+        return _layouts[key]
+
+    def _ask_layout(self) -> Layout:
+        command = ["git", "rev-parse", "--git-common-dir", "--absolute-git-dir", "--show-toplevel"]
+        result = process.run_blocking(command, cwd=self.root, timeout_s=_TIMEOUT_S, env=self._variables({}))
+        if not self._unless_unable(result).ok:
+            raise GitError(result)
+        # A folder's name may have a line break in it.
+        shared, own, top = re.split(r"\n(?=/)", os.fsdecode(result.stdout).removesuffix("\n"))
+        below = os.path.relpath(self.root.resolve(), top)
+        return Layout(
+            Path(own), (self.root / shared).resolve(), Path(top), "" if below == "." else f"{below}/"
+        )
+
+    def is_repository(self) -> bool:
+        try:
+            return bool(self.layout)
+        except GitError:
+            return False
 
     async def resolve(self, revision: str) -> str | None:
         """The full id of a commit, or None if there is no such commit."""
@@ -108,24 +155,10 @@ class Git:
         )
         return result.text.strip() if result.ok else None
 
-    @property
-    def dot_git(self) -> Path:
-        """Where the repository is, if the project is at its top."""
-        return self.store or self.root / ".git"
-
-    async def own_folder(self) -> Path:
-        """git's folder for this working tree alone."""
-        if usual := git_files.own_folder(self.dot_git):
-            return usual.resolve()
-        return Path(os.fsdecode(await self.raw("rev-parse", "--absolute-git-dir")).removesuffix("\n"))
-
     async def head(self) -> str:
-        usual = git_files.head(self.dot_git)
-        return usual[0] if usual else await self.text("rev-parse", "HEAD")
+        return await self.text("rev-parse", "HEAD")
 
     async def position(self) -> Position:
-        if usual := git_files.head(self.dot_git):
-            return Position(*usual)
         both = await self.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
         if not both.ok:
             return Position(None, (await self.attempt("symbolic-ref", "-q", "HEAD")).text.strip())
@@ -134,8 +167,7 @@ class Git:
 
     async def contains(self, tip: str, commit: str) -> bool:
         """Whether `commit` is `tip` or one of its ancestors."""
-        is_same = commit == (await self.head() if tip == "HEAD" else tip)
-        return is_same or (await self.attempt("merge-base", "--is-ancestor", commit, tip)).ok
+        return commit == tip or (await self.attempt("merge-base", "--is-ancestor", commit, tip)).ok
 
     async def conflicts(self) -> list[str]:
         return await self.names("diff", "--name-only", "-z", "--relative", "--diff-filter=U")
@@ -171,7 +203,7 @@ class Git:
 
     async def uncommitted(self) -> list[str]:
         """Like `dirty_paths`, but relative to the project root."""
-        return await self._from_root(await self.dirty_paths())
+        return self._from_root(await self.dirty_paths())
 
     async def nested_changes(self) -> list[str]:
         """Submodules and nested repositories with changes, which a commit here would not hold."""
@@ -180,11 +212,10 @@ class Git:
         untracked = [entry[2:-1] for entry in entries if entry.startswith("? ") and entry.endswith("/")]
         tracked = [entry.split(" ", 8) for entry in entries if entry.startswith("1 ")]
         submodules = [fields[8] for fields in tracked if fields[2].startswith("S") and "D" not in fields[1]]
-        return await self._from_root(untracked + submodules)
+        return self._from_root(untracked + submodules)
 
-    async def _from_root(self, paths: list[str]) -> list[str]:
-        prefix = await self.text("rev-parse", "--show-prefix") if paths else ""
-        return [os.path.relpath(path, prefix or ".") for path in paths]
+    def _from_root(self, paths: list[str]) -> list[str]:
+        return [os.path.relpath(path, self.layout.prefix or ".") for path in paths]
 
     async def unstage(
         self, paths: Sequence[str], *, to: str = "HEAD", env: Mapping[str, str] | None = None
@@ -215,7 +246,7 @@ class Git:
         with tempfile.TemporaryDirectory(prefix="boss-") as folder:
             await self.raw("init", "--quiet", "--bare", env={"GIT_DIR": folder})
             env = {"GIT_OBJECT_DIRECTORY": f"{folder}/objects"}
-            env |= {} if await self.is_repository() else {"GIT_DIR": folder}
+            env |= {} if self.is_repository() else {"GIT_DIR": folder}
             tree = await self.text("mktree", env=env)
             result = await self.attempt("commit-tree", "--gpg-sign", "-m", "Trial", tree, env=env)
         if not result.ok:
@@ -225,8 +256,8 @@ class Git:
                 "or run `git config commit.gpgsign false` in this project.",
             )
 
-    async def commit(self, message: str, paths: Sequence[str] = (".",), *, whole_index: bool = False) -> str:
-        """Commit what changed under `paths`, with the repository's hooks, and return HEAD.
+    async def commit(self, message: str, paths: Sequence[str] = (".",), *, whole_index: bool = False) -> None:
+        """Commit what changed under `paths`, with the repository's hooks.
 
         A hook that fails after rewriting files, as formatters do, gets one more try. `whole_index` is for
         Boss's own worktrees: given paths, git shows hooks a temporary index, which the real one must follow.
@@ -234,7 +265,7 @@ class Git:
         literal = [f":(literal){path}" for path in paths]
         await self.raw("add", "--all", "--", *literal)
         if (await self.attempt("diff", "--cached", "--quiet", "--", *literal)).ok:
-            return await self.head()
+            return
         only = ("--", *([] if whole_index else literal))
         refusal = await self._commit(message, *only)
         if refusal and not (await self.attempt("diff", "--quiet", "--", *literal)).ok:
@@ -244,7 +275,6 @@ class Git:
             raise refusal
         if not whole_index:
             await self.unstage(paths)
-        return await self.head()
 
     async def try_commit(self, message: str) -> Refused | None:
         """Run the hooks that come before a commit. It is never made, since its signing fails."""
@@ -253,10 +283,10 @@ class Git:
         return None if refusal and refusal.result.code == _FATAL else refusal
 
     async def _commit(self, message: str, *options: str, settings: Sequence[str] = ()) -> Refused | None:
-        draft = await self.own_folder() / "COMMIT_EDITMSG"  # git writes it once pre-commit has passed
+        draft = self.layout.own / "COMMIT_EDITMSG"  # git writes it once pre-commit has passed
         draft.unlink(missing_ok=True)
         result = await self.attempt(
-            *settings, "commit", "--quiet", "--file=-", *options, stdin=message.encode()
+            *_NO_HOUSEKEEPING, *settings, "commit", "--quiet", "--file=-", *options, stdin=message.encode()
         )
         if result.ok:
             return None

@@ -83,7 +83,7 @@ def prepare(project: Path, named: Sequence[Path]) -> Home:
     links = caches | tools | own
     _drop_links_but(folder, sorted(set(own) - {*caches, *tools}))
     for name, target in links.items():
-        if not any(str(parent) in links for parent in Path(name).parents):
+        if not any(name.startswith(f"{other}/") for other in links):
             _link(folder / name, target)
     moved = [Path(value) for name in _CACHE_VARIABLES if (value := os.environ.get(name, "")).startswith("/")]
     moved += [Path(path, "pkg") for path in os.environ.get("GOPATH", "").split(os.pathsep)[:1] if path]
@@ -109,7 +109,7 @@ def users_own(name: str) -> Path:
     for usual, variable in XDG_FOLDERS.items():
         if name.startswith(f"{usual}/") and os.environ.get(variable):
             return Path(os.environ[variable], name.removeprefix(f"{usual}/"))
-    return Path.home() / name
+    return Path(os.path.expanduser(f"~/{name}"))  # noqa: PTH111 (a third of the time, and each command asks 200)
 
 
 def _cache(name: str) -> Path:
@@ -137,7 +137,7 @@ def _drop_links_but(folder: Path, named: list[str]) -> None:
 def _link(link: Path, target: Path) -> None:
     # What a command has put in the link's place stays, and commands that run side by side do no harm.
     with contextlib.suppress(OSError):
-        if not os.path.lexists(link) or link.readlink() != target:
+        if not os.path.lexists(link) or os.readlink(link) != str(target):  # noqa: PTH115
             link.parent.mkdir(parents=True, exist_ok=True)
             draft = link.with_name(uuid.uuid4().hex)
             draft.symlink_to(target)

@@ -5,9 +5,10 @@ import re
 from pathlib import Path, PurePosixPath
 
 from boss.system import private_files, snapshots
+from boss.system.files import plain_text
 from boss.system.git import Git, joined
 
-_VALUE = re.compile(rb"""^\s*(export\s+)?\w+[ \t]*=[ \t]*["']?[^\s"'#]""", re.MULTILINE)
+_VALUE = re.compile(r"""^\s*(export\s+)?\w+[ \t]*=[ \t]*["']?[^\s"'#]""", re.MULTILINE)
 _FIXTURES = {"fixtures", "__fixtures__", "testdata"}
 _GENERATED = ("__pycache__", "node_modules")
 _DATABASE_JOURNALS = ("-wal", "-shm", "-journal", ".wal")
@@ -52,7 +53,7 @@ async def _dropped_rules(git: Git, project: Git) -> dict[str, tuple[str, str]]:
     exposed = sorted(set(listed) - await git.ignored(listed))
     why = await project.attempt("check-ignore", "--verbose", "-z", "--stdin", stdin=joined(exposed))
     fields = os.fsdecode(why.stdout).split("\0")
-    prefix = await project.text("rev-parse", "--show-prefix")
+    prefix = project.layout.prefix
     tracked = set(await git.names("ls-tree", "-r", "-z", "--name-only", "HEAD"))
     found = {}
     for source, rule, path in zip(fields[0::4], fields[2::4], fields[3::4], strict=False):
@@ -70,7 +71,7 @@ def _is_private(root: Path, name: str) -> bool:
     with path.open("rb") as file:
         start = file.read(64 * 1024)
     if private_files.is_dotenv(path):
-        return bool(_VALUE.search(start.removeprefix(b"\xef\xbb\xbf")))
+        return bool(_VALUE.search(plain_text(start)))
     is_binary = not start or b"\0" in start
     return start.startswith(private_files.SQLITE_HEADER) or (
         private_files.is_database_name(path.name) and is_binary

@@ -19,9 +19,9 @@ _PATIENCE_S = 10
 
 async def clear(git: Git) -> list[Path]:
     """Remove the leftovers that nobody is using, and return them."""
-    if not await git.is_repository():
+    if not git.is_repository():
         return []
-    shared = (await worktrees.shared_folder(git)).resolve()
+    shared = git.layout.shared
     listing = (await git.text("worktree", "list", "--porcelain")).splitlines()
     folders = [Path(line.removeprefix("worktree ")) for line in listing if line.startswith("worktree ")]
     found = [path for pattern in _LOCKS for path in shared.glob(pattern)]

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from boss.system.files import split_bom
+
 SQLITE_HEADER = b"SQLite format 3\0"
 _DATABASE = re.compile(r"(?i).*\.(db3?|sqlite3?|duckdb|rdb|aof|mdb)(?P<sidecar>[-.](wal|shm|journal))?")
 _DATABASE_FOLDER_MARKS = ("PG_VERSION", "WiredTiger", "ibdata1")
@@ -13,7 +15,7 @@ _DOTENV = re.compile(
     r"(?!.*\.(example|sample|template|dist)$)(\.env(rc|[._-].+)?|.+\.env|\.flaskenv|\.dev\.vars)"
 )
 _ASSIGNMENT = re.compile(
-    r"""(?m)^(?P<start>\ufeff?[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*(?:=|: )[ \t]*)"""
+    r"""(?m)^(?P<start>[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*(?:=|: )[ \t]*)"""
     r"""(?:(?P<quote>["'`])(?P<quoted>(?:\\.|[^\\])*?)(?P=quote)|(?P<bare>.*?)(?=[ \t]+#|[ \t\r]*$))"""
 )
 _NOT_SEARCHED = {".git", ".boss", "node_modules", "vendor", "target", "site-packages", "__pycache__"}
@@ -47,6 +49,11 @@ def is_dotenv(path: Path) -> bool:
     return bool(_DOTENV.fullmatch(path.name)) and os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
 
 
+def dotenv_text(path: Path) -> str:
+    """Decoded as the environment is, so that a value reaches the app as the bytes that it was."""
+    return split_bom(os.fsdecode(path.read_bytes()))[1]
+
+
 def find(project: Path) -> list[Path]:
     """Databases and .env files. Not a database's journal files, which come and go while it is in use."""
     found = []
@@ -75,7 +82,7 @@ def dotenv_variables(project: Path) -> list[tuple[str, str]]:
     return [
         (match["name"], match["quoted"] or match["bare"] or "")
         for path in filter(is_dotenv, paths)
-        for match in _ASSIGNMENT.finditer(os.fsdecode(path.read_bytes()))
+        for match in _ASSIGNMENT.finditer(dotenv_text(path))
     ]
 
 
@@ -88,7 +95,7 @@ def rewritten_dotenv(path: Path, change: Callable[[str, str], str | None]) -> by
             return f"# Boss left out {match['name']}, since gates.pass_env does not name it."
         return f"{match['start']}{quote}{value}{quote}"
 
-    text = re.sub(r"(?m)^\ufeff?[ \t]*#.*(=|://).*\n?", "", os.fsdecode(path.read_bytes()))
+    text = re.sub(r"(?m)^[ \t]*#.*(=|://).*\n?", "", dotenv_text(path))
     return os.fsencode(_ASSIGNMENT.sub(rewrite, text))
 
 
@@ -97,6 +104,7 @@ def commented_dotenv(path: Path, is_unwanted: Callable[[str, str], bool]) -> byt
 
     def comment(match: re.Match[str]) -> str:
         unwanted = is_unwanted(match["name"], match["quoted"] or match["bare"] or "")
-        return re.sub(r"(?m)^\ufeff?", "# ", match[0]) if unwanted else match[0]
+        return re.sub(r"(?m)^", "# ", match[0]) if unwanted else match[0]
 
-    return os.fsencode(_ASSIGNMENT.sub(comment, os.fsdecode(path.read_bytes())))
+    bom, text = split_bom(os.fsdecode(path.read_bytes()))
+    return os.fsencode(bom + _ASSIGNMENT.sub(comment, text))

@@ -117,11 +117,7 @@ async def run(
         await _abandon(starting)
         raise
     except OSError as error:
-        if error.errno not in _FAILURES_TO_START:
-            raise
-        return Completed(
-            shown, _FAILURES_TO_START[error.errno], b"", f"{error.filename}: {error.strerror}".encode()
-        )
+        return _not_started(shown, error)
     unmarked = set[psutil.Process]()
     watch = asyncio.create_task(_watch(transport.get_pid(), unmarked))
     try:
@@ -136,6 +132,34 @@ async def run(
     seconds = time.monotonic() - started
     return Completed(
         shown, -signal.SIGKILL if exit_code is None else exit_code, stdout, stderr, seconds, timed_out
+    )
+
+
+def run_blocking(command: Sequence[str], *, cwd: Path, timeout_s: float, env: Mapping[str, str]) -> Completed:
+    """For a program that answers at once and starts no other, where nothing can be awaited."""
+    try:
+        done = subprocess.run(
+            command,
+            cwd=cwd,
+            env=env,
+            timeout=timeout_s,
+            input=b"",
+            capture_output=True,
+            start_new_session=True,
+            check=False,
+        )
+    except OSError as error:
+        return _not_started(shlex.join(command), error)
+    except subprocess.TimeoutExpired:
+        return Completed(shlex.join(command), -signal.SIGKILL, b"", b"", timed_out=True)
+    return Completed(shlex.join(command), done.returncode, done.stdout, done.stderr)
+
+
+def _not_started(shown: str, error: OSError) -> Completed:
+    if error.errno not in _FAILURES_TO_START:
+        raise error
+    return Completed(
+        shown, _FAILURES_TO_START[error.errno], b"", f"{error.filename}: {error.strerror}".encode()
     )
 
 

@@ -13,8 +13,7 @@ def find_root(start: Path | None = None) -> Path:
     """The nearest folder with `.boss` or `_bmad`, at most the top of the repository; without one, `start`."""
     here = (start or Path.cwd()).resolve()
     folders = [here, *here.parents]
-    top = next((folder for folder in folders if is_repository(folder)), None)
-    if top is None:
+    if (top := repository_top(here)) is None:
         return here
     inside = folders[: folders.index(top)]
     return next((f for f in inside if (f / ".boss").is_dir() or (f / "_bmad").is_dir()), top)
@@ -24,6 +23,11 @@ def find_project() -> Path:
     """Like `find_root`, but from inside a run's worktree it gives the project that the run belongs to."""
     link = next((path for folder in Path.cwd().parents if (path := folder / PROJECT_LINK).is_file()), None)
     return (link.parent / os.fsdecode(link.read_bytes())).resolve() if link else find_root()
+
+
+def repository_top(folder: Path) -> Path | None:
+    """The nearest folder with a repository, from `folder` up, whether or not git would open it."""
+    return next(filter(is_repository, (folder, *folder.parents)), None)
 
 
 def is_repository(folder: Path) -> bool:

@@ -7,7 +7,7 @@ what a killed one left behind.
 import contextlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
 
@@ -82,24 +82,27 @@ def blank_descendants(pid: int) -> list[psutil.Process]:
 def end(scope: str, also: Sequence[psutil.Process] = ()) -> int:
     """End the scope's processes, by force if they linger. Returns how many there were."""
     marked = members(scope)
-    also = [*also, *(child for process in marked for child in blank_descendants(process.pid))]
-    first = remaining = list({*marked, *filter(is_alive, also)})
+    unmarked = [*also, *(child for process in marked for child in blank_descendants(process.pid))]
+    found = {*marked, *filter(is_alive, unmarked)}
+    terminate(found, partial(members, scope), _GRACE_S)
+    return len(found)
+
+
+def terminate(
+    processes: Collection[psutil.Process], find_more: Callable[[], list[psutil.Process]], grace_s: float
+) -> None:
+    """Ask them to end, then kill those that linger, with any that were started meanwhile."""
     for stop in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
-        if not remaining:
-            break
-        for process in remaining:
+        if not processes:
+            return
+        for process in processes:
             with contextlib.suppress(psutil.Error):
                 stop(process)
-        _await_exit(remaining)
-        remaining = list({*members(scope), *filter(is_alive, also)})
-    return len(first)
-
-
-def _await_exit(processes: list[psutil.Process]) -> None:
-    # Not psutil.wait_procs: it would reap children whose exit status asyncio is waiting for.
-    deadline = time.monotonic() + _GRACE_S
-    while any(map(is_alive, processes)) and time.monotonic() < deadline:
-        time.sleep(0.01)
+        # Not psutil.wait_procs: it would reap children whose exit status asyncio is waiting for.
+        deadline = time.monotonic() + grace_s
+        while any(map(is_alive, processes)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        processes = {*filter(is_alive, processes), *find_more()}
 
 
 def is_alive(process: psutil.Process) -> bool:

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from boss.errors import Blocked
 from boss.system.git import Git, joined
-from boss.system.git_files import OBJECT_ID
 from boss.system.names import slugify
 
 SAVED_REF = re.compile(r"refs/boss/saved/[a-z0-9-]+")
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _IDENTITY = {
     "GIT_AUTHOR_NAME": "Boss",
     "GIT_AUTHOR_EMAIL": "boss@localhost",
@@ -24,9 +24,9 @@ _IDENTITY = {
 _MOST_REMEMBERED = 1024
 _trees: dict[tuple[Git, bytes], str] = {}
 """The tree that each index was written as. Most snapshots find that nothing has changed."""
-_MOST_DIFFS = 64
-_diffs: dict[tuple[Git, str, str, str], list[str]] = {}
-"""The paths that differ between two object ids. The steps of one build ask about the same pair."""
+_MOST_LISTINGS = 16
+_listings: dict[tuple[Git, tuple[str, ...]], list[str]] = {}
+"""What git said about object ids, which never changes. The steps of one build ask about the same ones."""
 
 
 @contextlib.contextmanager
@@ -37,7 +37,7 @@ def _scratch_index() -> Iterator[Path]:
 
 async def take(git: Git) -> str:
     """The id of a git tree that holds every file that is not ignored. The user's index is untouched."""
-    index = await git.own_folder() / "index"
+    index = git.layout.own / "index"
     with _scratch_index() as scratch:
         if index.exists():
             shutil.copy2(index, scratch)
@@ -61,19 +61,31 @@ async def check_out(git: Git, tree: str) -> None:
 
 
 async def changed_paths(git: Git, before: str, after: str, *, only: str = "") -> list[str]:
-    """Paths under the project root that differ between two trees or commits. `only` is a --diff-filter."""
-    key = git, before, after, only
-    if key in _diffs:
-        return list(_diffs[key])
-    kinds = [f"--diff-filter={only}"] if only else []
-    paths = await git.names(
-        "diff", "--name-only", "-z", "--no-renames", "--relative", *kinds, before, after, "--"
-    )
-    if OBJECT_ID.fullmatch(before) and OBJECT_ID.fullmatch(after):
-        if len(_diffs) >= _MOST_DIFFS:
-            _diffs.clear()
-        _diffs[key] = list(paths)
-    return paths
+    """Paths under the project root that differ between two trees or commits.
+
+    `only` is one letter of --diff-filter: `A` for the added ones, `a` for all others.
+    """
+    command = ("diff", "--name-status", "-z", "--no-renames", "--relative", before, after, "--")
+    fields = await _listing(git, command, before, after)
+    changes = zip(fields[0::2], fields[1::2], strict=True)
+    return [path for kind, path in changes if not only or (kind == only.upper()) == only.isupper()]
+
+
+async def entries(git: Git, tree: str) -> dict[str, str]:
+    """The mode, type and id of each file of a tree or commit that is under the project root."""
+    lines = await _listing(git, ("ls-tree", "-r", "-z", tree), tree)
+    return {path: details for details, path in (line.split("\t", 1) for line in lines)}
+
+
+async def _listing(git: Git, command: tuple[str, ...], *revisions: str) -> list[str]:
+    found = _listings.get((git, command))
+    if found is None:
+        found = await git.names(*command)
+        if all(map(_OBJECT_ID.fullmatch, revisions)):
+            _listings[git, command] = found
+        if len(_listings) > _MOST_LISTINGS:
+            del _listings[next(iter(_listings))]
+    return found
 
 
 async def patch(

@@ -53,31 +53,24 @@ def make_home(folder: Path, project: Path) -> None:
         ) from error
 
 
-async def shared_folder(git: Git) -> Path:
-    """The `.git` folder that all of a repository's worktrees share."""
-    if ((usual := git.root / ".git") / "objects").is_dir():
-        return usual
-    return git.root / await git.text("rev-parse", "--git-common-dir")
-
-
 @contextlib.asynccontextmanager
 async def landing_turn(git: Git) -> AsyncIterator[None]:
     """The right to move the project's branch, among all of the repository's runs."""
-    async with lock.in_turn(await shared_folder(git) / "boss-landing"):
+    async with lock.in_turn(git.layout.shared / "boss-landing"):
         yield
 
 
 @contextlib.asynccontextmanager
 async def commit_turn(git: Git) -> AsyncIterator[None]:
     """Hooks such as lint-staged keep their backup in the stash, which all worktrees share."""
-    async with lock.in_turn(await shared_folder(git) / "boss-commit"):
+    async with lock.in_turn(git.layout.shared / "boss-commit"):
         yield
 
 
 async def add(git: Git, top: Path, commit: str, branch: str = "") -> Path:
     """Check `commit` out at `top`, over what a killed call left. Returns the project's folder in it."""
     await delete(git, top)
-    project = Path(await git.text("rev-parse", "--show-toplevel"))
+    project = git.layout.top
     await _check_out(Git(project, git.store), top, commit)
     if branch:
         await Git(top).raw("update-ref", f"refs/heads/{branch}", commit)
@@ -86,11 +79,11 @@ async def add(git: Git, top: Path, commit: str, branch: str = "") -> Path:
 
 
 async def _check_out(source: Git, top: Path, commit: str) -> None:
-    async with _registry(await shared_folder(source)):
+    async with _registry(source.layout.shared):
         await source.raw("worktree", "add", "-f", "-f", "--detach", "--no-checkout", str(top), commit)
     # It inherits a sparse checkout's patterns, and git would refuse to add a file outside them.
-    (await Git(top).own_folder() / "info" / "sparse-checkout").unlink(missing_ok=True)
-    await share_keys(source, Git(top))
+    (Git(top).layout.own / "info" / "sparse-checkout").unlink(missing_ok=True)
+    share_keys(source, Git(top))
     if not (result := await Git(top).attempt("reset", "--hard", "--quiet", "--no-recurse-submodules")).ok:
         await delete(source, top)
         raise SetupError(
@@ -105,10 +98,10 @@ async def _check_out(source: Git, top: Path, commit: str) -> None:
                 await _check_out(Git(source.root / path), top / path, pinned)
 
 
-async def share_keys(source: Git, copy: Git) -> None:
+def share_keys(source: Git, copy: Git) -> None:
     """git-crypt looks for them in each working tree's own git folder."""
-    if (keys := await source.own_folder() / "git-crypt").is_dir():
-        (await copy.own_folder() / keys.name).symlink_to(keys.resolve())
+    if (keys := source.layout.own / "git-crypt").is_dir():
+        (copy.layout.own / keys.name).symlink_to(keys.resolve())
 
 
 def _backdate(top: Path) -> None:
@@ -148,7 +141,7 @@ async def delete(git: Git, top: Path) -> None:
     if top.exists():
         top.rename(doomed)
     await _remove_tree(doomed)
-    shared = await shared_folder(git)
+    shared = git.layout.shared
     async with _registry(shared):
         shutil.rmtree(shared / "worktrees" / top.name, ignore_errors=True)
         for link in shared.glob("modules/**/worktrees/*/gitdir"):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from boss.system.files import plain_text
 from boss.system.process import Completed
 
 
@@ -88,7 +89,7 @@ def _codex_settings() -> dict[str, Any]:
         Path("/etc/codex/managed_config.toml"),
     ):
         with contextlib.suppress(OSError, ValueError):  # Codex itself reports a broken file
-            settings |= tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            settings |= tomllib.loads(plain_text(path.read_bytes()))
     return settings
 
 

@@ -9,7 +9,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from boss.documents import yamltext
 from boss.documents.trackers.entry import Entry
 from boss.errors import SetupError
-from boss.system.files import read_exact
+from boss.system.files import read_exact, read_text, split_bom
 
 _EPIC = re.compile(r"(?i)epic[-_ ](?!.*story[-_ ]?\d).*|(.*[-_])?\d+[-_]retro(spective)?")
 _NUMBER = re.compile(r"(?i)^(story-)?([a-z]{1,3}-?)?(\d+[a-z]?[-.])+")
@@ -24,7 +24,7 @@ def load(path: Path) -> list[Entry]:
             node.value,
             documents=[each for each in documents if each.stem.removeprefix("spec-") == key],
         )
-        for key, node in _statuses(path, _text(path)).items()
+        for key, node in _statuses(path, read_text(path)).items()
         if not _EPIC.fullmatch(key)
     ]
 
@@ -36,21 +36,16 @@ def _title(key: str) -> str:
 
 def marked_done(path: Path, story_id: str) -> dict[Path, str]:
     """Its epic leaves the backlog too. Whether an epic is done is for the team to say."""
-    text, epic = _text(path), None
-    mark = read_exact(path).removesuffix(text)
+    (bom, text), epic = split_bom(read_exact(path)), None
     for key, node in _statuses(path, text).items():
         if key == story_id:
             text = _replaced(path, text, node, "done")
             if epic and epic.value == "backlog":
                 text = _replaced(path, text, epic, "in-progress")
-            return {path: mark + text}
+            return {path: bom + text}
         if _EPIC.fullmatch(key):
             epic = None if "retro" in key else node
     return {}
-
-
-def _text(path: Path) -> str:
-    return read_exact(path).removeprefix("\ufeff")
 
 
 def _replaced(path: Path, text: str, node: ScalarNode, status: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from boss.documents import frontmatter, specs
 from boss.documents.trackers.entry import Entry
 from boss.errors import SetupError
-from boss.system.files import read_exact, read_text
+from boss.system.files import plain_text, read_exact, read_text
 from boss.system.names import slugify
 
 FILE_NAME = "tickets.toml"
@@ -98,7 +98,7 @@ def _with_status(ticket: _Ticket) -> str:
     text, wanted = read_exact(path), ticket.row | {"status": "done"}
     for line in _STATUS.finditer(text):
         changed = f"{text[: line.end(1)]}done{text[line.end() :]}"
-        tables = tomllib.loads(changed.removeprefix("\ufeff"))
+        tables = tomllib.loads(plain_text(changed))
         if wanted in tables.get("entry", []) + tables.get("story", []):
             return changed
     raise SetupError(f"Boss cannot set the status of {ticket.id} in {path} as it is laid out.")

@@ -121,7 +121,7 @@ class _RemoteStory:
             await self._server.terminate(last)
         self.ticket = ticket
         self._remember(is_out=True)
-        project = await self._run.git.text("rev-parse", "--show-prefix")
+        project = self._run.git.layout.prefix
         try:
             while not await self._write_brief(ticket, project, pinned, is_first=last is None):
                 last = ticket  # a worker of the turn before saved a step meanwhile

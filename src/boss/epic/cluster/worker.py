@@ -33,14 +33,14 @@ _LOOK_S = 10
 
 async def open_bench(root: Path, name: str, agent: str, say: Callable[[str], None]) -> Bench:
     git = Git(root)
-    if not await git.is_repository():
+    if not git.is_repository():
         raise SetupError(
             f"A worker needs a clone of the project, and {root} is not one.", "Run it in a clone."
         )
     await git.require_identity()
-    state = (await worktrees.shared_folder(git)).resolve() / "boss-worker"
+    state = git.layout.shared / "boss-worker"
     state.mkdir(exist_ok=True)
-    clone = Git(Path(await git.text("rev-parse", "--show-toplevel")))
+    clone = Git(git.layout.top)
     return Bench(name or f"{os.getpid()}@{socket.gethostname()}", clone, state, agent, say)
 
 

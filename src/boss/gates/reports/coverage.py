@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from xml.etree import ElementTree
 
+from boss.system.files import plain_text
+
 Lines = dict[str, dict[int, bool]]
 """For each file, its executable lines and whether each one ran."""
 
@@ -13,7 +15,7 @@ _GO_BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$", re.MULTIL
 
 def read_coverage(content: bytes, locate: Callable[[str], str | None]) -> Lines:
     """Files that `locate` does not know are left out. Raises ParseError or ValueError."""
-    text = content.decode("utf-8-sig", errors="replace").strip().replace("\r\n", "\n")
+    text = plain_text(content).strip()
     if text.startswith("<"):
         hits = _cobertura(ElementTree.fromstring(content.lstrip()), locate)
     else:

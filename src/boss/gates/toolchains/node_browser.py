@@ -17,6 +17,7 @@ from boss.gates.toolchains.base import REPORTERS, Toolchain
 from boss.gates.toolchains.node_compiled import build_command, without_output
 from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.site import NotReady, Site
+from boss.system.files import plain_text
 
 _RECORDS = "boss-pages"
 _MAP_URL = re.compile(r"(?m)^//# sourceMappingURL=(\S+)")
@@ -72,7 +73,7 @@ class _Sources:
 
 
 def _bare(text: str) -> str:
-    return _COMMENTS_FOR_TOOLS.sub("", text.removeprefix("\ufeff").replace("\r\n", "\n")).rstrip()
+    return _COMMENTS_FOR_TOOLS.sub("", plain_text(text)).rstrip()
 
 
 async def _source_maps(toolchain: Toolchain, site: Site) -> dict[str, SourceMap]:

@@ -88,7 +88,7 @@ def _headings(text: str) -> list[str]:
 
 
 def _text(file: str) -> str:
-    return active.read(file).decode(errors="replace").removeprefix("\ufeff")
+    return active.read(file).decode("utf-8-sig", errors="replace")
 
 
 def _is_answer(path: str) -> bool:

@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 
 import pytest
 
@@ -9,10 +10,7 @@ from tests.support.projects import Project
 LAYOUTS = {
     "on a branch": [],
     "detached": ["checkout -q --detach HEAD~"],
-    "packed": ["pack-refs --all"],
-    "moved since packing": ["pack-refs --all", "reset -q --hard HEAD~"],
     "a branch that names another": ["symbolic-ref refs/heads/alias refs/heads/side", "checkout -q alias"],
-    "HEAD as a link": ["-c core.preferSymlinkRefs=true checkout -q side"],
 }
 
 
@@ -33,7 +31,20 @@ def test_head_and_the_git_folder_are_what_git_says(project, tmp_path, layout, li
     for git in (Git(project.root), Git(project.root / "sub")):
         assert asyncio.run(git.head()) == commit
         assert asyncio.run(git.position()) == Position(commit, "" if name == "HEAD" else name)
-        assert str(asyncio.run(git.own_folder())) == folder
+        assert (str(git.layout.own), git.layout.top) == (folder, project.root)
+        assert git.layout.shared == tmp_path / 'project/.git'
+        assert project.root / git.layout.prefix == git.root
+
+
+def test_the_layout_follows_a_repository_that_is_made_or_removed(project):
+    project.write({"two\nlines/a.txt": ""})
+    git = Git(project.root / "two\nlines")
+    assert git.layout.prefix == "two\nlines/"
+    Project(git.root).git("init", "--quiet")
+    assert (git.layout.prefix, git.layout.own) == ("", git.root / ".git")
+    shutil.rmtree(git.root / ".git")
+    shutil.rmtree(project.root / ".git")
+    assert not git.is_repository()
 
 
 def test_a_diff_from_a_name_follows_the_name(project):
@@ -43,3 +54,4 @@ def test_a_diff_from_a_name_follows_the_name(project):
     assert asyncio.run(snapshots.changed_paths(git, first, "HEAD")) == ["a.txt"]
     assert asyncio.run(snapshots.changed_paths(git, first, second)) == ["a.txt"]
     assert asyncio.run(snapshots.changed_paths(git, first, second, only="A")) == []
+    assert asyncio.run(snapshots.changed_paths(git, first, second, only="a")) == ["a.txt"]
