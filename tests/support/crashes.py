@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 
 import psutil
 
-from tests.support.warm import warm_up
 from boss.cli.main import main
 from boss.runs.lifecycle import read_record
 from boss.state.activities import Activity
@@ -19,6 +18,7 @@ from boss.state.journal import FILE_NAME, Journal
 from boss.state.run_dirs import all_run_dirs
 from boss.system import scopes
 from tests.support.projects import Project, Script
+from tests.support.warm import warm_up
 
 POWER_CUT = "power cut"
 """Boss and all that it started die at once, git included."""

@@ -1,4 +1,4 @@
-"""`boss` as a fork of an interpreter that has imported it already, which saves most of a short command's time.
+"""`boss` as a fork of an interpreter that has imported it already, which is most of a short command's time.
 
 The fork is a process like any other, with the variables, folder and streams that it is given.
 """
@@ -9,22 +9,28 @@ import gc
 import importlib
 import json
 import os
-import subprocess
+import signal
 import sys
 import tempfile
 import traceback
 from pathlib import Path
+from subprocess import PIPE, Popen
 
-_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 _LOOPS = ("pipeline.loop", "epic.loop", "builder.loop", "forge.loop")
-_VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 _idle = []
 
 
+def _read_at_start(env):
+    return {name: value for name, value in env.items() if name.startswith(("PYTHON", "LANG", "LC_", "TZ"))}
+
+
+_SETTINGS = _read_at_start(os.environ)
+_SETTINGS.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
 def fits(env):
-    """Whether a new interpreter would start as the warm one did."""
-    names = [name for name in {*env, *_VARIABLES} if name.startswith(_READ_AT_START)]
-    return all(env.get(name) == _VARIABLES.get(name) for name in names)
+    """Whether a new interpreter would start as the warm one does."""
+    return _read_at_start(env) == _SETTINGS
 
 
 def run(args, cwd, env, stdin):
@@ -32,14 +38,23 @@ def run(args, cwd, env, stdin):
     try:
         server = _idle.pop()
     except IndexError:
-        server = subprocess.Popen(
-            [sys.executable, "-P", __file__], env=_VARIABLES, stdin=-1, stdout=-1, text=True, bufsize=1
+        server = Popen(
+            [sys.executable, "-P", __file__],
+            env=_SETTINGS,
+            stdin=PIPE,
+            stdout=PIPE,
+            text=True,
+            start_new_session=True,
         )
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
         streams[0].write_text(stdin)
-        print(json.dumps([args, str(cwd), dict(env), list(map(str, streams))]), file=server.stdin)
-        code = int(server.stdout.readline())
+        print(json.dumps([args, str(cwd), dict(env), list(map(str, streams))]), file=server.stdin, flush=True)
+        try:
+            code = int(server.stdout.readline())
+        except BaseException:  # a timeout, or Ctrl-C
+            os.killpg(server.pid, signal.SIGKILL)
+            raise
         _idle.append(server)
         return code, streams[1].read_text(), streams[2].read_text()
 

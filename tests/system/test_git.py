@@ -32,7 +32,7 @@ def test_head_and_the_git_folder_are_what_git_says(project, tmp_path, layout, li
         assert asyncio.run(git.head()) == commit
         assert asyncio.run(git.position()) == Position(commit, "" if name == "HEAD" else name)
         assert (str(git.layout.own), git.layout.top) == (folder, project.root)
-        assert git.layout.shared == tmp_path / 'project/.git'
+        assert git.layout.shared == tmp_path / "project/.git"
         assert project.root / git.layout.prefix == git.root
 
 

@@ -217,9 +217,8 @@ async def _commit_all(job: Job) -> tuple[str, str]:
     await verification.write_receipt(job)
     message = f"{fallback}\n\nSpec: {job.target.spec_file}\n"
     try:
-        commit = await job.run.workspace.conventions.commit(
-            git, message, ["."], whole_index=True, proposed=subject
-        )
+        await job.run.workspace.conventions.commit(git, message, ["."], whole_index=True, proposed=subject)
+        commit = await git.head()
     except GitError as error:
         return "", f"The commit was refused:\n\n{printable(mask(error.result.tail()))}"
     dirty = await git.uncommitted()
@@ -234,7 +233,9 @@ async def _commit_records(job: Job, subject: str) -> list[str]:
         git = job.run.git
         paths = [path for path in await git.uncommitted() if job.is_record(path)]
         try:
-            return [await job.run.workspace.conventions.commit(git, subject, paths)] if paths else []
+            if paths:
+                await job.run.workspace.conventions.commit(git, subject, paths)
+            return [await git.head()] if paths else []
         except GitError as error:
             job.run.log("warning", f"The record could not be committed: {mask(error.result.tail(500))}")
             return []

@@ -196,7 +196,8 @@ class _Merge:
 
     async def _commit(self, message: str) -> str:
         try:
-            return await self.run.workspace.conventions.commit(self.run.git, message, paths=())
+            await self.run.workspace.conventions.commit(self.run.git, message, paths=())
+            return await self.run.git.head()
         except GitError as error:
             raise Halt(Condition.MERGE_REFUSED, error.result.tail()) from error
 

@@ -123,8 +123,7 @@ def _save(path: Path, receipt: Receipt) -> None:
 
 
 async def _contents(git: Git, tree: str, paths: set[str]) -> list[str]:
-    entries = (entry.split("\t", 1) for entry in await git.names("ls-tree", "-r", "-z", tree))
-    blobs = {path: details.split()[2][:12] for details, path in entries}
+    blobs = {path: details.split()[2][:12] for path, details in (await snapshots.entries(git, tree)).items()}
     # JSON cannot hold a name that is not UTF-8.
     return [f"{blobs.get(path, 'deleted')} {path}" for path in sorted(paths) if path.isprintable()]
 

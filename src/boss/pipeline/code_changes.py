@@ -31,7 +31,7 @@ async def _count_change(run: Run, judged: str, current: str) -> None:
     """Record that the code is no longer the tree `judged`. Past the bound, each round needs a resume."""
 
     async def note() -> tuple[int, list[str]]:
-        top = Git(run.root / await run.git.text("rev-parse", "--show-cdup"))  # or git cuts the list short
+        top = Git(run.git.layout.top)  # or git cuts the list short
         changed = await top.names("diff-tree", "-r", "-z", "--name-only", judged, current)
         key = f"rejudged/{run.record.started_at}/"
         run.journal.mark(key + run.scope)
