@@ -6,11 +6,12 @@ from concurrent.futures import ProcessPoolExecutor
 
 import click
 
-from benchmarks import agent_output, epic, harness, instructions, release, security, views
+from benchmarks import agent_output, epic, harness, instructions, processes, release, security, views
 
 LIMITS = {
     "epic_vs_ideal": 1.15,
     "story_cost_500_vs_50": 1.5,
+    "run_git_processes": 240,
     "hook_vs_python": 4,
     "hook_100k_vs_10": 1.3,
     "status_100k_vs_10": 1.3,
@@ -38,7 +39,7 @@ def _growth() -> dict[str, float]:
 
 
 def _short_ones() -> dict[str, float]:
-    modules = (instructions, harness, agent_output, security, views)
+    modules = (instructions, harness, processes, agent_output, security, views)
     return {key: value for module in modules for key, value in module.measure().items()}
 
 

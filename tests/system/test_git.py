@@ -10,6 +10,10 @@ from tests.support.projects import Project
 LAYOUTS = {
     "on a branch": [],
     "detached": ["checkout -q --detach HEAD~"],
+    "packed": ["pack-refs --all"],
+    "moved and packed": ["reset -q --hard HEAD~", "pack-refs --all"],
+    "moved since packing": ["pack-refs --all", "reset -q --hard HEAD~"],
+    "HEAD as a link": ["-c core.preferSymlinkRefs=true checkout -q side"],
     "a branch that names another": ["symbolic-ref refs/heads/alias refs/heads/side", "checkout -q alias"],
 }
 
@@ -24,6 +28,7 @@ def test_head_and_the_git_folder_are_what_git_says(project, tmp_path, layout, li
         project = Project(tmp_path / "linked")
         project.commit({"sub/a.txt": "three"})
     for command in LAYOUTS[layout]:
+        asyncio.run(Git(project.root).position())  # an answer that was kept must not outlive the change
         project.git(*command.split())
     commit, name, folder = project.git(
         "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--absolute-git-dir"

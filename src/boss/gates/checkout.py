@@ -210,7 +210,7 @@ async def _borrow_history(git: Git, target: Path, head: str) -> None:
     for name in ("refs/tags", "refs/heads", "refs/remotes"):
         with contextlib.suppress(OSError):  # there are none, or one was moved meanwhile
             shutil.copytree(shared / name, target / name, ignore=shutil.ignore_patterns("*.lock"))
-    head = head or await git.resolve("HEAD") or ""
+    head = head or (await git.position()).commit or ""
     (target / "HEAD").write_text(f"{head or 'ref: refs/heads/main'}\n")
     sha256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
     (target / "config").write_text(sha256 if len(head) == 64 else "")

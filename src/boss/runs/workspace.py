@@ -208,9 +208,7 @@ class Workspace:
             if (head := await self.git.head()) == tip:
                 return head
             if await self.checkout.advance(tip, head):
-                self._journal.put(_KEY, replace(self._known, landed=head))
-                if await self.checkout.tip() == head:  # unless a hook has committed on top
-                    return head
+                await self.follow(head)
         raise self.keeps_moving()
 
     def keeps_moving(self) -> Paused:

@@ -66,6 +66,7 @@ class Layout:
 
 
 _layouts: dict[tuple["Git", Path | None, bytes], Layout] = {}
+_positions: dict["Git", tuple[Position, bytes]] = {}
 
 
 @dataclass(frozen=True)
@@ -156,18 +157,36 @@ class Git:
         return result.text.strip() if result.ok else None
 
     async def head(self) -> str:
-        return await self.text("rev-parse", "HEAD")
+        return (await self.position()).commit or await self.text("rev-parse", "HEAD")  # which says why not
 
     async def position(self) -> Position:
+        """A run asks a hundred times, so git's answer is kept until the files that bear it out change."""
+        known, files = _positions.get(self, (None, b""))
+        if known and files == self._head_files(known):
+            return known
         both = await self.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
         if not both.ok:
             return Position(None, (await self.attempt("symbolic-ref", "-q", "HEAD")).text.strip())
         commit, name = both.text.split()[:2]
-        return Position(commit, name if name.startswith("refs/") else "")
+        position = Position(commit, name if name.startswith("refs/") else "")
+        files = self._head_files(position)
+        # Not so for a branch that is packed, in a reftable, or reached through another.
+        if commit.encode() in files and f"{position.branch}\n".encode() in files:
+            _positions[self] = position, files
+        return position
+
+    def _head_files(self, position: Position) -> bytes:
+        try:
+            layout = self.layout
+            branch = (layout.shared / position.branch).read_bytes() if position.branch else b""
+            return (layout.own / "HEAD").read_bytes() + branch
+        except (OSError, GitError):
+            return b""
 
     async def contains(self, tip: str, commit: str) -> bool:
         """Whether `commit` is `tip` or one of its ancestors."""
-        return commit == tip or (await self.attempt("merge-base", "--is-ancestor", commit, tip)).ok
+        is_same = commit == (await self.head() if tip == "HEAD" else tip)
+        return is_same or (await self.attempt("merge-base", "--is-ancestor", commit, tip)).ok
 
     async def conflicts(self) -> list[str]:
         return await self.names("diff", "--name-only", "-z", "--relative", "--diff-filter=U")
