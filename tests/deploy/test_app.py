@@ -31,10 +31,15 @@ def test_deploy_judges_the_commit_and_start_starts_only_what_passed(project):
     assert "HEAD is ahead" in project.boss("app", "status").stdout
     assert "Release that with `boss app deploy`" in project.boss("status").stdout
 
-    family = app_of(project).record().family
+    processes = app_of(project).record().processes
     assert project.boss("app", "stop").stdout == "Stopped the app.\n"
     stopped = project.boss("app", "status", "--json")
-    assert (stopped.code, stopped.json["url"], stopped.json["pid"], family.members()) == (1, None, None, [])
+    assert (stopped.code, stopped.json["url"], stopped.json["pid"], processes.members()) == (
+        1,
+        None,
+        None,
+        [],
+    )
     started = project.boss("app", "start", "--json").json
     assert (started["url"], started["commit"], seen(url)["notes"]) == (url, first, ["milk"])
     assert project.boss("app", "start", "--json").json == started

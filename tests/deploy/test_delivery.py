@@ -7,8 +7,8 @@ import pytest
 
 from boss.config.deploy import DeployConfig
 from boss.deploy import launch, running
-from boss.deploy.delivery import LaunchFailed
 from boss.deploy.launch import Launch
+from boss.deploy.shell import LaunchFailed
 from boss.errors import SetupError
 from tests.support.apps import PYTHON, app_of, released, table
 

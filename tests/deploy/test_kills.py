@@ -1,4 +1,4 @@
-"""SIGKILL after each step of a release, in Boss and in the keeper, and after each step of taking it back."""
+"""SIGKILL after each step of a release, in Boss and in the runner, and after each step of undoing it."""
 
 import contextlib
 import os
@@ -38,13 +38,13 @@ def die_after(owner, name, counts=collections.Counter()):
         return result
     setattr(owner, name, waiting if inspect.iscoroutinefunction(step) else plain)
 
-PROCESSES = {"boss.deploy.keeper": "keeper", "boss-under-test": "boss", "--with-data": "boss"}
+PROCESSES = {"boss.deploy.app_runner": "runner", "boss-under-test": "boss", "--with-data": "boss"}
 if WHO := PROCESSES.get(sys.orig_argv[-1]):
-    from boss.deploy import apps, data, local, running
+    from boss.deploy import app_server, apps, data, running
     for owner, names in {
         apps.App: ["save"],
         data: ["back_up", "carry_over", "restore"],
-        local: ["build", "start"],
+        app_server: ["build", "start"],
         running: ["supervise"],
     }.items():
         for name in names:
@@ -70,11 +70,11 @@ def kill_at_each_step(project, folder, url, command, texts):
     app, before = app_of(project), seen(url)
     old = app.state().current.number
     for attempt in range(40):
-        keeper = lock.holder(app.lock("keeper"))
+        runner = lock.holder(app.lock("runner"))
         subprocess.run([sys.executable, *command], cwd=project.root, env=env, capture_output=True)
         steps = (folder / "visited").read_text().splitlines()
-        if steps[-1].startswith("boss supervise"):  # the new keeper finds nobody waiting
-            eventually(lambda: lock.holder(app.lock("keeper")) != keeper and not app.state().switch)  # noqa: B023
+        if steps[-1].startswith("boss supervise"):  # the new runner finds nobody waiting
+            eventually(lambda: lock.holder(app.lock("runner")) != runner and not app.state().switch)  # noqa: B023
         if app.state().current.number != old:
             return steps
         eventually(lambda: running.status(app).url and answer(url))
@@ -94,7 +94,7 @@ def url(project):
 def test_a_killed_release_leaves_the_old_one_serving_with_its_data(project, url, tmp_path):
     project.commit(notes(2, MIGRATE))
     steps = kill_at_each_step(project, tmp_path, url, ["-c", RELEASE, "boss-under-test"], texts := ["milk"])
-    assert {"boss build 1", "boss start 1", "keeper back_up 1", "keeper restore 1", "keeper start 1"} < set(
+    assert {"boss build 1", "boss start 1", "runner back_up 1", "runner restore 1", "runner start 1"} < set(
         steps
     )
     now = eventually(lambda: answer(url))
@@ -105,6 +105,6 @@ def test_a_killed_rollback_with_data_loses_none_of_todays(project, url, tmp_path
     released(project, notes(2, MIGRATE))
     add(url, "eggs")
     command = ["-m", "boss", "app", "rollback", "--with-data"]
-    assert "keeper restore 1" in kill_at_each_step(project, tmp_path, url, command, ["milk", "eggs"])
+    assert "runner restore 1" in kill_at_each_step(project, tmp_path, url, command, ["milk", "eggs"])
     now = eventually(lambda: answer(url))
     assert (now["version"], now["columns"], now["notes"], now["beside"]) == (1, 1, ["milk"], ["milk"])

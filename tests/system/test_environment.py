@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from boss.config.deploy import DeployConfig
-from boss.deploy import local
+from boss.deploy import app_server
 from boss.deploy.launch import Launch
 from boss.system import sandbox
 from boss.system.environment import Environment, Isolation, NoSandbox, UserEnvironment
@@ -150,13 +150,13 @@ def test_the_users_checkout_data_and_credentials_are_out_of_reach(environment, p
 def test_a_trial_app_is_found_and_ended_even_if_it_goes_to_the_background(environment, mode):
     async def tried():
         start = f"setsid {PYTHON} -m http.server --bind $HOST $PORT &"
-        async with local.run_temporarily(
+        async with app_server.run_temporarily(
             environment(sandbox=mode), Launch(start=start), DeployConfig()
         ) as app:
-            return app.health.status, app.family, app.family.members()
+            return app.health.status, app.processes, app.processes.members()
 
-    status, family, members = asyncio.run(tried())
-    assert (status, bool(members), family.members()) == (200, True, [])
+    status, processes, members = asyncio.run(tried())
+    assert (status, bool(members), processes.members()) == (200, True, [])
 
 
 @both_ways

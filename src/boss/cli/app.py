@@ -13,7 +13,7 @@ from boss.cli.output import json_option, print_json, say
 from boss.cli.signals import run_interruptibly
 from boss.config.deploy import MAIN_APP
 from boss.config.load import load_config
-from boss.deploy import adoption, lookup, releases, running, service
+from boss.deploy import legacy_apps, lookup, releases, running, service
 from boss.deploy.apps import App
 from boss.deploy.shell import last_lines
 from boss.errors import Failed, SetupError
@@ -94,7 +94,7 @@ def status(app: App, as_json: bool) -> None:
 )
 def logs(app: App, lines: int) -> None:
     """Print the end of the app's log."""
-    adopted = [run_dir.meta / "app.log" for run_dir in adoption.features(app.project).get(app.name, [])]
+    adopted = [run_dir.meta / "app.log" for run_dir in legacy_apps.features(app.project).get(app.name, [])]
     log = next((path for path in (app.log, *adopted) if path.exists()), None)
     if not log:
         raise Failed("The app has no log yet.", f"Start it with `{_command('start', app)}`.")
@@ -109,7 +109,7 @@ def start(app: App, as_json: bool) -> None:
     """Start the last release that passed the gates. A running app is left as it is."""
     from boss.pipeline import app_deploy
 
-    if not (running.status(app).url and (running.is_supervised(app) or adoption.records(app))):
+    if not (running.status(app).url and (running.is_supervised(app) or legacy_apps.records(app))):
         _warn(run_interruptibly(app_deploy.start(app)))
     _show(app, as_json=as_json)
 

@@ -10,8 +10,8 @@ from typing import Literal, TypeVar
 import msgspec
 
 from boss.config.deploy import DeployConfig
-from boss.deploy.family import Family
 from boss.deploy.launch import Launch
+from boss.deploy.process_tree import ProcessTree
 from boss.errors import SetupError
 from boss.system import homes
 from boss.system.files import write_atomic
@@ -46,7 +46,7 @@ class Backup(msgspec.Struct, frozen=True):
 
 
 class Switch(msgspec.Struct, frozen=True):
-    """A change of release. Boss asks for it, and the keeper carries it out or takes it back."""
+    """A change of release. Boss asks for it, and the app runner carries it out or undoes it."""
 
     to: Release
     asked_by: int
@@ -69,8 +69,8 @@ class State(msgspec.Struct, frozen=True):
     """False for an adopted app that already reads DATA_DIR, and whose data is where it goes without it."""
     switch: Switch | None = None
     failure: str = ""
-    """Why the last switch was taken back."""
-    taken_back_at: float = 0
+    """Why the last switch was undone."""
+    undone_at: float = 0
     warnings: list[str] = []
 
     @property
@@ -85,7 +85,7 @@ class State(msgspec.Struct, frozen=True):
 class AppRecord(msgspec.Struct, frozen=True):
     """The latest start."""
 
-    family: Family
+    processes: ProcessTree = msgspec.field(name="family")
     port: int
     url: str | None = None
     """None until the app has answered."""
@@ -111,7 +111,7 @@ class App:
     def log(self) -> Path:
         return self.folder / "app.log"
 
-    def lock(self, holder: Literal["release", "supervisor", "keeper"]) -> Path:
+    def lock(self, holder: Literal["release", "supervisor", "runner"]) -> Path:
         return self.folder / f"{holder}.lock"
 
     def release_folder(self, number: int) -> Path:
@@ -129,7 +129,7 @@ class App:
     def record(self) -> AppRecord | None:
         return read(self.folder / "app.json", AppRecord)
 
-    def remember(self, record: AppRecord) -> None:
+    def save_record(self, record: AppRecord) -> None:
         write_atomic(self.folder / "app.json", msgspec.json.encode(record))
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from boss.config.deploy import DeployConfig
 from boss.config.load import load_config
-from boss.deploy import adoption, apps, running
+from boss.deploy import apps, legacy_apps, running
 from boss.deploy.apps import App
 from boss.deploy.launch import Launch
 from boss.errors import SetupError
@@ -36,7 +36,7 @@ class _Receipt(msgspec.Struct):
 
 def delivered(app: App) -> Delivered | None:
     """For any target, and from the committed receipts, so also in a fresh clone. None before a delivery."""
-    state, adopted = app.state(), adoption.features(app.project).get(app.name, [])
+    state, adopted = app.state(), legacy_apps.features(app.project).get(app.name, [])
     last = adopted[0].name if adopted else state.last_feature
     receipts = _receipts(app.project)
     own = [name for name, receipt in receipts.items() if receipt.policy.deploy.app == app.name]
@@ -59,7 +59,7 @@ def _receipts(project: Path) -> dict[str, _Receipt]:
 
 
 def of_feature(project: Path, feature: str) -> App | None:
-    for name, run_dirs in adoption.features(project).items():
+    for name, run_dirs in legacy_apps.features(project).items():
         if feature in (run_dir.name for run_dir in run_dirs):
             return apps.named(project, name)
     namesake = apps.named(project, feature)
@@ -86,7 +86,7 @@ def find(project: Path, given: str | None) -> App:
     """By its name or a feature's. With neither: the only one, or the one that the config names."""
     config = load_config(project).deploy
     delivering = [receipt.policy.deploy.app for receipt in _receipts(project).values() if receipt.launch]
-    known = {*(app.name for app in apps.released(project)), *adoption.features(project), *delivering}
+    known = {*(app.name for app in apps.released(project)), *legacy_apps.features(project), *delivering}
     names = sorted({*known, *config.apps})
     if given is None and names[1:] and config.app not in names:
         raise SetupError("It is not clear which app you mean.", f"Name one of: {', '.join(names)}.")
@@ -105,7 +105,7 @@ def find(project: Path, given: str | None) -> App:
 async def is_behind(app: App) -> bool:
     """Whether HEAD has other code than the release that serves."""
     current = app.state().current
-    last = current or (delivered(app) if app.name in adoption.features(app.project) else None)
+    last = current or (delivered(app) if app.name in legacy_apps.features(app.project) else None)
     if not last:
         return False
     differences = ("diff", "--quiet", last.commit, "HEAD", "--", ".", ":(exclude).boss")
@@ -114,7 +114,7 @@ async def is_behind(app: App) -> bool:
 
 def notices(project: Path) -> list[str]:
     """A line for each app that is behind."""
-    names = sorted({*(app.name for app in apps.released(project)), *adoption.features(project)})
+    names = sorted({*(app.name for app in apps.released(project)), *legacy_apps.features(project)})
     behind = [name for name in names if asyncio.run(is_behind(apps.named(project, name)))]
     if not names[1:]:
         return [

@@ -14,7 +14,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from boss.config.deploy import DeployConfig
-from boss.deploy import adoption, apps, data, local, lookup, ports, running, settings
+from boss.deploy import app_server, apps, data, legacy_apps, lookup, ports, running, settings
 from boss.deploy.apps import App, Backup, Release, State, Switch
 from boss.deploy.launch import Launch, effective
 from boss.deploy.shell import LaunchFailed, Shell
@@ -45,10 +45,12 @@ class Candidate:
 async def release(app: App, candidate: Candidate) -> list[str]:
     """Returns warnings. After any failure the release before serves, with its data."""
     delivered, config = lookup.delivered(app), candidate.config
-    async with _turn(app):
+    async with _changing(app):
         if is_serving(app, candidate.commit, candidate.launch, config):
             return []
-        if adopted := await adoption.adopt(app, config, delivered.commit if delivered else candidate.commit):
+        if adopted := await legacy_apps.adopt(
+            app, config, delivered.commit if delivered else candidate.commit
+        ):
             app.save(adopted)
         if adopted and delivered and delivered.commit != candidate.commit and running.status(app).running:
             # The checkout has moved on, so what it served is released first, to have that to go back to.
@@ -79,7 +81,7 @@ def is_serving(app: App, commit: str, launch: Launch, config: DeployConfig) -> b
 async def roll_back(app: App, isolation: Isolation, *, with_data: bool) -> list[str]:
     if not app.state().releases:
         raise SetupError("The app has no release.", "Make one with `boss app deploy`.")
-    async with _turn(app):
+    async with _changing(app):
         state = app.state()
         if not state.releases[1:]:
             raise SetupError("There is no release before this one.")
@@ -96,7 +98,7 @@ async def roll_back(app: App, isolation: Isolation, *, with_data: bool) -> list[
 
 async def start(app: App) -> None:
     """The release that served last."""
-    async with _turn(app):
+    async with _changing(app):
         if not (running.is_supervised(app) and running.status(app).url):
             running.require_port(app, app.state().port)
             since = time.time()
@@ -108,12 +110,12 @@ def stop(app: App) -> bool:
     """Returns whether anything was running."""
     if not app.folder.is_dir():
         return running.stop(app)
-    with _alone(app):
+    with _release_lock(app):
         return running.stop(app)
 
 
 @contextlib.contextmanager
-def _alone(app: App) -> Iterator[None]:
+def _release_lock(app: App) -> Iterator[None]:
     """The sole right to change the app. Ends the build or rehearsal of one who was killed holding it."""
     scope = f"release_{digest(str(app.folder))}"
     with lock.exclusive(app.lock("release"), what="A release of the app"), scopes.entered(scope):
@@ -122,12 +124,12 @@ def _alone(app: App) -> Iterator[None]:
 
 
 @contextlib.asynccontextmanager
-async def _turn(app: App) -> AsyncIterator[None]:
+async def _changing(app: App) -> AsyncIterator[None]:
     """Alone, with no switch under way before the block, and nothing unneeded on disk after it."""
     apps.create(app)
     secrets.watch(app.project)
-    with _alone(app):
-        await running.settle(app)
+    with _release_lock(app):
+        await running.wait_for_switch(app)
         try:
             yield
         finally:
@@ -140,8 +142,10 @@ async def _build(app: App, candidate: Candidate, number: int) -> Release:
     new = Release(
         number, candidate.commit, candidate.feature, now, str(root), launch, candidate.config, variables
     )
-    shell = _trial_shell(app, new, candidate.isolation)
-    await local.build(shell.given(settings.for_build(app.project, candidate.isolation.pass_env)), launch)
+    shell = _sandboxed_shell(app, new, candidate.isolation)
+    await app_server.build(
+        shell.with_variables(settings.for_build(app.project, candidate.isolation.pass_env)), launch
+    )
     await asyncio.to_thread(data.mark_built, app, new)
     return new
 
@@ -165,12 +169,12 @@ async def _switch(
     was_running = running.is_supervised(app) or running.status(app).running
     switch = Switch(to, os.getpid(), port, was_running, backup, restore)
     app.save(replace(state, switch=switch, failure="", warnings=[]))
-    await running.settle(app, await running.supervise(app))
+    await running.wait_for_switch(app, await running.supervise(app))
     if failure := app.state().failure:
         if not was_running or not state.current:
             running.stop(app)
             raise LaunchFailed(failure)
-        await running.until_serving(app, app.state().taken_back_at)
+        await running.until_serving(app, app.state().undone_at)
         raise LaunchFailed(failure, "The release before serves again, with its data as it was.")
     if backup:
         await asyncio.to_thread(data.fold_journals, app, backup)
@@ -183,17 +187,17 @@ async def _rehearse(
     """Start it as a test would be, on a copy of the data. Returns it with the path that its URL has."""
     root, copy = Path(release.root), app.release_folder(release.number) / ".rehearsal"
     await asyncio.to_thread(data.carry_over, app, backup, release)
-    settings.lend(app.project, root, isolation.pass_env)
+    settings.copy_without_secrets(app.project, root, isolation.pass_env)
     copy.mkdir(exist_ok=True)
     try:
         if backup:
             await asyncio.to_thread(data.restore, app, backup, copy)
-        shell = _trial_shell(app, release, isolation)
+        shell = _sandboxed_shell(app, release, isolation)
         is_elsewhere = {**os.environ, **shell.variables}.get("DATA_DIR", "").startswith("/")
         data_dir = {"DATA_DIR": str(copy)} if state.has_data_dir or is_elsewhere else {}
         port = ports.free_port(release.config.port)
-        server = await local.start(shell.given(data_dir), release.launch, port)
-        server.family.end()
+        server = await app_server.start(shell.with_variables(data_dir), release.launch, port)
+        server.processes.end()
         has_front_page = release.launch.serves_pages or (state.current and state.current.path == "/")
         if has_front_page and (server.home.status or 500) >= 500:
             raise shell.failure(f"Its front page gave {server.home.summary}.", "")
@@ -205,7 +209,7 @@ async def _rehearse(
     return replace(release, path="/" if server.home.ok else release.launch.health)
 
 
-def _trial_shell(app: App, release: Release, isolation: Isolation) -> Shell:
+def _sandboxed_shell(app: App, release: Release, isolation: Isolation) -> Shell:
     root, log = Path(release.root), app.folder / "release.log"
     log.unlink(missing_ok=True)
     environment = Environment(root, app.project, isolation, [app.release_folder(release.number)])

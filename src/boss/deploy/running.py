@@ -9,14 +9,14 @@ import time
 import msgspec
 import psutil
 
-from boss.deploy import adoption, ports
+from boss.deploy import legacy_apps, ports
 from boss.deploy.apps import App
 from boss.deploy.shell import LaunchFailed, last_lines
 from boss.system import lock, scopes
 from boss.system.environment import Started, UserEnvironment
 
 _POLL_S = 0.05
-_KEEPER_STARTS_S = 60
+_RUNNER_STARTS_S = 60
 _LOOP_RESTARTS, _LOOP_S = 3, 60
 
 
@@ -29,19 +29,19 @@ class Status(msgspec.Struct, frozen=True):
 
 
 def status(app: App) -> Status:
-    records = [*adoption.records(app), app.record()]
-    record = next((each for each in records if each and each.family.members()), records[-1])
+    records = [*legacy_apps.records(app), app.record()]
+    record = next((each for each in records if each and each.processes.members()), records[-1])
     if not record:
         return Status(running=False)
-    holders = record.family.holders(record.port)
-    processes, now = holders or record.family.members(), time.time()
+    listeners = record.processes.listening_on(record.port)
+    processes, now = listeners or record.processes.members(), time.time()
     restarts = record.restarts[-_LOOP_RESTARTS:]
     is_frequent = len(restarts) == _LOOP_RESTARTS and restarts[-1] - restarts[0] < _LOOP_S
-    has_recovered = bool(holders and restarts and now - restarts[-1] > _LOOP_S)
+    has_recovered = bool(listeners and restarts and now - restarts[-1] > _LOOP_S)
     is_looping = bool(restarts and record.failure) or (is_frequent and not has_recovered)
     return Status(
         running=bool(processes),
-        url=record.url if holders else None,
+        url=record.url if listeners else None,
         pid=processes[0].pid if processes else None,
         crash_loop=is_looping and is_supervised(app),
     )
@@ -53,7 +53,9 @@ def is_supervised(app: App) -> bool:
 
 def require_port(app: App, port: int) -> None:
     """Refuse a port that something other than the app holds."""
-    if not any(record.family.holders(port) for record in [app.record(), *adoption.records(app)] if record):
+    if not any(
+        record.processes.listening_on(port) for record in [app.record(), *legacy_apps.records(app)] if record
+    ):
         ports.require_free(port)
 
 
@@ -64,15 +66,15 @@ async def supervise(app: App) -> Started:
     return await UserEnvironment(app.folder).start(command, log=app.log)
 
 
-async def settle(app: App, supervisor: Started | None = None) -> None:
-    """Wait until no switch is under way. One that was left half done is taken back."""
+async def wait_for_switch(app: App, supervisor: Started | None = None) -> None:
+    """Wait until no switch is under way. One that was left half done is undone."""
     asked_at = time.monotonic()
     while switch := app.state().switch:
-        is_in_hand = switch.phase != "asked" and is_supervised(app)
-        if not is_in_hand and not supervisor:
+        has_begun = switch.phase != "asked" and is_supervised(app)
+        if not has_begun and not supervisor:
             supervisor, asked_at = await supervise(app), time.monotonic()
         config = switch.to.config
-        limit = _KEEPER_STARTS_S + (config.timeout_s + config.build_timeout_s if is_in_hand else 0)
+        limit = _RUNNER_STARTS_S + (config.timeout_s + config.build_timeout_s if has_begun else 0)
         has_ended = supervisor and supervisor.poll() is not None and app.state().switch
         if has_ended and supervisor and supervisor.returncode < 0:
             supervisor = None
@@ -86,7 +88,7 @@ async def settle(app: App, supervisor: Started | None = None) -> None:
 async def until_serving(app: App, since: float) -> None:
     """Wait for the outcome of the first start after `since`."""
     current = app.state().current
-    deadline = time.monotonic() + _KEEPER_STARTS_S + (current.config.timeout_s if current else 0)
+    deadline = time.monotonic() + _RUNNER_STARTS_S + (current.config.timeout_s if current else 0)
     while time.monotonic() < deadline:
         if (record := app.record()) and record.started_at >= since:
             if record.url:
@@ -100,13 +102,13 @@ async def until_serving(app: App, since: float) -> None:
 def stop(app: App) -> bool:
     """Returns whether anything was running."""
     was_running = is_supervised(app) or status(app).running
-    # The supervisor first, or it would start the keeper again. The keeper ends the app.
-    for path, number in ((app.lock("supervisor"), signal.SIGKILL), (app.lock("keeper"), signal.SIGTERM)):
+    # The supervisor first, or it would start the app runner again. The app runner ends the app.
+    for path, number in ((app.lock("supervisor"), signal.SIGKILL), (app.lock("runner"), signal.SIGTERM)):
         with contextlib.suppress(psutil.Error):
             if pid := lock.holder(path):
                 (process := psutil.Process(pid)).send_signal(number)
                 while scopes.is_alive(process):
                     time.sleep(0.01)
-    for record in filter(None, [app.record(), *adoption.records(app)]):
-        record.family.end()
+    for record in filter(None, [app.record(), *legacy_apps.records(app)]):
+        record.processes.end()
     return was_running

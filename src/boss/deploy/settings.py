@@ -64,7 +64,7 @@ def link(project: Path, root: Path) -> None:
             (root / name).symlink_to(project / name)
 
 
-def lend(project: Path, root: Path, pass_env: Sequence[str]) -> None:
+def copy_without_secrets(project: Path, root: Path, pass_env: Sequence[str]) -> None:
     """Give a release the copies that tests get, with stand-ins for the secrets."""
     names = files(project)
     for name in names:

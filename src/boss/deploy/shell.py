@@ -31,7 +31,7 @@ class Shell:
     log: Path
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def given(self, variables: Mapping[str, str]) -> "Shell":
+    def with_variables(self, variables: Mapping[str, str]) -> "Shell":
         return replace(self, variables={**self.variables, **variables})
 
     async def start(self, command: str, **variables: str) -> Started:

@@ -1,4 +1,4 @@
-"""Runs supervisord for the app in the current folder. It starts the keeper, and again whenever that ends."""
+"""Runs supervisord for the app in the current folder. It starts app_runner.py, and again when that ends."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from supervisor.supervisord import Supervisor
 from boss.system import lock
 
 
-class _Prompt(Supervisor):  # type: ignore[misc]
+class _StartingAtOnce(Supervisor):  # type: ignore[misc]
     def runforever(self) -> None:
         for group in self.process_groups.values():  # or it waits a second before the first start
             group.transition()
@@ -22,10 +22,10 @@ class _Prompt(Supervisor):  # type: ignore[misc]
 
 
 if __name__ == "__main__":
-    # The one before is killed, not asked to stop, so that its app serves until the new keeper takes over.
+    # The one before is killed, not asked to stop, so that its app serves until the new app runner takes over.
     with lock.taken_over(Path("supervisor.lock"), signal.SIGKILL), contextlib.suppress(ExitNow):
-        os.environ["BOSS_KEEPER"] = shlex.join([sys.executable, "-P", "-m", "boss.deploy.keeper"])
+        os.environ["BOSS_APP_RUNNER"] = shlex.join([sys.executable, "-P", "-m", "boss.deploy.app_runner"])
         options = ServerOptions()
         options.realize(["--configuration", str(Path(__file__).with_name("supervisord.conf"))])
         options.first, options.test = True, False
-        _Prompt(options).main()
+        _StartingAtOnce(options).main()

@@ -5,8 +5,9 @@ from dataclasses import replace
 import msgspec
 
 from boss.deploy import launch, lookup
-from boss.deploy.delivery import LaunchFailed, rehearse
+from boss.deploy.delivery import rehearse
 from boss.deploy.launch import Launch
+from boss.deploy.shell import LaunchFailed
 from boss.gates.app_checkout import app_checkout
 from boss.gates.results import Check, Gate, GateReport, Problem
 from boss.gates.runner import run_gates

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from boss.deploy import launch, local, package
+from boss.deploy import app_server, launch
 from boss.deploy.launch import Launch
 from boss.deploy.shell import LaunchFailed, Shell
+from boss.deploy.targets import package
 from boss.gates.app_checkout import app_checkout
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.feature import Feature
@@ -66,14 +67,14 @@ async def _start(
         return
     empty, sample = (copy.variables | {"DATA_DIR": str(apps.folder / name)} for name in ("empty", "sample"))
     apps.empty_url = (
-        await stack.enter_async_context(local.run_temporarily(site, chosen, config, empty))
+        await stack.enter_async_context(app_server.run_temporarily(site, chosen, config, empty))
     ).home_url
     if command := config.sample_data or deploy_plan.sample_data:
         filled = await Shell(site, config, log, sample).run("sample_data", command)
         apps.sign_in = filled.tail(1500)
         built = replace(chosen, build="")
         apps.sample_url = (
-            await stack.enter_async_context(local.run_temporarily(site, built, config, sample))
+            await stack.enter_async_context(app_server.run_temporarily(site, built, config, sample))
         ).home_url
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import structs
 
 from boss.deploy import launch
+from boss.deploy.app_server import Server
 from boss.deploy.launch import Launch
-from boss.deploy.local import Server
 from boss.deploy.shell import LaunchFailed
 from boss.gates import table
 from boss.gates.app_checkout import app_checkout
@@ -86,7 +86,7 @@ async def _use(visit: Visit, app: Server) -> list[Check]:
                 return []
         except chromium.NoBrowser as lack:
             unseen = _no_browser(subject, str(lack))
-    if app.family.members() or not unseen:
+    if app.processes.members() or not unseen:
         await visit.finish(app, "empty")
     return unseen
 

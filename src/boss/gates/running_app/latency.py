@@ -3,7 +3,7 @@
 import math
 
 from boss.deploy import probe
-from boss.deploy.local import Server
+from boss.deploy.app_server import Server
 from boss.gates.results import Check
 
 LIMIT_S = 0.5

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from boss.deploy import local, probe, settings
+from boss.deploy import app_server, probe, settings
+from boss.deploy.app_server import Server
 from boss.deploy.launch import Launch
-from boss.deploy.local import Server
 from boss.deploy.shell import LaunchFailed, Shell
 from boss.gates import paths
 from boss.gates.app_checkout import AppCheckout
@@ -47,7 +47,7 @@ class Visit:
     def start(self, data: str, *, build: bool = False) -> AbstractAsyncContextManager[Server]:
         launch = self.launch if build else msgspec.structs.replace(self.launch, build="")
         shell = self._shell(data)
-        return local.run_temporarily(self._environment, launch, shell.config, shell.variables)
+        return app_server.run_temporarily(self._environment, launch, shell.config, shell.variables)
 
     async def entrances(self, app: Server) -> list[str]:
         others = await self._routes.pages(app.home_url) if self.may_write else []
@@ -114,7 +114,7 @@ class Visit:
     async def _tour(self, app: Server, memory: "Memory") -> AsyncIterator["Tour"]:
         from boss.gates.running_app.tour import Tour
 
-        origins = [each.origin for each in app.family.listeners() if each.origin]
+        origins = [each.origin for each in app.processes.listeners() if each.origin]
         async with chromium.confined_to(origin.removeprefix("http://") for origin in origins) as browser:
             yield Tour(browser, app.home_url, memory)
 
@@ -125,7 +125,7 @@ class Visit:
                     "health",
                     f"After use, and requests for files that it lacks: {reply.summary}.",
                 )
-        app.family.end()
+        app.processes.end()
 
     def _wants(self, check: str) -> bool:
         return check not in self.subject.config.gates.waive

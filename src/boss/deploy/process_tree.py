@@ -36,7 +36,7 @@ class Listener(NamedTuple):
         return f"{self._ip}:{self.port}" if self._ip.version == 4 else f"[{self._ip}]:{self.port}"
 
 
-class Family(msgspec.Struct, frozen=True):
+class ProcessTree(msgspec.Struct, frozen=True):
     scope: str
     leader: int = 0
     leader_born: float = 0
@@ -66,7 +66,7 @@ class Family(msgspec.Struct, frozen=True):
     def listeners(self) -> list[Listener]:
         return sorted({listener for process in self.members() for listener in _listeners(process)})
 
-    def holders(self, port: int) -> list[psutil.Process]:
+    def listening_on(self, port: int) -> list[psutil.Process]:
         """The members that listen on the port: the app itself, and not the shell that started it."""
         return [process for process in self.members() if any(own.port == port for own in _listeners(process))]
 

@@ -1,7 +1,7 @@
 """The process that supervisord keeps running. It starts the app, masks its output, and ends when it does.
 
-It also makes the switch between releases, so that a killed Boss cannot leave one half done. If the keeper is
-killed in one, the next keeper takes it back.
+It also makes the switch between releases, so that a killed Boss cannot leave one half done. If this process
+is killed in one, the next one undoes it.
 """
 
 import asyncio
@@ -18,9 +18,9 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from boss.deploy import adoption, apps, data, local, ports, settings
+from boss.deploy import app_server, apps, data, legacy_apps, ports, settings
 from boss.deploy.apps import App, AppRecord, Backup, Release, State, Switch
-from boss.deploy.family import Family
+from boss.deploy.process_tree import ProcessTree
 from boss.deploy.shell import Shell
 from boss.errors import BossError
 from boss.system import lock, scopes, secrets
@@ -30,11 +30,11 @@ _LONGEST_LINE = 1024 * 1024
 _LOOK_EVERY_S = 0.5
 
 
-async def keep(app: App) -> None:
-    for record in filter(None, [app.record(), *adoption.records(app)]):
-        record.family.end()
+async def run_app(app: App) -> None:
+    for record in filter(None, [app.record(), *legacy_apps.records(app)]):
+        record.processes.end()
     switch = app.state().switch
-    server = await _settle(app, switch) if switch else None
+    server = await _switch_or_undo(app, switch) if switch else None
     state = app.state()
     if not server:
         if not state.current or (switch and not switch.was_running):
@@ -42,26 +42,26 @@ async def keep(app: App) -> None:
                 os.kill(parent, signal.SIGTERM)  # nothing is to run, so the supervisor goes too
             return
         server = await _start(app, state, state.current, state.port)
-    while holders := server.family.holders(state.port):
-        while scopes.is_alive(holders[0]):
+    while listeners := server.processes.listening_on(state.port):
+        while scopes.is_alive(listeners[0]):
             await asyncio.sleep(_LOOK_EVERY_S)
     print("boss: the app has ended.", flush=True)
 
 
-async def _settle(app: App, switch: Switch) -> local.Server | None:
-    """Make the switch if Boss still waits for it. None if it was taken back."""
+async def _switch_or_undo(app: App, switch: Switch) -> app_server.Server | None:
+    """Make the switch if Boss still waits for it. None if it was undone."""
     failure = "The switch was cut short."
     if switch.phase == "asked" and switch.asked_by == lock.holder(app.lock("release")):
         try:
             return await _switch(app, app.state(), switch)
         except (BossError, OSError) as error:
             failure = str(error)
-    _take_back(app, failure)
+    _undo_switch(app, failure)
     return None
 
 
-async def _switch(app: App, state: State, switch: Switch) -> local.Server:
-    adopted = adoption.features(app.project).get(app.name, [])
+async def _switch(app: App, state: State, switch: Switch) -> app_server.Server:
+    adopted = legacy_apps.features(app.project).get(app.name, [])
     app.save(replace(state, switch=replace(switch, phase="copying")))
     if state.current and switch.backup:
         data.back_up(app, state.current, switch.backup, live=False)
@@ -73,17 +73,17 @@ async def _switch(app: App, state: State, switch: Switch) -> local.Server:
     server = await _start(app, state, switch.to, switch.port)
     releases = [*(each for each in state.releases if 0 < each.number < switch.to.number), switch.to]
     app.save(replace(state, releases=releases, port=switch.port, switch=None, warnings=server.warnings))
-    adoption.forget(adopted)
+    legacy_apps.forget(adopted)
     return server
 
 
-def _take_back(app: App, failure: str) -> None:
+def _undo_switch(app: App, failure: str) -> None:
     """Safe to repeat. The old release's own folder was never touched, so only DATA_DIR is put back."""
     state = app.state()
     if not (switch := state.switch):
         return
     if record := app.record():
-        record.family.end()
+        record.processes.end()
     backups = state.backups
     if switch.phase == "starting":
         # Whatever the new release accepted before it failed is kept too.
@@ -98,20 +98,20 @@ def _take_back(app: App, failure: str) -> None:
         backups = [*backups, left]
     elif switch.backup:  # it is not whole, and may be what filled the disk
         shutil.rmtree(app.backup_folder(switch.backup), ignore_errors=True)
-    app.save(replace(state, switch=None, failure=failure, taken_back_at=time.time(), backups=backups))
+    app.save(replace(state, switch=None, failure=failure, undone_at=time.time(), backups=backups))
 
 
-async def _start(app: App, state: State, release: Release, port: int) -> local.Server:
+async def _start(app: App, state: State, release: Release, port: int) -> app_server.Server:
     earlier, root = app.record(), Path(release.root)
     supervised_since = app.lock("supervisor").stat().st_mtime
-    is_restart = earlier and earlier.started_at > max(supervised_since, state.taken_back_at)
+    is_restart = earlier and earlier.started_at > max(supervised_since, state.undone_at)
     restarts = [*earlier.restarts[-9:], time.time()] if earlier and is_restart else []
     failure = earlier.failure if earlier and is_restart else ""
-    record = AppRecord(Family(""), port, None, time.time(), restarts, failure=failure)
+    record = AppRecord(ProcessTree(""), port, None, time.time(), restarts, failure=failure)
 
-    def remember(family: Family) -> None:
+    def remember(processes: ProcessTree) -> None:
         nonlocal record
-        app.remember(record := replace(record, family=family))
+        app.save_record(record := replace(record, processes=processes))
 
     variables = settings.variables(app.project) | release.variables
     if release.number:
@@ -121,18 +121,18 @@ async def _start(app: App, state: State, release: Release, port: int) -> local.S
     try:
         ports.require_free(port)
         shell = Shell(_Masked(root), release.config, app.log, variables)
-        server = await local.start(shell, release.launch, port, remember, asks_front_page=False)
+        server = await app_server.start(shell, release.launch, port, remember, asks_front_page=False)
     except BossError as error:
-        app.remember(replace(record, failure=error.message))
+        app.save_record(replace(record, failure=error.message))
         raise
-    app.remember(
+    app.save_record(
         replace(record, url=server.home_url + release.path[1:], status_code=server.health.status, failure="")
     )
     return server
 
 
 class _Masked(UserEnvironment):
-    """The app's output goes to the keeper's own, which supervisord writes to the log."""
+    """The app's output goes to the app runner's own, which supervisord writes to the log."""
 
     @contextlib.contextmanager
     def _log(self, log: Path) -> Iterator[IO[bytes]]:
@@ -150,23 +150,23 @@ def _copy_masked(descriptor: int) -> None:
 
 
 async def _until_stopped(app: App) -> None:
-    work = asyncio.create_task(keep(app))
+    work = asyncio.create_task(run_app(app))
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, work.cancel)
     try:
         await work
     finally:
         if record := app.record():
-            record.family.end()
+            record.processes.end()
 
 
 if __name__ == "__main__":
-    kept_app = apps.at(Path.cwd())
-    secrets.watch(kept_app.project)
+    this_app = apps.at(Path.cwd())
+    secrets.watch(this_app.project)
     with (
-        lock.taken_over(kept_app.lock("keeper"), signal.SIGTERM),
+        lock.taken_over(this_app.lock("runner"), signal.SIGTERM),
         contextlib.suppress(asyncio.CancelledError),
     ):
         try:
-            asyncio.run(_until_stopped(kept_app))
+            asyncio.run(_until_stopped(this_app))
         except (BossError, OSError) as error:
             sys.exit(f"boss: {str(error).partition(' The log ends:')[0]}")

@@ -1,4 +1,4 @@
-"""The local target: start the app on loopback, and wait until its own process answers 2xx."""
+"""Starting the app on loopback, and waiting until its own process answers 2xx."""
 
 import asyncio
 import contextlib
@@ -14,9 +14,9 @@ import psutil
 
 from boss.config.deploy import DeployConfig
 from boss.deploy import ports, probe, settings
-from boss.deploy.family import Family, Listener
 from boss.deploy.launch import Launch
 from boss.deploy.probe import Reply
+from boss.deploy.process_tree import Listener, ProcessTree
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
 from boss.system import scopes
 from boss.system.environment import Environment, Started
@@ -29,7 +29,7 @@ _USE_PORT = "Make the app listen on $HOST and $PORT, or pass them in `start` und
 
 @dataclass(frozen=True)
 class Server:
-    family: Family
+    processes: ProcessTree
     home_url: str
     health_url: str
     home: Reply
@@ -48,20 +48,24 @@ async def start(
     shell: Shell,
     launch: Launch,
     port: int,
-    remember: Callable[[Family], None] = lambda _: None,
+    remember: Callable[[ProcessTree], None] = lambda _: None,
     *,
     asks_front_page: bool = True,
 ) -> Server:
     """Start the app detached. If it does not come up, or the wait is cancelled, nothing is left running."""
-    remember(family := Family(uuid.uuid4().hex))
-    mark = {scopes.variable(family.scope): "1"}
+    remember(processes := ProcessTree(uuid.uuid4().hex))
+    mark = {scopes.variable(processes.scope): "1"}
     leader = await shell.start(launch.start, HOST=ports.HOST, PORT=str(port), **mark)
     try:
         with contextlib.suppress(psutil.Error):
-            remember(family := Family(family.scope, leader.pid, psutil.Process(leader.pid).create_time()))
-        return await _Wait(shell, launch, port, family, leader, asks_front_page).until_ready()
+            remember(
+                processes := ProcessTree(
+                    processes.scope, leader.pid, psutil.Process(leader.pid).create_time()
+                )
+            )
+        return await _Startup(shell, launch, port, processes, leader, asks_front_page).until_ready()
     except BaseException:
-        family.end()
+        processes.end()
         leader.poll()
         raise
 
@@ -74,14 +78,14 @@ async def run_temporarily(
     # In the run's scope, so that a resumed run ends it if Boss is killed meanwhile.
     marked = settings.variables(environment.root) | scopes.active_variables()
     with _scratch(Shell(environment, config, Path(), marked)) as (shell, folder):
-        shell = replace(shell.given(variables or {}), log=folder / "log")
+        shell = replace(shell.with_variables(variables or {}), log=folder / "log")
         cut_off = settings.no_databases(environment.project, environment.isolation.pass_env)
-        await build(shell.given(cut_off), launch)
+        await build(shell.with_variables(cut_off), launch)
         server = await start(shell, launch, ports.free_port(config.port))
         try:
             yield server
         finally:
-            server.family.end()
+            server.processes.end()
 
 
 @contextlib.contextmanager
@@ -91,15 +95,15 @@ def _scratch(shell: Shell) -> Iterator[tuple[Shell, Path]]:
     with tempfile.TemporaryDirectory(prefix="boss-app-", ignore_cleanup_errors=True) as folder:
         (data := Path(folder, "data")).mkdir()
         environment = replace(shell.environment, writable=[*shell.environment.writable, data])
-        yield replace(shell.given({"DATA_DIR": str(data)}), environment=environment), Path(folder)
+        yield replace(shell.with_variables({"DATA_DIR": str(data)}), environment=environment), Path(folder)
 
 
 @dataclass
-class _Wait:
+class _Startup:
     shell: Shell
     launch: Launch
     port: int
-    family: Family
+    processes: ProcessTree
     leader: Started
     asks_front_page: bool
     """Not on real data, where even a GET may be counted."""
@@ -110,7 +114,7 @@ class _Wait:
         while True:
             await self._require_alive()
             # No request goes out until the port is the app's own, so a stranger's 2xx cannot count.
-            if (origin := self._origin(self.family.listeners())) and (app := await self._ask(origin)):
+            if (origin := self._origin(self.processes.listeners())) and (app := await self._ask(origin)):
                 return app
             if time.monotonic() > deadline:
                 raise self._silent()
@@ -121,17 +125,17 @@ class _Wait:
         return next((listener.origin for listener in own if listener.origin), None)
 
     async def _ask(self, origin: str) -> Server | None:
-        patience = min(_REQUEST_S, self.shell.config.timeout_s)
+        timeout_s = min(_REQUEST_S, self.shell.config.timeout_s)
         home_url, health_url = f"{origin}/", origin + (self.launch.health or "/")
         async with probe.client_for(origin) as client:
-            self.last = health = await probe.get(client, health_url, patience)
+            self.last = health = await probe.get(client, health_url, timeout_s)
             if not health.ok:
                 return None
             is_known = home_url == health_url or not self.asks_front_page
-            home = health if is_known else await probe.get(client, home_url, patience)
-        if self._origin(listeners := self.family.listeners()) != origin:
+            home = health if is_known else await probe.get(client, home_url, timeout_s)
+        if self._origin(listeners := self.processes.listeners()) != origin:
             return None
-        return Server(self.family, home_url, health_url, home, health, self._exposure(listeners))
+        return Server(self.processes, home_url, health_url, home, health, self._exposure(listeners))
 
     def _exposure(self, listeners: list[Listener]) -> list[str]:
         """The user's own start command may open the app to the network; an agent's may not."""
@@ -147,7 +151,7 @@ class _Wait:
 
     async def _require_alive(self) -> None:
         code = self.leader.poll()
-        if code is None or (code == 0 and self.family.members()):
+        if code is None or (code == 0 and self.processes.members()):
             return
         await asyncio.sleep(_POLL_S)  # its last lines may be on their way to the log
         if _PORT_TAKEN.search(last_lines(self.shell.log, 50)):
@@ -157,7 +161,7 @@ class _Wait:
 
     def _silent(self) -> LaunchFailed:
         cause = f"The app did not answer within {self.shell.config.timeout_s:g} s"
-        listeners = self.family.listeners()
+        listeners = self.processes.listeners()
         if self.last and not self.last.ok:
             return self.shell.failure(
                 f"{cause} with 2xx: GET {self.launch.health or '/'} gave {self.last.summary}.",

@@ -4,9 +4,29 @@ import shutil
 from pathlib import Path
 
 from boss.deploy.launch import Launch
+from boss.deploy.releases import Candidate
 from boss.deploy.shell import Shell
+from boss.deploy.targets.log import exclusive_log
+from boss.state.delivery import Delivery
+from boss.state.run_dirs import RunDirectory
+from boss.system.environment import Environment
 
 _USUAL_PLACES = ("dist/*", "*.tgz", "*.gem", "bin/*", "target/package/*", "target/*.jar", "build/libs/*")
+
+
+async def deliver(run_dir: RunDirectory, candidate: Candidate) -> Delivery:
+    root, launch = run_dir.root, candidate.launch
+    with exclusive_log(run_dir) as log:  # sandboxed like a test, since an agent may have written the commands
+        shell = Shell(Environment(root, root, candidate.isolation), candidate.config, log)
+        paths, output = await build_and_try(shell, launch, run_dir.meta / "package")
+    return Delivery(
+        "package",
+        commands=[launch.build, launch.smoke],
+        log=log.relative_to(root).as_posix(),
+        output=output,
+        packages=[path.relative_to(root).as_posix() for path in paths],
+        warnings=[] if paths else ["Boss found no package that the build wrote. Write it into $PACKAGE_DIR."],
+    )
 
 
 async def build_and_try(shell: Shell, launch: Launch, folder: Path) -> tuple[list[Path], str]:

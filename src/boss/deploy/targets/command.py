@@ -7,12 +7,28 @@ import time
 import httpx
 
 from boss.deploy import probe
+from boss.deploy.releases import Candidate
 from boss.deploy.shell import Shell
+from boss.deploy.targets.log import exclusive_log
+from boss.state.delivery import Delivery
+from boss.state.run_dirs import RunDirectory
+from boss.system.environment import UserEnvironment
 from boss.system.terminal import printable
 
 _URL = re.compile(r"https?://[!#-&(-;=?-\[\]-_a-z~]+")
 _POLL_S = 1
 _REQUEST_S = 15
+
+
+async def deliver(run_dir: RunDirectory, candidate: Candidate) -> Delivery:
+    config = candidate.config
+    with exclusive_log(run_dir) as log:
+        shell = Shell(UserEnvironment(run_dir.root), config, log)
+        if config.build:
+            await shell.run("build", config.build)
+        url, status_code, output = await _deploy(shell)
+    log_name = log.relative_to(run_dir.root).as_posix()
+    return Delivery("command", url, status_code, [config.build, config.command], log=log_name, output=output)
 
 
 def printed_url(output: str) -> str | None:
@@ -27,7 +43,7 @@ def printed_url(output: str) -> str | None:
     return None
 
 
-async def deploy(shell: Shell) -> tuple[str, int | None, str]:
+async def _deploy(shell: Shell) -> tuple[str, int | None, str]:
     """The URL that answered, its status, and what the command printed."""
     result = await shell.run("command", shell.config.command, sweep=False)
     url = printed_url(result.text)

@@ -39,7 +39,7 @@ def records(app: App) -> list[AppRecord]:
     """Those of running servers first."""
     run_dirs = features(app.project).get(app.name, [])
     found = [record for run_dir in run_dirs if (record := apps.read(run_dir.meta / _RECORD, AppRecord))]
-    return sorted(found, key=lambda record: not record.family.members())
+    return sorted(found, key=lambda record: not record.processes.members())
 
 
 async def adopt(app: App, config: DeployConfig, commit: str) -> State | None:
@@ -49,7 +49,7 @@ async def adopt(app: App, config: DeployConfig, commit: str) -> State | None:
         return None
     git, run_dir = Git(app.project), features(app.project)[app.name][0]
     variables = state.current.variables if state.current else {}
-    for process in found[0].family.members()[:1]:
+    for process in found[0].processes.members()[:1]:
         with contextlib.suppress(psutil.Error):
             variables = {name: value for name, value in process.environ().items() if name in _INHERITED}
     delivered = await git.resolve(commit) or "HEAD"

@@ -1,0 +1,1 @@
+"""One module for each `[deploy] target`. Each has a `deliver`, which `deploy/delivery.py` lists."""
