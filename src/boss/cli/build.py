@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from boss.cli.driving import agent_option, drive, pr_option, record_option
 from boss.cli.output import json_option
+from boss.cli.run_commands import agent_option, pr_option, record_option, run_and_exit
 from boss.system.project import find_root
 
 
@@ -69,4 +69,4 @@ def command(
         asked = request.BuildRequest(intent=issue, name=issue.partition("\n")[0], assignment=assignment)
     else:
         asked = request.parse(root, text, spec_folder, story, assignment)
-    drive(asyncio.run(loop.start(root, asked, agent, record_to, branch_options)), as_json=as_json)
+    run_and_exit(asyncio.run(loop.start(root, asked, agent, record_to, branch_options)), as_json=as_json)

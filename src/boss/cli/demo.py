@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from boss.cli.driving import drive
 from boss.cli.output import json_option, say
+from boss.cli.run_commands import run_and_exit
 
 
 @click.command("demo")
@@ -34,4 +34,4 @@ def command(folder: Path | None, as_json: bool) -> None:
         f"It builds in {run_dir.root}; run later boss commands there.",
         err=True,
     )
-    drive(run_dir, as_json=as_json)
+    run_and_exit(run_dir, as_json=as_json)

@@ -5,8 +5,8 @@ import asyncio
 import click
 import msgspec
 
-from boss.cli.driving import agent_option
 from boss.cli.output import json_option, print_json, say
+from boss.cli.run_commands import agent_option
 from boss.system.project import find_root
 
 

@@ -8,8 +8,8 @@ import click
 import msgspec
 
 from boss.cli import clustering
-from boss.cli.driving import agent_option, drive, pr_option, record_option
 from boss.cli.output import json_option, print_json, say
+from boss.cli.run_commands import agent_option, pr_option, record_option, run_and_exit
 from boss.system.project import find_root
 
 
@@ -59,7 +59,7 @@ def command(
     request = EpicRequest(folder, jobs, only, cluster, tracker)
     branch_options, _ = asyncio.run(requests.read(root, "", pr))
     run_dir = asyncio.run(starting.start_epic(root, request, agent, record_to, branch_options))
-    drive(run_dir, as_json=as_json)
+    run_and_exit(run_dir, as_json=as_json)
 
 
 def _print_plan(root: Path, folder: str, tracker: str, only: str | None, *, as_json: bool) -> None:

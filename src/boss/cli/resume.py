@@ -6,8 +6,8 @@ from typing import cast
 
 import click
 
-from boss.cli.driving import agent_option, drive, report
 from boss.cli.output import json_option, say
+from boss.cli.run_commands import agent_option, print_and_exit, run_and_exit
 from boss.errors import SetupError
 from boss.runner import run_in_foreground
 from boss.state.run_dirs import RunDirectory, RunKind
@@ -72,7 +72,7 @@ def command(
     if carry_on:
         kind, name = carry_on.split(":")
         run_dir = RunDirectory(root, cast(RunKind, kind), name)
-        report(run_dir, asyncio.run(run_in_foreground(run_dir)), as_json=False)
+        print_and_exit(run_dir, asyncio.run(run_in_foreground(run_dir)), as_json=False)
     run_dir = locate.find(root, target)
     record = lifecycle.read_record(run_dir)
     if record is None:
@@ -82,7 +82,7 @@ def command(
         )
     has_feedback = asyncio.run(forge.has_feedback(run_dir, record))
     if record.outcome.status == "completed" and not (send_back or answers or has_feedback):
-        report(run_dir, record.outcome, as_json=as_json)
+        print_and_exit(run_dir, record.outcome, as_json=as_json)
     if accept_policy is None and (changes := resuming.policy_changes(run_dir)):
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise resuming.undecided_policy(changes)
@@ -92,4 +92,4 @@ def command(
     resuming.prepare(
         run_dir, accept_policy=bool(accept_policy), send_back=send_back, agent=chosen, answers=answers
     )
-    drive(run_dir, as_json=as_json)
+    run_and_exit(run_dir, as_json=as_json)

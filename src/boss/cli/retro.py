@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from boss.cli.driving import agent_option, drive, record_option
 from boss.cli.output import json_option
+from boss.cli.run_commands import agent_option, record_option, run_and_exit
 from boss.system.project import find_root
 
 
@@ -29,4 +29,4 @@ def command(folder: str, agent: str | None, record_to: Path | None, as_json: boo
 
     root = find_root()
     request = RetroRequest(folders.find(root, folder))
-    drive(asyncio.run(starting.start_retro(root, request, agent, record_to)), as_json=as_json)
+    run_and_exit(asyncio.run(starting.start_retro(root, request, agent, record_to)), as_json=as_json)

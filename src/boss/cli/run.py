@@ -8,8 +8,8 @@ import click
 from msgspec.structs import replace
 
 from boss.cli import clustering
-from boss.cli.driving import agent_option, drive, pr_option, record_option
 from boss.cli.output import json_option
+from boss.cli.run_commands import agent_option, pr_option, record_option, run_and_exit
 from boss.errors import Paused, SetupError
 from boss.pipeline.request import Roles, language_of
 from boss.system.project import find_root
@@ -109,4 +109,4 @@ def command(
         continuing=bool(continue_from),
         branch_options=branch_options,
     )
-    drive(run_dir, as_json=as_json)
+    run_and_exit(run_dir, as_json=as_json)

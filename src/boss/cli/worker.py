@@ -8,8 +8,8 @@ import time
 import click
 
 from boss.cli import clustering
-from boss.cli.driving import agent_option
 from boss.cli.output import say
+from boss.cli.run_commands import agent_option
 from boss.errors import SetupError
 from boss.system.project import find_root
 

@@ -25,7 +25,7 @@ async def start_epic(
     record_to: Path | None,
     branch_options: branching.BranchOptions,
 ) -> RunDirectory:
-    """Refuse what cannot work, then record the request for `drive`."""
+    """Refuse what cannot work, then record the request."""
     folder, git = request.folder, Git(root)
     if request.tracker:
         tracked.require_stories(root, request.tracker, request.only)

@@ -37,12 +37,12 @@ record_option = click.option(
 )
 
 
-def drive(run_dir: RunDirectory, *, as_json: bool) -> NoReturn:
+def run_and_exit(run_dir: RunDirectory, *, as_json: bool) -> NoReturn:
     """Run the request that `lifecycle.begin` recorded, and exit with the run's code."""
     record = lifecycle.read_record(run_dir)
     assert record is not None
     if record.agent != "host":
-        report(run_dir, asyncio.run(run_in_foreground(run_dir)), as_json=as_json)
+        print_and_exit(run_dir, asyncio.run(run_in_foreground(run_dir)), as_json=as_json)
     background.resume_in_background(run_dir)
     reason = "The run goes on in the background and waits for the host agent."
     fix = "Take its tasks with `boss next`, and answer them with `boss submit TASK`."
@@ -53,7 +53,7 @@ def drive(run_dir: RunDirectory, *, as_json: bool) -> NoReturn:
     raise click.exceptions.Exit(Paused.exit_code)
 
 
-def report(run_dir: RunDirectory, outcome: Outcome, *, as_json: bool) -> NoReturn:
+def print_and_exit(run_dir: RunDirectory, outcome: Outcome, *, as_json: bool) -> NoReturn:
     if as_json:
         _print_json(run_dir, outcome)
     else:
