@@ -4,18 +4,19 @@ import json
 import re
 import tomllib
 
+import msgspec
 import pytest
 
 from boss.builder.assignment import Assignment
 from boss.builder.workflow import load_workflow, unused_settings
 from boss.config.build import BuildConfig
-from boss.config.load import parse_config
+from boss.config.load import Config, parse_config
 from boss.documents import stories
 from boss.gates import waivers
 from boss.pipeline import packs
 from boss.pipeline.request import FeatureRequest
 from boss.plugins import registry
-from tests.docs.pages import ROOT, blocks_in
+from tests.docs.pages import PAGES, ROOT, blocks_in
 
 
 def each(language):
@@ -33,6 +34,14 @@ def test_toml_is_a_config_or_a_workflow(folder, block):
         config = parse_config(block.text)
         waivers.check_names(config, folder.root)
         assert config != parse_config("") or block.section == "docs/pipeline.md#when-a-run-stops"
+
+
+def test_every_key_of_the_config_is_documented():
+    code = " ".join(text for page in PAGES for text in [*page.spans, *(b.text for b in page.blocks)])
+    tables = msgspec.json.schema(Config)["$defs"].values()
+    keys = {key for table in tables for key in table["properties"]}
+    assert "repair_rounds" in keys
+    assert keys - set(re.findall(r"\w+", code)) == set()
 
 
 @each("json")
