@@ -6,8 +6,8 @@ import pytest
 from pydantic_ai.exceptions import ToolFailed
 
 from boss.agents.builtin import agent
-from boss.agents.builtin.tools import MAX_OUTPUT, Workspace
-from boss.agents.interface import NoValidAnswer
+from boss.agents.builtin.tools import MAX_OUTPUT, ProjectTools
+from boss.agents.tasks import NoValidAnswer
 from boss.errors import SetupError
 from boss.system import sandbox
 from boss.system.environment import Environment
@@ -27,7 +27,9 @@ def chunk(delta, ending):
 def use(project):
     tools = {
         tool.__name__: tool
-        for tool in Workspace(Git(project.root), {}, Environment(project.root, project.root)).tools("write")
+        for tool in ProjectTools(Git(project.root), {}, Environment(project.root, project.root)).for_access(
+            "write"
+        )
     }
     return lambda name, *arguments: asyncio.run(tools[name](*arguments))
 

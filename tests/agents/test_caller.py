@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boss.agents.answers import converted, find_answer
-from boss.agents.interface import Declined, NoValidAnswer
-from boss.agents.schemas import answer_schema
+from boss.agents.answers import answer_schema, converted, find_answer
+from boss.agents.tasks import Declined, NoValidAnswer
 from tests.support.asking import Asker
 
 

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from boss.agents import checkup, choice
+from boss.agents import choice, health
 from boss.agents.backend import AgentSettings
 from boss.config.load import parse_config
 from boss.errors import SetupError
@@ -65,13 +65,13 @@ def test_gemini_s_chosen_sign_in_pays_before_a_key(folder, stand_in, monkeypatch
     folder.write({".gemini/settings.json": settings})
     monkeypatch.setenv("HOME", str(folder.root))
     monkeypatch.setenv("GEMINI_API_KEY", "dummy")
-    account = asyncio.run(checkup.check(stand_in("gemini"), parse_config("").agent, folder.root))
+    account = asyncio.run(health.check(stand_in("gemini"), parse_config("").agent, folder.root))
     assert said in account.statement("gemini")
 
 
 def test_the_built_in_agent_s_key_is_named(folder, monkeypatch):
     monkeypatch.setenv("GOOGLE_API_KEY", "dummy")
-    account = asyncio.run(checkup.check("api:google:any", parse_config("").agent, folder.root))
+    account = asyncio.run(health.check("api:google:any", parse_config("").agent, folder.root))
     assert account.payer == "the API key in GOOGLE_API_KEY, by the token"
 
 

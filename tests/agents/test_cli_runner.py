@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from boss.agents.clis import runner
-from boss.agents.interface import NoValidAnswer
+from boss.agents.tasks import NoValidAnswer
 from boss.errors import SetupError
 from tests.support.asking import Asker
 

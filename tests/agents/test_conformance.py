@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from msgspec.structs import force_setattr
 
-from boss.agents.interface import Declined
+from boss.agents.tasks import Declined
 from boss.errors import Paused, SetupError
 from tests.support.asking import Asker, until
 from tests.support.build_rules import story_rules

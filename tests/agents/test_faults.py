@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from boss.agents.faults import Fault, Remedy, kind_of_status, remedy
+from boss.agents.faults import Fault, Recovery, kind_of_status, recovery_for
 from boss.config.agent import AgentConfig
 from boss.errors import Paused
 from tests.support.asking import Asker
@@ -31,23 +31,23 @@ def test_kinds(status, body, kind):
 @pytest.mark.parametrize(
     ("kind", "resets_at", "failures", "can_fall_back", "expected"),
     [
-        ("credentials", None, 1, True, Remedy("stop")),
-        ("crash", None, 1, True, Remedy("retry")),
-        ("crash", None, 2, True, Remedy("stop")),
-        ("credit", None, 1, False, Remedy("pause")),
-        ("outage", None, 1, True, Remedy("retry", 15)),
-        ("outage", None, 5, True, Remedy("retry", 240)),
-        ("outage", None, 6, True, Remedy("fall back")),
-        ("outage", None, 6, False, Remedy("pause")),
-        ("rate-limit", 4600, 1, True, Remedy("retry", 3601)),
-        ("rate-limit", 999, 1, False, Remedy("retry", 15)),
-        ("rate-limit", 7 * 86400, 1, False, Remedy("pause")),
+        ("credentials", None, 1, True, Recovery("stop")),
+        ("crash", None, 1, True, Recovery("retry")),
+        ("crash", None, 2, True, Recovery("stop")),
+        ("credit", None, 1, False, Recovery("pause")),
+        ("outage", None, 1, True, Recovery("retry", 15)),
+        ("outage", None, 5, True, Recovery("retry", 240)),
+        ("outage", None, 6, True, Recovery("fall back")),
+        ("outage", None, 6, False, Recovery("pause")),
+        ("rate-limit", 4600, 1, True, Recovery("retry", 3601)),
+        ("rate-limit", 999, 1, False, Recovery("retry", 15)),
+        ("rate-limit", 7 * 86400, 1, False, Recovery("pause")),
     ],
 )
 def test_remedies(kind, resets_at, failures, can_fall_back, expected):
     fault = Fault(kind, "", resets_at=resets_at)
     assert (
-        remedy(fault, failures=failures, now=1000, can_fall_back=can_fall_back, config=AgentConfig())
+        recovery_for(fault, failures=failures, now=1000, can_fall_back=can_fall_back, config=AgentConfig())
         == expected
     )
 

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import pytest
 
 from boss.agents.faults import Fault
-from boss.agents.refusals import Power, ToolUses
+from boss.agents.refusals import ToolKind, ToolUses
 
 DENIED = {"error": "Denied.", "refused": True}
-READ, WRITE, RUN = Power
+READ, WRITE, RUN = ToolKind
 
 
 def judged(tmp_path, access, uses):
@@ -16,8 +16,8 @@ def judged(tmp_path, access, uses):
         SimpleNamespace(agent="cli"),
     )
     tools = ToolUses(SimpleNamespace(task=task, settings=settings, cwd=tmp_path, warn_once=warnings.append))
-    for power, target, outcome in uses:
-        tools.add(power, target, **outcome)
+    for kind, target, outcome in uses:
+        tools.add(kind, target, **outcome)
     tools.judge()
     return warnings
 

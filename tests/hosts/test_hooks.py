@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from boss.agents import host
-from boss.agents.interface import Task
+from boss.agents.tasks import Task
 from boss.documents import frontmatter
 from boss.hosts.hooks import writes
 from boss.state import legacy

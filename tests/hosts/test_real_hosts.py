@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from boss.agents.interface import file_stem
+from boss.agents.tasks import file_stem
 from boss.state.run_dirs import feature_dir
 from tests.support.model_server.bench import bench
 from tests.support.pipeline_rules import CONFIG, answers

@@ -4,9 +4,9 @@ import asyncio
 
 import msgspec
 
+from boss.agents.answers import answer_schema
 from boss.agents.caller import Caller
-from boss.agents.interface import Task
-from boss.agents.schemas import answer_schema
+from boss.agents.tasks import Task
 from boss.config.load import parse_config
 from boss.state.records import CALLS
 from boss.state.run_dirs import feature_dir

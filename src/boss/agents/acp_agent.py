@@ -14,8 +14,7 @@ from pydantic import ValidationError
 
 from boss.agents.answers import MAX_MESSAGE, find_answer
 from boss.agents.backend import AgentSettings, Call
-from boss.agents.briefing import brief
-from boss.agents.events import Event, EventReader
+from boss.agents.events import EventReader, JsonEvent
 from boss.agents.faults import Fault, kind_of_status, stated_reset
 from boss.errors import SetupError
 from boss.state.records import Usage
@@ -42,7 +41,7 @@ class AcpAgent:
                 env=call.environment(),
                 stdin=client.pipe.set_result,
                 keep_bytes=64 * 1024,
-                on_stdout=EventReader(call.transcript, client.hear).feed,
+                on_stdout=EventReader(call.transcript, client.on_message).feed,
             )
         )
         running.add_done_callback(lambda _: client.inbox.put_nowait(None))
@@ -90,7 +89,7 @@ async def _converse(agent: Any, call: Call) -> None:
     if session.modes and "default" in {mode.id for mode in session.modes.available_modes}:
         await agent.set_session_mode(session_id=session.session_id, mode_id="default")
     await _choose_model(agent, session, call.settings)
-    prompt = [schema.TextContentBlock(type="text", text=brief(call, attach=True))]
+    prompt = [schema.TextContentBlock(type="text", text=call.full_prompt(attach=True))]
     response: schema.PromptResponse = await agent.prompt(session_id=session.session_id, prompt=prompt)
     call.answered = True
     if usage := response.usage:
@@ -126,7 +125,7 @@ def may_use(kind: str | None, paths: list[str], call: Call) -> bool:
     return kind in ("edit", "delete", "move") and inside
 
 
-def _reach(tool_call: Event) -> Event:
+def _kind_and_locations(tool_call: JsonEvent) -> JsonEvent:
     return {key: tool_call[key] for key in ("kind", "locations") if tool_call.get(key)}
 
 
@@ -135,14 +134,14 @@ class _Client:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._tool_calls: dict[str, Event] = {}
+        self._tool_calls: dict[str, JsonEvent] = {}
         """The kind and locations of each. An update, and so a request, need only have what has changed."""
         self._cost_usd: float | None = None
         self.pipe = asyncio.Future[asyncio.WriteTransport]()
-        self.inbox = asyncio.Queue[Event | None]()
+        self.inbox = asyncio.Queue[JsonEvent | None]()
         self.text = ""
 
-    def hear(self, message: Event) -> None:
+    def on_message(self, message: JsonEvent) -> None:
         """Updates are read here and now, so that none is still queued when the turn ends."""
         self._call.alive()
         match message:
@@ -151,16 +150,16 @@ class _Client:
             case {"method": "session/update", "params": {"update": dict(update)}}:
                 self._read(update)
 
-    def _read(self, update: Event) -> None:
+    def _read(self, update: JsonEvent) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self.text = (self.text + text)[-MAX_MESSAGE:]
             case {"sessionUpdate": "tool_call", "toolCallId": str(name)}:
-                self.text, self._tool_calls[name] = "", _reach(update)
+                self.text, self._tool_calls[name] = "", _kind_and_locations(update)
                 self._call.doing(update.get("kind", ""), update.get("title"))
                 self.report_cost()
             case {"sessionUpdate": "tool_call_update", "toolCallId": str(name)}:
-                self._tool_calls.setdefault(name, {}).update(_reach(update))
+                self._tool_calls.setdefault(name, {}).update(_kind_and_locations(update))
             case {"sessionUpdate": "usage_update", "cost": {"currency": "USD", "amount": amount}} if amount:
                 self._cost_usd = amount
 
@@ -171,9 +170,9 @@ class _Client:
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        known = self._tool_calls.get(tool_call.tool_call_id, {}) | _reach(tool_call.model_dump())
+        known = self._tool_calls.get(tool_call.tool_call_id, {}) | _kind_and_locations(tool_call.model_dump())
         kind = known.get("kind")
-        allowed = may_use(kind, [run_dir["path"] for run_dir in known.get("locations", [])], self._call)
+        allowed = may_use(kind, [location["path"] for location in known.get("locations", [])], self._call)
         self._call.doing("allowed" if allowed else "denied", tool_call.title or kind)
         for option in options:
             if option.kind == ("allow_once" if allowed else "reject_once"):
@@ -181,13 +180,13 @@ class _Client:
                 return schema.RequestPermissionResponse(outcome=chosen)
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
-    async def send(self, message: Event) -> None:
+    async def send(self, message: JsonEvent) -> None:
         """Nothing more is kept for an agent that has stopped reading."""
         pipe = await asyncio.shield(self.pipe)
         if not pipe.is_closing() and pipe.get_write_buffer_size() < _MOST_UNREAD_BYTES:
             pipe.write(msgspec.json.encode(message) + b"\n")
 
-    async def receive(self) -> Event | None:
+    async def receive(self) -> JsonEvent | None:
         return await self.inbox.get()
 
     async def close(self) -> None:

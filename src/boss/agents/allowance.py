@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
-from boss.agents.budgets import Ledger, over_cap
+from boss.agents.budgets import UsageLedger, over_cap
 from boss.config.budget import RunCaps
 from boss.errors import Paused
 from boss.state import budget
@@ -46,7 +46,7 @@ def grant_next(journal: Journal, record: RunRecord) -> None:
 
 
 class Allowance:
-    def __init__(self, journal: Journal, ledger: Ledger, caps: RunCaps) -> None:
+    def __init__(self, journal: Journal, ledger: UsageLedger, caps: RunCaps) -> None:
         self._journal, self._ledger, self._caps = journal, ledger, caps
         self._under_way: dict[str, asyncio.Event] = {}
         self.elsewhere = Amounts()
@@ -72,8 +72,8 @@ class Allowance:
         return planned
 
     @contextlib.asynccontextmanager
-    async def admitting(self, call: CallRecord) -> AsyncIterator[None]:
-        """Holds one call, or raises Paused in its place."""
+    async def reserve(self, call: CallRecord) -> AsyncIterator[None]:
+        """Count one call against the allowance while it runs. Raises Paused if there is no room for it."""
         if (current := self.current()) != budget.read(self._journal):
             budget.save(self._journal, current)  # for the views, which have no config
         if self._pause(call):

@@ -1,4 +1,4 @@
-"""Finding the answer in an agent's last message, and holding it to its shape."""
+"""An agent's answer: its JSON Schema, finding it in the last message, and validating it."""
 
 import json
 import re
@@ -13,6 +13,32 @@ MAX_MESSAGE = 1_000_000
 _OPENING = re.compile(r'\{\s*"')
 _MOST_TRIES = 200
 _MOST_QUOTED = 4000
+_BLOCKED_FIELD = {
+    "type": ["string", "null"],
+    "description": "null, unless the task cannot be done honestly: then say why, and leave the rest empty.",
+}
+
+
+def answer_schema(shape: type[msgspec.Struct]) -> dict[str, Any]:
+    """With no `$ref`, and with a `blocked` field by which the agent can decline."""
+    (root,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
+    schema: dict[str, Any] = _inline(root, definitions)
+    schema["properties"]["blocked"] = _BLOCKED_FIELD
+    schema["required"].append("blocked")
+    return schema
+
+
+def _inline(node: Any, definitions: dict[str, Any]) -> Any:
+    if isinstance(node, list):
+        return [_inline(item, definitions) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        target = {key: value for key, value in definitions[node["$ref"]].items() if key != "title"}
+        if "properties" in target:
+            target |= {"required": list(target["properties"]), "additionalProperties": False}
+        node = target | {key: value for key, value in node.items() if key != "$ref"}
+    return {key: _inline(value, definitions) for key, value in node.items()}
 
 
 def find_answer(text: str) -> Any:

@@ -1,15 +1,18 @@
 """One try at a task, as a backend sees it. A backend only translates; it sets no limits and never retries."""
 
 import asyncio
+import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from boss.agents.interface import Task
+from boss.agents.tasks import Task
 from boss.agents.transcript import Transcript
 from boss.config.agent import AgentConfig
+from boss.documents.templates import render
 from boss.state.journal import Journal
 from boss.state.records import Usage
 from boss.system.environment import Isolation
@@ -17,10 +20,13 @@ from boss.system.git import Git
 from boss.system.names import digest
 from boss.system.secrets import mask
 
+_STATE_FILE = re.compile(r"\.boss/(?:[\w-]+/)?\.meta/(?:[\w-]+/)*[\w-]+\.(?:diff|md)\b")
+_MOST_ATTACHED = 400_000
+
 
 @dataclass(frozen=True)
 class AgentSettings:
-    """Who takes a task."""
+    """Which agent, model and effort a role gets."""
 
     agent: str
     model: str = ""
@@ -57,8 +63,27 @@ class Call:
     def cwd(self) -> Path:
         return Path(self.task.cwd)
 
+    def full_prompt(self, *, answer_tool: str = "", attach: bool = False, advice: str = "") -> str:
+        """What a headless agent gets: the task, its rules, and the schema unless a tool takes the answer.
+
+        `attach` quotes the files of Boss's state that the task names, such as the diff under review, for an
+        agent that will not read what git ignores. `advice` names a file of prompts/advice.
+        """
+        paths = {name: self.cwd / name for name in _STATE_FILE.findall(self.task.prompt) if attach}
+        return render(
+            "boss.agents",
+            "prompts/task.md",
+            task=self.task,
+            cut_short=self.cut_short,
+            advice=advice,
+            answer_tool=answer_tool,
+            schema=json.dumps(self.task.answer_schema, ensure_ascii=False),
+            files={name: _beginning(path) for name, path in paths.items() if path.is_file()},
+            limit=_MOST_ATTACHED,
+        )
+
     def doing(self, tool: str, arguments: Any) -> None:
-        """Tell those who follow the run what the agent is at."""
+        """Log a tool call, which the views show as the agent's activity."""
         self.used_a_tool = True
         values = arguments.values() if isinstance(arguments, dict) else [arguments]
         subject = next((value for value in values if isinstance(value, str)), "").partition("\n")[0]
@@ -88,3 +113,8 @@ class Call:
 class Agent(Protocol):
     async def perform(self, call: Call) -> Any:
         """The answer, not yet validated. Raises Fault or a BossError. Cancelling it ends the work."""
+
+
+def _beginning(path: Path) -> str:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(_MOST_ATTACHED + 1)

@@ -35,7 +35,7 @@ def over_cap(level: str, name: str, unit: str, amount: str) -> Paused:
     )
 
 
-class Ledger:
+class UsageLedger:
     """Running totals, so that a check costs the same however long the run has been."""
 
     def __init__(self, budget: BudgetConfig, calls: Iterable[CallRecord]) -> None:
@@ -65,7 +65,7 @@ class Ledger:
                 if (used := self._totals[level, name][unit]) >= cap:
                     raise over_cap(level, name, unit, f"{shown.format(used)} of {shown.format(cap)}")
 
-    def blind_spots(self, call: CallRecord) -> list[str]:
+    def unreported_units(self, call: CallRecord) -> list[str]:
         """The capped units that this call did not report."""
         reported = {"usd": call.usage.cost_usd, "tokens": call.usage.input_tokens}
         return [unit for unit, amount in reported.items() if amount is None and self._caps(call, unit)]

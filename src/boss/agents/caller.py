@@ -1,4 +1,4 @@
-"""All that surrounds an agent call, written once for every backend."""
+"""Calling an agent, the same way for every backend: journal, budgets, guards, and repair of bad answers."""
 
 import asyncio
 import contextlib
@@ -11,16 +11,16 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from boss.agents import choice, transcript, tries
+from boss.agents import choice, retries, transcript
 from boss.agents.allowance import Allowance
 from boss.agents.answers import A as A
 from boss.agents.answers import converted
 from boss.agents.backend import AgentSettings, Call
-from boss.agents.budgets import Ledger
+from boss.agents.budgets import UsageLedger
 from boss.agents.guards import Guard, Guards
-from boss.agents.interface import Declined, NoValidAnswer, Reply, Task
-from boss.agents.meter import Meter
+from boss.agents.monitor import CallMonitor
 from boss.agents.recording import Recorder
+from boss.agents.tasks import Declined, NoValidAnswer, Reply, Task
 from boss.config.load import Config
 from boss.documents.templates import render
 from boss.errors import Paused
@@ -45,10 +45,12 @@ class Caller:
         self.journal = journal
         self._recorder = Recorder(record_to, journal) if record_to else None
         self.guards = Guards(journal)
-        self._given_up: set[str] = set()
+        self._replaced_agents: set[str] = set()
         run = journal.get(RUN)
         calls = journal.under(CALLS)
-        self.ledger = Ledger(config.budget, (c for c in calls if not run or c.started_at >= run.started_at))
+        self.ledger = UsageLedger(
+            config.budget, (c for c in calls if not run or c.started_at >= run.started_at)
+        )
         self.allowance = Allowance(journal, self.ledger, config.budget.run)
 
     async def ask(
@@ -87,82 +89,68 @@ class Caller:
         raise NoValidAnswer(f"The {task.role} role gave no usable answer to {task.id}: {why}")
 
     async def _reply(
-        self,
-        task: Task,
-        git: Git,
-        guard: Guard,
-        continues: str,
-        env: Mapping[str, str],
+        self, task: Task, git: Git, guard: Guard, continues: str, env: Mapping[str, str]
     ) -> Reply:
-        """The reply is in the journal before the guard runs, and the call counts as answered only after."""
+        """The journal's reply, or else a new one.
+
+        A reply is stored before the guard undoes forbidden changes, and is marked answered only after that.
+        So a run that is killed in between repeats the guard, and not the call.
+        """
         reply = self.journal.get(REPLIES + task.id)
         known = self.journal.get(CALLS + task.id)
         if reply and known and known.status == "answered":
             return reply
         settings = choice.settings_for(task.role, self.agent, self.config.agent)
-        meter = Meter(known or _new_record(task, settings), self.journal, self.ledger)
+        monitor = CallMonitor(known or _new_record(task, settings), self.journal, self.ledger)
         if not reply:
-            meter.check_budgets()
-        async with contextlib.nullcontext() if reply else self.allowance.admitting(meter.record):
-            return await self._guarded(task, settings, meter, git, guard, continues, env)
-
-    async def _guarded(
-        self,
-        task: Task,
-        settings: AgentSettings,
-        meter: Meter,
-        git: Git,
-        guard: Guard,
-        continues: str,
-        env: Mapping[str, str],
-    ) -> Reply:
-        reply = self.journal.get(REPLIES + task.id)
-        if self._recorder:
-            self._recorder.prepare(task)
-        try:
-            async with guard as tree:
-                if self._recorder:
-                    self._recorder.begin(task, tree)
-                reply = reply or await self._perform(task, settings, meter, git, continues, env)
+            monitor.check_budgets()
+        async with contextlib.nullcontext() if reply else self.allowance.reserve(monitor.record):
             if self._recorder:
-                await self._recorder.save(task, reply, settings, git)
-        except BaseException as error:
-            stopped = isinstance(error, asyncio.CancelledError | Paused)
-            meter.save(status="stopped" if stopped else "failed", ended_at=time.time())
-            raise
-        meter.save(status="answered", ended_at=time.time())
+                self._recorder.prepare(task)
+            try:
+                async with guard as tree:
+                    if self._recorder:
+                        self._recorder.begin(task, tree)
+                    reply = reply or await self._call_agent(task, settings, monitor, git, continues, env)
+                if self._recorder:
+                    await self._recorder.save(task, reply, settings, git)
+            except BaseException as error:
+                stopped = isinstance(error, asyncio.CancelledError | Paused)
+                monitor.save(status="stopped" if stopped else "failed", ended_at=time.time())
+                raise
+            monitor.save(status="answered", ended_at=time.time())
         return reply
 
-    async def _perform(
+    async def _call_agent(
         self,
         task: Task,
         settings: AgentSettings,
-        meter: Meter,
+        monitor: CallMonitor,
         git: Git,
         continues: str,
         env: Mapping[str, str],
     ) -> Reply:
         with self.journal.transaction():
-            meter.save(status="running", ended_at=None)
+            monitor.save(status="running", ended_at=None)
             self.journal.log("call", task.id, f"{task.role} started {task.kind}")
         earlier = self.journal.get(REPLIES + continues)
-        conversation = earlier.conversation if earlier and _can_go_on(earlier, settings, task) else ""
+        conversation = earlier.conversation if earlier and _can_continue(earlier, settings, task) else ""
         variables = env if settings.agent == "host" else {**env, **_HEADLESS}
-        with transcript.opened(self.journal.folder / meter.record.transcript) as log:
+        with transcript.opened(self.journal.folder / monitor.record.transcript) as log:
             log.write(task.prompt)
             call = Call(task, settings, self.config.agent, git, self.journal, variables, log, conversation)
             call.isolation = self.config.gates.isolation
-            reply = await tries.until_answered(call, meter, self._given_up)
+            reply = await retries.until_answered(call, monitor, self._replaced_agents)
             self.journal.put(REPLIES + task.id, reply)
-        for unit in self.ledger.blind_spots(meter.record):
+        for unit in self.ledger.unreported_units(monitor.record):
             call.warn_once(f"{reply.agent} reports no {unit}, so that budget does not count its calls.")
         return reply
 
 
-def _can_go_on(earlier: Reply, settings: AgentSettings, task: Task) -> bool:
-    """A resumed Codex runs its commands in the conversation's first folder. These two are known to move."""
-    moves = settings.agent == "claude" or settings.agent.startswith("api:")
-    return earlier.agent == settings.agent and (moves or earlier.cwd == task.cwd)
+def _can_continue(earlier: Reply, settings: AgentSettings, task: Task) -> bool:
+    """Only these two can continue in another folder: Codex, for one, would run commands in the first."""
+    can_move = settings.agent == "claude" or settings.agent.startswith("api:")
+    return earlier.agent == settings.agent and (can_move or earlier.cwd == task.cwd)
 
 
 def _new_record(task: Task, settings: AgentSettings) -> CallRecord:

@@ -1,4 +1,4 @@
-"""From `--agent` and the config to a backend."""
+"""Choosing the agent from `--agent` and the config, and creating its backend."""
 
 import importlib.util
 import re
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from boss.agents import providers
 from boss.agents.backend import Agent, AgentSettings
+from boss.agents.clis.adapter import CliAdapter
 from boss.agents.clis.claude import Claude
 from boss.agents.clis.codex import Codex
-from boss.agents.clis.dialect import Dialect
 from boss.agents.clis.gemini import Gemini
 from boss.agents.clis.opencode import OpenCode
 from boss.agents.clis.runner import CliAgent
@@ -20,8 +20,8 @@ from boss.agents.recording import ReplayAgent
 from boss.config.agent import AgentConfig, RoleAgent
 from boss.errors import SetupError
 
-CLIS: dict[str, type[Dialect]] = {"claude": Claude, "codex": Codex, "opencode": OpenCode, "gemini": Gemini}
-_FORMS = f"{', '.join(CLIS)}, host, acp:COMMAND, api:PROVIDER:MODEL, command:COMMAND or replay:DIR"
+CLIS: dict[str, type[CliAdapter]] = {"claude": Claude, "codex": Codex, "opencode": OpenCode, "gemini": Gemini}
+_ACCEPTED_NAMES = f"{', '.join(CLIS)}, host, acp:COMMAND, api:PROVIDER:MODEL, command:COMMAND or replay:DIR"
 _SHELL_WORDS = (".", "{", "cd", "exec", "exit", "export", "for", "if", "read", "set", "trap", "while")
 _EXTRAS = {"api": "pydantic_ai", "acp": "acp"}
 
@@ -67,7 +67,7 @@ def require(name: str) -> None:
     elif kind == "command" and rest.strip():
         _require_program(rest)
     elif name != "host":
-        raise SetupError(f"{name!r} is not an agent.", f"Use {_FORMS}.")
+        raise SetupError(f"{name!r} is not an agent.", f"Use {_ACCEPTED_NAMES}.")
 
 
 def _require_program(command: str) -> None:

@@ -7,14 +7,14 @@ import msgspec
 
 from boss.agents.transcript import Transcript
 
-Event = dict[str, Any]
+JsonEvent = dict[str, Any]
 MAX_LINE_BYTES = 8 * 1024 * 1024
 
 
 class EventReader:
     """Every line goes to the transcript. One that is too long, or is no JSON object, goes no further."""
 
-    def __init__(self, transcript: Transcript, on_event: Callable[[Event], None]) -> None:
+    def __init__(self, transcript: Transcript, on_event: Callable[[JsonEvent], None]) -> None:
         self._transcript = transcript
         self._on_event = on_event
         self._partial = bytearray()
@@ -32,7 +32,7 @@ class EventReader:
 
     def _read(self, line: bytearray) -> None:
         try:
-            event = msgspec.json.decode(line, type=Event)
+            event = msgspec.json.decode(line, type=JsonEvent)
         except (ValueError, msgspec.DecodeError, RecursionError):
             return
         try:

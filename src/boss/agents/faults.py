@@ -8,13 +8,13 @@ from typing import Literal
 
 from boss.config.agent import AgentConfig
 
-Kind = Literal["credentials", "credit", "rate-limit", "outage", "refused", "tools", "crash"]
+FaultKind = Literal["credentials", "credit", "rate-limit", "outage", "refused", "tools", "crash"]
 
 
 class Fault(Exception):
     """A try that failed for a reason other than the work. Its kind never comes from a model's words."""
 
-    def __init__(self, kind: Kind, message: str, *, resets_at: float | None = None) -> None:
+    def __init__(self, kind: FaultKind, message: str, *, resets_at: float | None = None) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message
@@ -22,7 +22,7 @@ class Fault(Exception):
 
 
 # These come with a status that says something else: 400, or 429 for credit that no wait brings back.
-_BY_ERROR_TEXT: dict[str, Kind] = {
+_BY_ERROR_TEXT: dict[str, FaultKind] = {
     "insufficient_quota": "credit",
     "credit balance is too low": "credit",
     "API_KEY_INVALID": "credentials",
@@ -30,14 +30,14 @@ _BY_ERROR_TEXT: dict[str, Kind] = {
 }
 
 
-def kind_of_status(status: int | None, body: object = "") -> Kind:
+def kind_of_status(status: int | None, body: object = "") -> FaultKind:
     """What a provider means by an HTTP status and the error sent with it. None: no response came."""
     for text, kind in _BY_ERROR_TEXT.items():
         if text in str(body):
             return kind
     if status is None or status in (408, 409) or status >= 500:
         return "outage"
-    kinds: dict[int, Kind] = {401: "credentials", 403: "credentials", 402: "credit", 429: "rate-limit"}
+    kinds: dict[int, FaultKind] = {401: "credentials", 403: "credentials", 402: "credit", 429: "rate-limit"}
     return kinds.get(status, "refused")
 
 
@@ -58,7 +58,7 @@ def stated_reset(message: str) -> float | None:
 
 
 @dataclass(frozen=True)
-class Remedy:
+class Recovery:
     action: Literal["retry", "fall back", "pause", "stop"]
     wait_s: float = 0
 
@@ -67,15 +67,17 @@ _LONGEST_BACKOFF_S = 600
 _CLOCK_SLACK_S = 1
 
 
-def remedy(fault: Fault, *, failures: int, now: float, can_fall_back: bool, config: AgentConfig) -> Remedy:
+def recovery_for(
+    fault: Fault, *, failures: int, now: float, can_fall_back: bool, config: AgentConfig
+) -> Recovery:
     """`failures` counts this fault and the earlier ones of its kind, for one task and one agent."""
     if fault.kind in ("credentials", "refused", "tools"):
-        return Remedy("stop")
+        return Recovery("stop")
     if fault.kind == "crash":
-        return Remedy("retry" if failures == 1 else "stop")
+        return Recovery("retry" if failures == 1 else "stop")
     wait_s = min(config.backoff_s * 2 ** min(failures - 1, 20), _LONGEST_BACKOFF_S)
     if fault.resets_at and fault.resets_at > now:
         wait_s = fault.resets_at - now + _CLOCK_SLACK_S
     if fault.kind != "credit" and failures <= config.retries and wait_s <= config.max_wait_s:
-        return Remedy("retry", wait_s)
-    return Remedy("fall back" if can_fall_back else "pause")
+        return Recovery("retry", wait_s)
+    return Recovery("fall back" if can_fall_back else "pause")

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 import msgspec
 from msgspec.structs import replace
 
-from boss.agents.interface import Task
+from boss.agents.tasks import Task
 from boss.errors import Blocked
 from boss.state.journal import FILE_NAME, Journal, Key
 from boss.system import ignore_rules, snapshots
@@ -29,7 +29,9 @@ BRANCHED = Key("branched/", str)
 Guard = contextlib.AbstractAsyncContextManager[str]
 
 
-class Baseline(msgspec.Struct, frozen=True):
+class GuardState(msgspec.Struct, frozen=True):
+    """The folder as it was before a task, and what the task may keep of its changes."""
+
     task: str
     tree: str
     head: Position
@@ -41,7 +43,7 @@ class Baseline(msgspec.Struct, frozen=True):
 
 @dataclass
 class _Folder:
-    """Tasks that overlap in a folder share one baseline, or a late one would adopt another's edit."""
+    """Tasks that overlap in a folder share one GuardState, or a late one would adopt another's edit."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     tasks: int = 0
@@ -61,7 +63,7 @@ class Guards:
         async with folder.turn:
             if not folder.tasks:
                 await self.settle(git, project)
-            before = self._journal.get(_key(git)) or Baseline(
+            before = self._journal.get(_key(git)) or GuardState(
                 task.id, await snapshots.take(git), await git.position(), EVERYTHING
             )
             if task.access == "write" and tuple(protected) == EVERYTHING:
@@ -94,7 +96,7 @@ class Guards:
             await self._discard(git, project, before, now)
         self._journal.delete(_key(git))
 
-    async def _put_head_back(self, git: Git, before: Baseline) -> None:
+    async def _put_head_back(self, git: Git, before: GuardState) -> None:
         """The files stay as they are."""
         now, head = await git.position(), before.head
         if now == head:
@@ -109,7 +111,7 @@ class Guards:
         moved_to = (now.commit or now.branch)[:12]
         self._warn(before, f"Moving HEAD to {moved_to} was undone: Boss makes the commits.")
 
-    async def _discard(self, git: Git, project: Git, before: Baseline, now: str) -> None:
+    async def _discard(self, git: Git, project: Git, before: GuardState, now: str) -> None:
         changed = await snapshots.changed_paths(git, before.tree, now)
         paths = [path for path in changed if any(fnmatchcase(path, each) for each in before.protected)]
         if not paths or not (
@@ -136,9 +138,9 @@ class Guards:
             write_atomic(marker, IGNORE_ALL)
             self._journal.log("warning", task.id, f"Put back {marker}.")
 
-    def _warn(self, before: Baseline, text: str) -> None:
+    def _warn(self, before: GuardState, text: str) -> None:
         self._journal.log("warning", before.task, text)
 
 
-def _key(git: Git) -> Key[Baseline]:
-    return Key(f"guard/{git.root}", Baseline)
+def _key(git: Git) -> Key[GuardState]:
+    return Key(f"guard/{git.root}", GuardState)

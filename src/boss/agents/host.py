@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from boss.agents.answers import without_secrets
 from boss.agents.backend import Call
-from boss.agents.interface import Task, file_stem
+from boss.agents.tasks import Task, file_stem
 from boss.documents.templates import render
 from boss.state.journal import Journal, Key
 from boss.state.records import RUN
@@ -67,7 +67,7 @@ class HostAgent:
     async def perform(self, call: Call) -> Any:
         journal, task = call.journal, call.task
         posted = _Posted(task, time.time())
-        write_atomic(prompt_file(journal, task.id), _brief(call))
+        write_atomic(prompt_file(journal, task.id), _full_prompt(call))
         _post(journal, posted)
         try:
             while not has_answer(journal, task.id):
@@ -85,7 +85,7 @@ def _post(journal: Journal, posted: _Posted) -> None:
             journal.put(_POSTED + posted.task.id, posted)
 
 
-def _brief(call: Call) -> str:
+def _full_prompt(call: Call) -> str:
     return render(
         "boss.agents",
         "prompts/host.md",

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from boss.agents.interface import Task
+from boss.agents.tasks import Task
 from boss.state.journal import Journal
 from boss.state.records import RUN
 from boss.system.files import read_text
@@ -27,11 +27,13 @@ def take(task: Task, journal: Journal) -> dict[str, str]:
     phrases = {name: _phrases(text) for name, text in _templates().items()}
     owners = Counter(phrase for each in phrases.values() for phrase in each)
     used = [name for name, each in phrases.items() if any(owners[p] == 1 and p in task.prompt for p in each)]
-    return {name: digest(_templates()[name]) for name in used} | _of_the_run(task, journal)
+    return {name: digest(_templates()[name]) for name in used} | _schema_and_requirement(task, journal)
 
 
 def changed(recorded: Mapping[str, str], task: Task, journal: Journal) -> list[str]:
-    others = [name for name, now in _of_the_run(task, journal).items() if recorded.get(name, now) != now]
+    others = [
+        name for name, now in _schema_and_requirement(task, journal).items() if recorded.get(name, now) != now
+    ]
     return changed_templates(recorded) + others
 
 
@@ -41,7 +43,7 @@ def changed_templates(recorded: Mapping[str, str]) -> list[str]:
     return sorted(name for name in names if digest(_templates().get(name, "")) != recorded[name])
 
 
-def _of_the_run(task: Task, journal: Journal) -> dict[str, str]:
+def _schema_and_requirement(task: Task, journal: Journal) -> dict[str, str]:
     # Descriptions come from docstrings, whose indentation differs between versions of Python.
     parts = {_SCHEMA: digest(re.sub(r"\\n|\s", "", json.dumps(task.answer_schema, sort_keys=True)))}
     if (record := journal.get(RUN)) and "requirement" in record.request:

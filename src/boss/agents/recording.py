@@ -11,7 +11,7 @@ import msgspec
 
 from boss.agents import prompt_digests
 from boss.agents.backend import AgentSettings, Call
-from boss.agents.interface import Reply, Task, file_stem
+from boss.agents.tasks import Reply, Task, file_stem
 from boss.errors import SetupError
 from boss.state import handover
 from boss.state.journal import Journal, Key

@@ -18,7 +18,7 @@ SANDBOX_FAILURE = re.compile(r"(?:Exit code \d+\n)?(?:bwrap|sandbox-exec): ")
 _PRIVATE = re.compile(r"\.env(\..+)?|\.git|\.claude|\.mcp\.json")
 
 
-class Power(IntEnum):
+class ToolKind(IntEnum):
     """Each can stand in for those before it: a command can also write and read."""
 
     READ = 1
@@ -28,12 +28,12 @@ class Power(IntEnum):
 
 @dataclass(frozen=True)
 class _Refusal:
-    power: Power
+    kind: ToolKind
     target: str
     reason: str
 
     def __str__(self) -> str:
-        return mask(f"{self.power.name.lower()} `{self.target[:200]}` ({self.reason})")
+        return mask(f"{self.kind.name.lower()} `{self.target[:200]}` ({self.reason})")
 
 
 class ToolUses:
@@ -41,20 +41,20 @@ class ToolUses:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._granted = Power.READ if call.task.access == "read" else Power.RUN
+        self._granted = ToolKind.READ if call.task.access == "read" else ToolKind.RUN
         self._started_at = time.time()
         self._strongest_working = 0
-        self._refusals: dict[tuple[Power, str], _Refusal] = {}
+        self._refusals: dict[tuple[ToolKind, str], _Refusal] = {}
 
-    def add(self, power: Power, target: str, *, error: str = "", refused: bool = False) -> None:
+    def add(self, kind: ToolKind, target: str, *, error: str = "", refused: bool = False) -> None:
         """`target` is a path or a command. A command that ran and failed is a tool that works."""
-        if power > self._granted:
+        if kind > self._granted:
             return
         if refused or SANDBOX_FAILURE.match(error):
-            if power == Power.RUN or self._may_reach(target):
-                self._refusals[power, target] = _Refusal(power, target, " ".join(error.split())[:200])
-        elif not error or power == Power.RUN:
-            self._strongest_working = max(self._strongest_working, power)
+            if kind == ToolKind.RUN or self._may_reach(target):
+                self._refusals[kind, target] = _Refusal(kind, target, " ".join(error.split())[:200])
+        elif not error or kind == ToolKind.RUN:
+            self._strongest_working = max(self._strongest_working, kind)
 
     def _may_reach(self, name: str) -> bool:
         path, folder = (self._call.cwd / name).resolve(), self._call.cwd.resolve()
@@ -65,12 +65,12 @@ class ToolUses:
     def judge(self) -> None:
         """Raises Fault if nothing made up for what was refused. Lesser refusals become warnings."""
         refusals = list(self._refusals.values())
-        unmet = [refusal for refusal in refusals if refusal.power > self._strongest_working]
+        unmet = [refusal for refusal in refusals if refusal.kind > self._strongest_working]
         # An agent that wrote its files and was denied one command, such as a push, has done its work.
-        if len(unmet) > (1 if self._strongest_working == Power.WRITE else 0):
+        if len(unmet) > (1 if self._strongest_working == ToolKind.WRITE else 0):
             raise Fault("tools", f"it could not {', nor '.join(map(str, unmet[:3]))}")
         for refusal in refusals:
-            if refusal.power != Power.WRITE or not self._was_written(self._call.cwd / refusal.target):
+            if refusal.kind != ToolKind.WRITE or not self._was_written(self._call.cwd / refusal.target):
                 self._call.warn_once(f"{self._call.settings.agent} was not allowed to {refusal}.")
 
     def _was_written(self, path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from boss.agents.interface import file_stem
+from boss.agents.tasks import file_stem
 from boss.system import secrets
 from boss.system.files import open_private
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from boss.agents.caller import A, Faults
-from boss.agents.interface import Access, Declined, NoValidAnswer
+from boss.agents.tasks import Access, Declined, NoValidAnswer
 from boss.builder.answers import WorkReport
 from boss.builder.assignment import DEVELOPER, Assignment, RoleBrief
 from boss.builder.folders import Folders

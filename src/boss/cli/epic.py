@@ -66,7 +66,7 @@ def _print_plan(root: Path, folder: str, tracker: str, only: str | None, *, as_j
     from boss.agents import allowance
     from boss.config.load import load_config
     from boss.epic import folders, schedule, tracked
-    from boss.epic.standing import read_standing, without_dropped
+    from boss.epic.story_state import read_state, without_dropped
     from boss.runs import budgets
     from boss.state.budget import Amounts
 
@@ -75,7 +75,7 @@ def _print_plan(root: Path, folder: str, tracker: str, only: str | None, *, as_j
     )
     listed = {story.id: story for story in without_dropped(root, folder, found, only)}
     graph = schedule.dependencies(list(listed.values())) if only is None else {only: []}
-    statuses = {story_id: read_standing(root, folder, story_id).status for story_id in graph}
+    statuses = {story_id: read_state(root, folder, story_id).status for story_id in graph}
     done = [story_id for story_id in graph if statuses[story_id] == "done"]
     waves = schedule.waves(schedule.remaining(graph, set(done)))
     calls = budgets.CALLS_A_STORY * sum(map(len, waves))

@@ -47,7 +47,7 @@ def command(
       boss worker --temporal localhost:7233 --remote origin
       boss worker --temporal temporal.internal:7233 --remote origin --jobs 4 --agent codex
     """
-    from boss.agents import checkup, choice
+    from boss.agents import choice, health
     from boss.config.load import load_config
     from boss.epic.cluster.extra import require_extra
 
@@ -62,14 +62,14 @@ def command(
 
     async def serve() -> None:
         stop = asyncio.Event()
-        for each in checkup.agents_used(chosen, config):
-            if account := await checkup.check(each, config, root):
+        for each in health.agents_used(chosen, config):
+            if account := await health.check(each, config, root):
                 _tell(account.statement(each))
-        bench = await worker.open_bench(root, name, chosen, _tell)
+        worker_context = await worker.open_context(root, name, chosen, _tell)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         addresses = [clustering.remote_address(remote) for remote in remotes]
-        await worker.serve(bench, address, clustering.task_queue(task_queue), addresses, jobs, stop)
+        await worker.serve(worker_context, address, clustering.task_queue(task_queue), addresses, jobs, stop)
 
     asyncio.run(serve())
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from boss.documents import specs
 from boss.documents.templates import render
 from boss.epic import folders
-from boss.epic.standing import read_standing
+from boss.epic.story_state import read_state
 from boss.errors import SetupError
 from boss.system import worktrees
 from boss.system.files import read_text, write_atomic
@@ -23,7 +23,7 @@ async def answer(root: Path, folder: str, story_id: str, text: str) -> list[Path
     git = Git(root)
     await folders.require_repository(git)
     async with worktrees.landing_turn(git):
-        if (status := read_standing(root, folder, story_id).status) != "blocked":
+        if (status := read_state(root, folder, story_id).status) != "blocked":
             raise SetupError(f"Story {story_id} is {status}, not blocked.", "`boss status` shows what waits.")
         kept = set_aside(root / folder, story_id, text)
         await folders.commit(git, f"docs: answer story {story_id} of {folder}", folders.inputs(folder))
@@ -34,8 +34,8 @@ def set_aside(folder: Path, story_id: str, text: str) -> list[Path]:
     """Move the story's record to `stories/earlier/`, with the answer beside it, and say where it went."""
     kept = []
     for record in specs.story_files(folder, story_id):
-        run_dir = folder / _EARLIER / story_id
-        target = next(path for n in itertools.count(1) if not (path := run_dir / f"{n}-record.md").exists())
+        earlier = folder / _EARLIER / story_id
+        target = next(path for n in itertools.count(1) if not (path := earlier / f"{n}-record.md").exists())
         write_atomic(_answer_file(target), text.strip().encode(errors="replace") + b"\n")
         kept.append(record.rename(target))
     return kept

@@ -1,43 +1,56 @@
-"""The seam between the scheduler and whatever builds a story: an order goes out, and a commit comes back."""
+"""Having a story built, here or on a cluster: a request goes out, and a commit comes back."""
 
 from collections.abc import Awaitable, Callable
 
+import msgspec
 from msgspec.structs import replace
 
-from boss.builder.assignment import BuildResult
+from boss.builder.assignment import Assignment, BuildResult
 from boss.builder.worker import build_story
-from boss.epic import workplace
-from boss.epic.order import Built, Order
+from boss.documents.stories import Story
+from boss.epic import worktree
 from boss.runs.run import Run
 from boss.system import snapshots
 
-Dispatcher = Callable[[Run, Order], Awaitable[Built]]
+
+class StoryRequest(msgspec.Struct, frozen=True):
+    """Plain data, so that it can be sent to another machine."""
+
+    name: str
+    """Never used twice, and safe as a folder and as a git ref."""
+    folder: str
+    story: Story
+    base: str
+    """The commit to start from."""
+    assignment: Assignment
 
 
-async def build_here(run: Run, order: Order) -> Built:
-    """Build the story on this machine, in a worktree of its own."""
-    async with workplace.entered(run, order) as inside:
-        return await build_inside(inside, order)
+class BuiltStory(msgspec.Struct, frozen=True):
+    result: BuildResult
+    commit: str
+    spec_files: dict[str, bytes] = msgspec.field(name="papers")
+    """The record and any patch that it cites, by path. They reach the project even if the commit does not."""
 
 
-async def build_inside(inside: Run, order: Order) -> Built:
-    """Build the story in the worktree that the run has entered."""
-    result = await build_reviewed(inside, order)
-    commit = await inside.git.head()
-    added = await snapshots.changed_paths(inside.git, order.base, commit, only="A")
-    names = [result.spec_file, *(path for path in added if ".intent-gap-" in path)]
-    return Built(result, commit, {name: (inside.root / name).read_bytes() for name in names})
+Dispatcher = Callable[[Run, StoryRequest], Awaitable[BuiltStory]]
 
 
-async def build_reviewed(run: Run, order: Order) -> BuildResult:
+async def build_locally(run: Run, request: StoryRequest) -> BuiltStory:
+    async with worktree.entered(run, request.name, request.base) as inside:
+        return await build_in_worktree(inside, request)
+
+
+async def build_in_worktree(run: Run, request: StoryRequest) -> BuiltStory:
     """One build, and as many of the follow-up reviews that it recommends as the config allows."""
-    result = await build_story(run, order.folder, order.story.id, order.assignment)
+    result = await build_story(run, request.folder, request.story.id, request.assignment)
     for number in range(1, run.config.epic.followups + 1):
         if result.status != "done" or not result.followup_review_recommended:
             break
         # Every lens has seen all but the patches, so one is enough.
-        followup = replace(order.assignment, proofs=result.criteria, extra_lenses=[], auto_review="quick")
-        again = await build_story(run.within(f"followup-{number}"), order.folder, order.story.id, followup)
+        followup = replace(request.assignment, proofs=result.criteria, extra_lenses=[], auto_review="quick")
+        again = await build_story(
+            run.within(f"followup-{number}"), request.folder, request.story.id, followup
+        )
         result = replace(
             again,
             detail=result.detail if again.status == "done" else again.detail,
@@ -46,4 +59,7 @@ async def build_reviewed(run: Run, order: Order) -> BuildResult:
             discovery=f"{result.discovery}\n{again.discovery}".strip(),
             removals=list(dict.fromkeys(result.removals + again.removals)),
         )
-    return result
+    commit = await run.git.head()
+    added = await snapshots.changed_paths(run.git, request.base, commit, only="A")
+    names = [result.spec_file, *(path for path in added if ".intent-gap-" in path)]
+    return BuiltStory(result, commit, {name: (run.root / name).read_bytes() for name in names})

@@ -8,7 +8,7 @@ import msgspec
 from boss.documents import specs
 from boss.documents.stories import Story
 from boss.epic import deferred, folders
-from boss.epic.standing import Standing, read_standing
+from boss.epic.story_state import StoryState, read_state
 from boss.errors import SetupError
 from boss.gates.results import GateReport
 from boss.gates.runner import check_merge
@@ -18,11 +18,11 @@ from boss.system import snapshots
 from boss.system.files import ensure_ignored_folder, write_atomic
 from boss.system.git import Git
 
-_EXHIBITS = ".boss/.meta/retro"
+_DIFF_FOLDER = ".boss/.meta/retro"
 
 
 class Evidence(msgspec.Struct, frozen=True):
-    stories: list[tuple[Story, Standing]]
+    stories: list[tuple[Story, StoryState]]
     base: str | None
     head: str
     diff_file: str
@@ -37,18 +37,16 @@ class Evidence(msgspec.Struct, frozen=True):
 
     @property
     def unfinished(self) -> list[str]:
-        return [story.id for story, standing in self.stories if standing.status not in ("done", "dropped")]
+        return [story.id for story, state in self.stories if state.status not in ("done", "dropped")]
 
 
 async def gather(run: Run, folder: str) -> Evidence:
     listed, git = folders.load_stories(run.root / folder), run.git
-    stories = [(story, read_standing(run.root, folder, story.id)) for story in listed]
-    baselines = {
-        story.id: await _baseline(git, standing) for story, standing in stories if standing.spec_file
-    }
+    stories = [(story, read_state(run.root, folder, story.id)) for story in listed]
+    baselines = {story.id: await _baseline(git, state) for story, state in stories if state.spec_file}
     known = {commit for commit in baselines.values() if commit}
     base, head = await git.text("merge-base", "--octopus", *known) if known else None, await git.head()
-    diff_file = run.root / _EXHIBITS / "epic.diff"
+    diff_file = run.root / _DIFF_FOLDER / "epic.diff"
     ensure_ignored_folder(diff_file.parent)
     spared = [f":(exclude,literal){path}" for path in folders.inputs(folder)]
     write_atomic(
@@ -60,10 +58,10 @@ async def gather(run: Run, folder: str) -> Evidence:
         head,
         diff_file.relative_to(run.root).as_posix(),
         changed=await snapshots.changed_paths(git, base or head, head),
-        joins=await _joins(git, stories),
+        joins=await _shared_files(git, stories),
         missing=[
-            f"story {story.id} has no {'usable baseline_revision' if standing.spec_file else 'record'}"
-            for story, standing in stories
+            f"story {story.id} has no {'usable baseline_revision' if state.spec_file else 'record'}"
+            for story, state in stories
             if not baselines.get(story.id)
         ],
         tests=await check_merge(Subject(git, run.config, run.policy_root, project=run.directory.root)),
@@ -72,19 +70,19 @@ async def gather(run: Run, folder: str) -> Evidence:
     )
 
 
-async def _baseline(git: Git, standing: Standing) -> str | None:
+async def _baseline(git: Git, state: StoryState) -> str | None:
     try:
-        spec = specs.read_spec(git.root / standing.spec_file)
+        spec = specs.read_spec(git.root / state.spec_file)
     except SetupError:
         return None
     written = spec.value("baseline_revision") or spec.value("baseline_commit")
     return await git.resolve(written) if written else None
 
 
-async def _joins(git: Git, stories: list[tuple[Story, Standing]]) -> dict[str, list[str]]:
+async def _shared_files(git: Git, stories: list[tuple[Story, StoryState]]) -> dict[str, list[str]]:
     authors: defaultdict[str, list[str]] = defaultdict(list)
-    for story, standing in stories:
-        if commits := [found for commit in standing.commits if (found := await git.resolve(commit))]:
+    for story, state in stories:
+        if commits := [found for commit in state.commits if (found := await git.resolve(commit))]:
             for path in set(
                 await git.names("show", "-z", "--format=", "--name-only", "--relative", *commits)
             ):

@@ -44,7 +44,7 @@ def find(root: Path, name: str) -> str:
 
 
 def find_with_runs(root: Path, name: str) -> tuple[Path, str, list[RunDirectory]]:
-    """As `find`, between the checkout in which the folder's run lands and the folder's runs."""
+    """The checkout in which the folder's run lands, the folder as `find` gives it, and its runs."""
     run_dirs = all_run_dirs(root)
     feature = next(
         (run_dir for run_dir in run_dirs if run_dir.folder == root / ".boss" / name.removeprefix(".boss/")),
@@ -61,6 +61,7 @@ def inputs(folder: str) -> list[str]:
 
 
 async def take_inputs(run: Run, folder: str) -> None:
+    """Bring a person's edits of the `inputs` into the run's worktree."""
     await run.workspace.take_edits(f"docs: update the stories of {folder}", inputs(folder))
     await run.workspace.take_ignored(inputs(folder))
 

@@ -1,4 +1,4 @@
-"""The epic loop: start each story once its dependencies have landed, up to a number of jobs."""
+"""The epic loop: schedule -> build each story -> land."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,12 +12,14 @@ from boss.builder.workflow import warn_of_unused_settings
 from boss.documents.stories import Story
 from boss.epic import deferred, folders, progress, schedule, summary, tracked
 from boss.epic.cluster.extra import dispatcher_for
-from boss.epic.dispatch import Dispatcher, build_here
+from boss.epic.dispatch import Dispatcher, build_locally
 from boss.epic.requests import EpicRequest, RetroRequest
 from boss.epic.retro import write_retro
-from boss.epic.standing import read_standing, without_dropped
-from boss.epic.story import AtCheckpoint, Epic, build_and_land, count_replies, is_under_way
+from boss.epic.schedule import Graph
+from boss.epic.story import AtCheckpoint, Epic, count_replies, is_under_way, rounds
+from boss.epic.story_state import read_state, without_dropped
 from boss.epic.summary import EpicResult
+from boss.epic.worktree import WorktreeLost
 from boss.errors import Blocked, BossError
 from boss.runs import budgets, lifecycle
 from boss.runs.run import Run
@@ -55,7 +57,7 @@ def _stories_to_build(run: Run, request: EpicRequest) -> int:
         last = progress.last_round(run.journal, story.id)
         if last and last.scope.startswith(run.scope):
             return True
-        return read_standing(run.root, request.folder, story.id).status not in ("done", "dropped")
+        return read_state(run.root, request.folder, story.id).status not in ("done", "dropped")
 
     return 1 if request.only else sum(map(counts, folders.load_stories(run.root / request.folder)))
 
@@ -66,30 +68,47 @@ async def run_epic(
     *,
     jobs: int = 1,
     only: str | None = None,
-    assign: Callable[[Story], Assignment] | None = None,
-    dispatch: Dispatcher = build_here,
+    assign: Callable[[Story], Assignment] = lambda _: Assignment(),
+    dispatch: Dispatcher = build_locally,
     on_landed: Callable[[Story], Awaitable[None]] | None = None,
 ) -> EpicResult:
-    """Build what is left of the folder's stories. Blocked stories are returned, and a pause is raised."""
-    await run.once("unused-settings", lambda: warn_of_unused_settings(run))
-    listed = folders.load_stories(run.project.root / folder, only)
-    await folders.take_inputs(run, folder)
-    listed = without_dropped(run.root, folder, listed, only)
-    graph = schedule.dependencies(listed)
-    done = _put_on_board(run, folder, listed, graph)
-    wanted = graph if only is None else {only: []}
-    removals = set(summary.collect(run.journal, list(graph)).removals)
-    epic = Epic(run, folder, assign or (lambda _: Assignment()), dispatch, removals, on_landed)
-    stops = await _work_through(epic, listed, schedule.remaining(wanted, done), jobs)
-    _show_held(run, wanted)
-    await deferred.update_ledger(run, folder, listed)
+    """schedule -> build each story -> land. Blocked stories are returned, and a pause is raised."""
+    stories, wanted, remaining = await _schedule(run, folder, only)
+    removals = set(summary.collect(run.journal, [story.id for story in stories]).removals)
+    epic = Epic(run, folder, assign, dispatch, removals, on_landed)
+
+    async def build_and_land(story: Story) -> None:
+        for current in rounds(epic, story):
+            try:
+                built = await current.build()
+                if built.result.status == "done":
+                    built = await current.land(built)
+                await current.finish(built)
+            except WorktreeLost as lost:
+                await current.abandon(lost)
+
+    stops = await _for_each_story(epic, stories, remaining, jobs, build_and_land)
+    _mark_held(run, wanted)
+    await deferred.update_ledger(run, folder, stories)
     if stops:
         raise summary.combined(stops)
     return summary.collect(run.journal, list(wanted))
 
 
-def _put_on_board(run: Run, folder: str, listed: Sequence[Story], graph: schedule.Graph) -> set[str]:
-    """Show every story as the project has it now, and return the ids of those that are done."""
+async def _schedule(run: Run, folder: str, only: str | None) -> tuple[list[Story], Graph, Graph]:
+    """The folder's stories, the dependencies of those that are asked for, and of those not yet done."""
+    await run.once("unused-settings", lambda: warn_of_unused_settings(run))
+    listed = folders.load_stories(run.project.root / folder, only)
+    await folders.take_inputs(run, folder)
+    listed = without_dropped(run.root, folder, listed, only)
+    graph = schedule.dependencies(listed)
+    done = _refresh_statuses(run, folder, listed, graph)
+    wanted = graph if only is None else {only: []}
+    return listed, wanted, schedule.remaining(wanted, done)
+
+
+def _refresh_statuses(run: Run, folder: str, listed: Sequence[Story], graph: Graph) -> set[str]:
+    """Set each story's status in the journal from its record, and return the ids of those that are done."""
     journal, done = run.journal, set()
     with journal.transaction():
         known = {record.id: record for record in journal.under(STORIES)}
@@ -99,41 +118,45 @@ def _put_on_board(run: Run, folder: str, listed: Sequence[Story], graph: schedul
                 where = "`git worktree list` shows its unfinished work"
                 run.log("warning", f"Story {story_id} was under way, and is no longer listed. {where}")
         for story in listed:
-            standing, last = read_standing(run.root, folder, story.id), progress.last_round(journal, story.id)
-            if standing.status == "done" and not (last and is_under_way(run, last, story)):
+            state, last = read_state(run.root, folder, story.id), progress.last_round(journal, story.id)
+            if state.status == "done" and not (last and is_under_way(run, last, story)):
                 done.add(story.id)
             before = known.get(story.id) or StoryRecord(story.id, story.title, "pending")
-            still_asks = before.status == standing.status == "blocked"  # and can be answered before its turn
+            still_asks = before.status == state.status == "blocked"  # and can be answered before its turn
             record = replace(
                 before,
                 title=story.title,
                 status="done" if story.id in done else "blocked" if still_asks else "pending",
                 depends_on=graph[story.id],
-                spec_file=standing.spec_file,
+                spec_file=state.spec_file,
                 needs=before.needs if still_asks else "",
-                commits=standing.commits,
+                commits=state.commits,
             )
             journal.put(STORIES + story.id, record)
     return done
 
 
-async def _work_through(
-    epic: Epic, listed: Sequence[Story], graph: schedule.Graph, jobs: int
+async def _for_each_story(
+    epic: Epic, listed: Sequence[Story], graph: Graph, jobs: int, action: Callable[[Story], Awaitable[None]]
 ) -> list[BossError]:
-    """Returns the pauses and errors. After one that is not a checkpoint, only the running stories go on."""
-    by_id, queue = {story.id: story for story in listed}, schedule.Queue(graph)
+    """Start each story once its dependencies have landed, `jobs` at a time. Returns the pauses and errors.
+
+    After one that is not a checkpoint, no more stories start.
+    """
+    journal, by_id, queue = epic.run.journal, {story.id: story for story in listed}, schedule.Queue(graph)
     stops: dict[str, BossError] = {}
     waiting: dict[str, int] = {}  # for a person, with the number of replies that each had when it stopped
 
-    async def work(story_id: str) -> None:
+    async def run_story(story_id: str) -> None:
         try:
-            if progress.shown(epic.run.journal, story_id).status == "blocked":
+            if progress.status(journal, story_id) == "blocked":
                 await folders.take_inputs(epic.run, epic.folder)  # which may hold its answer by now
-            if await build_and_land(epic, by_id[story_id]):
+            await action(by_id[story_id])
+            if progress.status(journal, story_id) == "done":
                 queue.landed(story_id)
                 return
         except BossError as stop:
-            progress.show(epic.run.journal, story_id, "paused", stop.message)
+            progress.set_status(journal, story_id, "paused", stop.message)
             stops[story_id] = stop
         waiting[story_id] = count_replies(epic, story_id)
 
@@ -145,11 +168,11 @@ async def _work_through(
                 del waiting[settled]
                 stops.pop(settled, None)
                 queue.put_back(settled)
-            landing = {i for i in running if progress.shown(epic.run.journal, i).status == "landing"}
+            landing = {i for i in running if progress.status(journal, i) == "landing"}
             while may_start and (free := jobs - len(running)):
                 if (story_id := queue.take(free, landing)) is None:
                     break
-                running[story_id] = group.create_task(work(story_id))
+                running[story_id] = group.create_task(run_story(story_id))
             if not running:
                 return list(stops.values())
             poll_s = _POLL_S if waiting else None
@@ -157,12 +180,13 @@ async def _work_through(
             running = {story_id: task for story_id, task in running.items() if not task.done()}
 
 
-def _show_held(run: Run, graph: schedule.Graph) -> None:
+def _mark_held(run: Run, graph: Graph) -> None:
+    """A story is held if one that it depends on is blocked or held."""
     stuck = set()
     for story_id in (story_id for wave in schedule.waves(graph) for story_id in wave):
-        status = progress.shown(run.journal, story_id).status
+        status = progress.status(run.journal, story_id)
         behind = [other for other in graph[story_id] if other in stuck]
         if status == "pending" and behind:
-            progress.show(run.journal, story_id, "held", f"waits for story {', '.join(behind)}")
+            progress.set_status(run.journal, story_id, "held", f"waits for story {', '.join(behind)}")
         if status == "blocked" or (status == "pending" and behind):
             stuck.add(story_id)

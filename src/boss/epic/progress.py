@@ -1,4 +1,4 @@
-"""How far each story has come: for the loop itself, and for the views."""
+"""Each story's rounds and status in the journal, for the loop and for the views."""
 
 import time
 
@@ -12,7 +12,7 @@ from boss.state.records import STORIES, StoryRecord
 
 
 class Round(msgspec.Struct, frozen=True):
-    """One trip of a story through a worktree. An answer or a checkpoint leads to another."""
+    """One build of a story in one worktree. A person's answer or a checkpoint leads to another."""
 
     story: Story
     number: int
@@ -38,7 +38,7 @@ def save_round(journal: Journal, latest: Round) -> None:
 
 
 def close_rounds(journal: Journal) -> None:
-    """For other work, whose stories may have the same ids and words."""
+    """Give up the open rounds before other work begins, whose stories may have the same ids and text."""
     for left in journal.under(_ROUNDS):
         if left.is_open:
             save_round(journal, replace(left, is_open=False))
@@ -46,15 +46,19 @@ def close_rounds(journal: Journal) -> None:
             journal.log("warning", "", f"Story {left.story.id} was under way, and is given up. {where}")
 
 
-def shown(journal: Journal, story_id: str) -> StoryRecord:
+def story_record(journal: Journal, story_id: str) -> StoryRecord:
     record = journal.get(STORIES + story_id)
     assert record is not None
     return record
 
 
-def show(journal: Journal, story_id: str, status: str, needs: str = "", **changes: object) -> None:
+def status(journal: Journal, story_id: str) -> str:
+    return story_record(journal, story_id).status
+
+
+def set_status(journal: Journal, story_id: str, status: str, needs: str = "", **changes: object) -> None:
     """Record a story's new status, and tell whoever follows the run."""
-    before = shown(journal, story_id)
+    before = story_record(journal, story_id)
     record = replace(before, status=status, needs=needs, **changes)
     if status == "running":
         record = replace(record, started_at=before.started_at or time.time(), ended_at=None)

@@ -20,7 +20,7 @@ from boss.state.records import Outcome
 Verdict = Literal["accepted", "accepted-with-open-items", "rejected"]
 
 
-class Finding(msgspec.Struct, frozen=True):
+class RetroFinding(msgspec.Struct, frozen=True):
     summary: str
     source: Annotated[str, Meta(description="One file of the project that shows it, as path or path:line.")]
     disposition: Literal["fix now", "defer", "accept"]
@@ -35,7 +35,7 @@ class Judgement(msgspec.Struct, frozen=True):
     summary: Annotated[
         str, Meta(description="What the epic set out to do and what it built, in a paragraph.")
     ]
-    findings: list[Finding]
+    findings: list[RetroFinding]
     follow_through: Annotated[list[str], Meta(description="What became of each earlier action item.")]
     actions: list[Action]
     criteria: Annotated[
@@ -81,7 +81,7 @@ async def write_retro(run: Run, folder: str) -> Outcome:
     )
 
 
-def decide(judgement: Judgement, findings: list[Finding], facts: Evidence) -> tuple[Verdict, str]:
+def decide(judgement: Judgement, findings: list[RetroFinding], facts: Evidence) -> tuple[Verdict, str]:
     """The agent's verdict, or a worse one that the evidence forces, with the reason for that."""
     is_open = judgement.actions or facts.open_findings or any(f.disposition != "accept" for f in findings)
     limits: list[tuple[object, Verdict, str]] = [
@@ -95,7 +95,7 @@ def decide(judgement: Judgement, findings: list[Finding], facts: Evidence) -> tu
     return next(worse, (judgement.verdict, ""))
 
 
-def _is_sourced(finding: Finding, root: Path, changed: list[str]) -> bool:
+def _is_sourced(finding: RetroFinding, root: Path, changed: list[str]) -> bool:
     path = re.split(r":\d|#L\d", finding.source.strip("` "))[0]
     return path in changed or (
         0 < len(path.encode()) < 256 and path.isprintable() and (root / path).is_file()

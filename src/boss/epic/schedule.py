@@ -76,7 +76,7 @@ class Queue:
 
     def __init__(self, graph: Graph) -> None:
         lengths = chain_lengths(graph)
-        self._rank = {story_id: (-lengths[story_id], run_dir) for run_dir, story_id in enumerate(graph)}
+        self._rank = {story_id: (-lengths[story_id], position) for position, story_id in enumerate(graph)}
         self._ready: list[tuple[tuple[int, int], str]] = []
         self._sorter = TopologicalSorter(graph)
         self._sorter.prepare()

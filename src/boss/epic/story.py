@@ -1,9 +1,9 @@
-"""One story, from its order to the branch: build it, land it, and stop at its checkpoints."""
+"""One story of an epic. In each round it is built in a worktree of its own, landed and recorded."""
 
 import asyncio
 import dataclasses
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,16 +13,16 @@ from msgspec.structs import replace
 from boss.builder import landing
 from boss.builder.assignment import DEVELOPER, Assignment, BuildResult
 from boss.builder.halts import Halt
-from boss.documents import specs
+from boss.documents import frontmatter, spec_edits, specs
 from boss.documents.stories import Story
-from boss.epic import answers, folders, progress, records, revising, workplace
-from boss.epic.dispatch import Dispatcher
-from boss.epic.order import Built, Order
+from boss.epic import answers, folders, progress, revisions, worktree
+from boss.epic.dispatch import BuiltStory, Dispatcher, StoryRequest
 from boss.epic.progress import Round
-from boss.epic.standing import Standing, read_standing
+from boss.epic.story_state import StoryState, read_state
 from boss.errors import Paused
 from boss.runs.run import Run
 from boss.state import checkpoints
+from boss.state.journal import Journal
 from boss.system import worktrees
 from boss.system.files import fingerprint
 from boss.system.names import slugify
@@ -37,6 +37,8 @@ class AtCheckpoint(Paused):
 
 @dataclass(frozen=True)
 class Epic:
+    """What the stories of one run share."""
+
     run: Run
     folder: str
     assign: Callable[[Story], Assignment]
@@ -44,39 +46,161 @@ class Epic:
     removals: set[str]
     """The tests that any story so far was asked to remove."""
     on_landed: Callable[[Story], Awaitable[None]] | None = None
-    asking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    following_up: asyncio.Lock = field(default_factory=asyncio.Lock)
+    checkpoint_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """A person is asked about one story at a time."""
+    after_landing_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Stories that land together would otherwise overwrite each other's edits to a shared file."""
 
 
-async def build_and_land(epic: Epic, story: Story) -> bool:
-    """Take a story to done or blocked, and say whether it is done."""
-    journal, unasked = epic.run.journal, 0
+def rounds(epic: Epic, story: Story) -> Iterator["ActiveRound"]:
+    """Yields a round for the caller to carry out, until the story is done or blocked. One is usual."""
+    journal, without_checkpoint = epic.run.journal, 0
     while True:
-        current = progress.last_round(journal, story.id)
-        if not (current and is_under_way(epic.run, current, story)):
-            standing = read_standing(epic.run.root, epic.folder, story.id)
-            if standing.is_final:
-                return _show(epic, story, standing)
-            if unasked >= _MOST_ROUNDS:
-                raise _never_finishes(epic.run, story, standing)
-            current = _open_round(epic.run, story, current)
-        run = dataclasses.replace(epic.run, scope=current.scope, story=story.id)
-        progress.show(journal, story.id, "running")
+        record = progress.last_round(journal, story.id)
+        if not (record and is_under_way(epic.run, record, story)):
+            state = read_state(epic.run.root, epic.folder, story.id)
+            if state.status in ("done", "blocked"):
+                return _set_final_status(journal, story, state)
+            if without_checkpoint >= _MOST_ROUNDS:
+                raise _never_finishes(epic.run, story, state)
+            record = _open_round(epic.run, story, record)
+        progress.set_status(journal, story.id, "running")
+        current = ActiveRound(epic, record)
+        yield current
+        progress.save_round(journal, replace(current.record, is_open=False))
+        if current.blocked:
+            return _set_final_status(journal, story, current.blocked)
+        without_checkpoint += not any(each.id.startswith(record.scope) for each in checkpoints.every(journal))
+
+
+class ActiveRound:
+    """A round being carried out: `build`, `land` and `finish`, in that order."""
+
+    _request: StoryRequest
+    _fingerprints: dict[str, str]
+
+    def __init__(self, epic: Epic, record: Round) -> None:
+        self._epic, self._story, self.record = epic, record.story, record
+        self._run = dataclasses.replace(epic.run, scope=record.scope, story=record.story.id)
+        self.blocked: StoryState | None = None
+
+    async def build(self) -> BuiltStory:
+        run = self._run
+        self._request = await run.step("epic/order", StoryRequest, self._new_request)
+        self._fingerprints = await run.step("epic/found", dict[str, str], self._fingerprint_records)
+        return await run.step("epic/built", BuiltStory, partial(self._epic.dispatch, run, self._request))
+
+    async def land(self, built: BuiltStory) -> BuiltStory:
+        """The story comes back blocked if it cannot be merged."""
+        self._epic.removals.update(built.result.removals)
+        return await self._run.step("epic/landed", BuiltStory, partial(self._merge, built))
+
+    async def finish(self, built: BuiltStory) -> None:
+        """Commit the story's record, remove its worktree, and stop at its checkpoint if it has one."""
+        run, story, result = self._run, self._story, built.result
+        await run.once("epic/recorded", partial(self._commit_record, built))
+        if result.status == "done" and (self._epic.on_landed or result.discovery):
+            await run.once("epic/followed-up", partial(self._after_landing, result))
+        remove = partial(worktree.remove, run, self._request.name, self._request.base, built.spec_files)
+        kept = await run.step("epic/left", str, remove)
+        self.record = replace(
+            self.record, criteria=result.criteria, removals=result.removals, kept=kept, result=result
+        )
+        if result.status == "blocked":
+            needs = "\n".join(filter(None, [result.blocking_condition, result.detail.strip()]))
+            self.blocked = StoryState("blocked", result.spec_file, needs)
+        elif result.status != "done":
+            await self._checkpoint("spec", f"The spec of story {story.id}", result.spec_file)
+        elif story.done_checkpoint:
+            await self._checkpoint("done", f"Finished story {story.id}", result.spec_file)
+
+    async def abandon(self, lost: worktree.WorktreeLost) -> None:
+        self._run.log("warning", f"The worktree {lost} is gone, so the story starts again")
+        await worktrees.remove_if_merged(self._run.project, Path(str(lost)))
+
+    async def _new_request(self) -> StoryRequest:
+        run, folder, story = self._epic.run, self._epic.folder, self._story
+        folders.require_buildable(run.project.root, folder, story.id)
+        await folders.take_inputs(run, folder)
+        given = self._epic.assign(story)
+        context = [given.context, story.invoke_dev_with, answers.context(run.root, folder, story.id)]
+        unplanned = read_state(run.root, folder, story.id).status in ("pending", "draft")
+        assignment = replace(
+            given,
+            context="\n\n".join(dict.fromkeys(filter(None, context))),
+            halt_after_planning=story.spec_checkpoint and unplanned,
+        )
+        name = f"{slugify(story.id)}-{uuid.uuid4().hex[:8]}"
+        return StoryRequest(name, folder, story, await run.git.head(), assignment)
+
+    async def _fingerprint_records(self) -> dict[str, str]:
+        """For a record that git ignores, nothing else can tell whether a person edits it during the round."""
+        root = self._run.project.root
+        paths = specs.story_files(root / self._epic.folder, self._story.id)
+        return {path.relative_to(root).as_posix(): fingerprint(path) for path in paths}
+
+    async def _merge(self, built: BuiltStory) -> BuiltStory:
+        """Its record gains the commits, or the reason why it could not land."""
+        run, request, story, name = self._run, self._request, self._story, built.result.spec_file
+        progress.set_status(run.journal, story.id, "landing")
+        commits = (await run.git.text("rev-list", "--reverse", f"{request.base}..{built.commit}")).split()
+        work = landing.Work(
+            name=request.name,
+            title=story.title,
+            spec_file=name,
+            base=request.base,
+            commit=built.commit,
+            role=next(iter(request.assignment.implementers), DEVELOPER),
+            story_id=story.id,
+            commits=commits,
+        )
+        text, commit = built.spec_files[name].decode(), built.commit
         try:
-            ended, blocked = await _round(epic, run, current)
-        except workplace.Lost as lost:
-            run.log("warning", f"The worktree {lost} is gone, so the story starts again")
-            await worktrees.remove_if_merged(run.project, Path(str(lost)))
-            ended, blocked = current, None
-        progress.save_round(journal, replace(ended, is_open=False))
-        if blocked:
-            return _show(epic, story, blocked)
-        unasked += not any(point.id.startswith(current.scope) for point in checkpoints.every(journal))
+            async with worktree.entered(run, request.name, request.base) as inside:
+                commit = await landing.land(inside, work, sorted(self._epic.removals))
+            text = frontmatter.update(text, {"commits": commits}, name)
+            result = replace(built.result, commits=commits)
+        except Halt as halt:
+            condition, detail = str(halt.condition), halt.detail
+            section = f"Status: blocked\nBlocking condition: {condition}\n\n{spec_edits.contained(detail)}"
+            text = spec_edits.add_result(frontmatter.update(text, {"status": "blocked"}, name), section)
+            result = replace(
+                built.result, status="blocked", blocking_condition=condition, detail=detail, commits=[]
+            )
+        return BuiltStory(result, commit, {name: text.encode()})
+
+    async def _commit_record(self, built: BuiltStory) -> None:
+        """Put the record in the project, unless it came with the story's commits."""
+        result, git, workspace = built.result, self._run.git, self._run.workspace
+        landed = result.status == "done" and await git.raw("ls-files", "--", f":(literal){result.spec_file}")
+        if not landed:
+            message = f"docs: record {Path(result.spec_file).stem} as {result.status}"
+            workspace.checkout.allow_replacing(self._fingerprints)
+            await workspace.commit(message, list(built.spec_files), built.spec_files)
+
+    async def _after_landing(self, result: BuildResult) -> None:
+        async with self._epic.after_landing_lock:
+            if self._epic.on_landed:
+                await self._epic.on_landed(self._story)
+            if result.discovery:
+                await revisions.revise(self._run, self._request, result)
+
+    async def _checkpoint(self, name: str, title: str, spec_file: str) -> None:
+        epic, run = self._epic, self._run
+        needs = f"{title} waits for your approval"
+        progress.set_status(run.journal, run.story, "paused", needs, spec_file=spec_file)
+        try:
+            async with epic.checkpoint_lock:
+                checkpoint = await run.checkpoint(name, title, [spec_file])
+        except Paused as pause:
+            raise AtCheckpoint(pause.message, pause.fix) from pause
+        if checkpoint.decision == "sent-back":
+            answers.set_aside(run.project.root / epic.folder, run.story, checkpoint.comment)
+        await folders.take_inputs(epic.run, epic.folder)
 
 
-def _never_finishes(run: Run, story: Story, standing: Standing) -> Paused:
-    record = f"{standing.spec_file} says {standing.status}" if standing.spec_file else "it has no record"
+def _never_finishes(run: Run, story: Story, state: StoryState) -> Paused:
+    record = f"{state.spec_file} says {state.status}" if state.spec_file else "it has no record"
     return Paused(
         f"Story {story.id} was built {_MOST_ROUNDS} times, and {record}.",
         "Something undoes its work, such as a git hook or a job that deletes worktrees. "
@@ -93,6 +217,7 @@ def count_replies(epic: Epic, story_id: str) -> int:
 
 
 def is_under_way(run: Run, current: Round, story: Story) -> bool:
+    """An open round goes on if it is this run's, or an earlier run's for the same, unedited story."""
     return current.is_open and (current.scope.startswith(run.scope + "story-") or current.story == story)
 
 
@@ -104,118 +229,10 @@ def _open_round(run: Run, story: Story, last: Round | None) -> Round:
     return opened
 
 
-def _show(epic: Epic, story: Story, standing: Standing) -> bool:
-    journal = epic.run.journal
-    last = progress.last_round(journal, story.id)
-    kept = (
-        f"\nIts unfinished work is in {last.kept}" if last and last.kept and Path(last.kept).exists() else ""
+def _set_final_status(journal: Journal, story: Story, state: StoryState) -> None:
+    needs, last = state.needs, progress.last_round(journal, story.id)
+    if state.status == "blocked" and last and last.kept and Path(last.kept).exists():
+        needs += f"\nIts unfinished work is in {last.kept}"
+    progress.set_status(
+        journal, story.id, state.status, needs, spec_file=state.spec_file, commits=state.commits
     )
-    needs = standing.needs + kept if standing.status == "blocked" else ""
-    progress.show(
-        journal, story.id, standing.status, needs, spec_file=standing.spec_file, commits=standing.commits
-    )
-    return standing.status == "done"
-
-
-async def _round(epic: Epic, run: Run, current: Round) -> tuple[Round, Standing | None]:
-    """The round as it ended, and the story's standing if it is blocked."""
-    story = current.story
-    order = await run.step("epic/order", Order, partial(_order, epic, story))
-    found = await run.step("epic/found", dict[str, str], partial(_records_found, epic, story))
-    built = await run.step("epic/built", Built, partial(epic.dispatch, run, order))
-    if built.result.status == "done":
-        epic.removals.update(built.result.removals)
-        built = await run.step("epic/landed", Built, partial(_land, epic, run, order, built))
-    result = built.result
-    await run.once("epic/recorded", partial(_publish, epic, built, found))
-    if result.status == "done" and (epic.on_landed or result.discovery):
-        await run.once("epic/followed-up", partial(_follow_up, epic, run, order, result))
-    kept = await run.step("epic/left", str, partial(_leave, run, order, built))
-    ended = replace(current, criteria=result.criteria, removals=result.removals, kept=kept, result=result)
-    if result.status == "blocked":
-        needs = "\n".join(filter(None, [result.blocking_condition, result.detail.strip()]))
-        return ended, Standing("blocked", result.spec_file, needs)
-    if result.status != "done":
-        await _checkpoint(epic, run, "spec", f"The spec of story {story.id}", result.spec_file)
-    elif story.done_checkpoint:
-        await _checkpoint(epic, run, "done", f"Finished story {story.id}", result.spec_file)
-    return ended, None
-
-
-async def _order(epic: Epic, story: Story) -> Order:
-    folders.require_buildable(epic.run.project.root, epic.folder, story.id)
-    await folders.take_inputs(epic.run, epic.folder)
-    given = epic.assign(story)
-    context = [given.context, story.invoke_dev_with, answers.context(epic.run.root, epic.folder, story.id)]
-    unplanned = read_standing(epic.run.root, epic.folder, story.id).status in ("pending", "draft")
-    assignment = replace(
-        given,
-        context="\n\n".join(dict.fromkeys(filter(None, context))),
-        halt_after_planning=story.spec_checkpoint and unplanned,
-    )
-    name = f"{slugify(story.id)}-{uuid.uuid4().hex[:8]}"
-    return Order(name, epic.folder, story, await epic.run.git.head(), assignment)
-
-
-async def _land(epic: Epic, run: Run, order: Order, built: Built) -> Built:
-    progress.show(run.journal, order.story.id, "landing")
-    commits = (await run.git.text("rev-list", "--reverse", f"{order.base}..{built.commit}")).split()
-    built = replace(built, result=replace(built.result, commits=commits))
-    work = landing.Work(
-        name=order.name,
-        title=order.story.title,
-        spec_file=built.result.spec_file,
-        base=order.base,
-        commit=built.commit,
-        role=next(iter(order.assignment.implementers), DEVELOPER),
-        story_id=order.story.id,
-        commits=commits,
-    )
-    try:
-        async with workplace.entered(run, order) as inside:
-            return records.landed(built, await landing.land(inside, work, sorted(epic.removals)))
-    except Halt as halt:
-        return records.blocked(built, str(halt.condition), halt.detail)
-
-
-async def _records_found(epic: Epic, story: Story) -> dict[str, str]:
-    """For a record that git ignores, nothing else can tell whether a person edits it during the round."""
-    root = epic.run.project.root
-    paths = specs.story_files(root / epic.folder, story.id)
-    return {path.relative_to(root).as_posix(): fingerprint(path) for path in paths}
-
-
-async def _publish(epic: Epic, built: Built, found: dict[str, str]) -> None:
-    """Put the record in the project, unless it came with the story's commits."""
-    result, git = built.result, epic.run.git
-    landed = result.status == "done" and await git.raw("ls-files", "--", f":(literal){result.spec_file}")
-    if not landed:
-        message = f"docs: record {Path(result.spec_file).stem} as {result.status}"
-        epic.run.workspace.checkout.allow_replacing(found)
-        await epic.run.workspace.commit(message, list(built.spec_files), built.spec_files)
-
-
-async def _follow_up(epic: Epic, run: Run, order: Order, result: BuildResult) -> None:
-    async with epic.following_up:
-        if epic.on_landed:
-            await epic.on_landed(order.story)
-        if result.discovery:
-            await revising.revise(run, order, result)
-
-
-async def _leave(run: Run, order: Order, built: Built) -> str:
-    if kept := await workplace.leave(run, order, built.spec_files):
-        run.log("note", f"Kept the worktree {kept}, which holds work that has not landed")
-    return kept
-
-
-async def _checkpoint(epic: Epic, run: Run, name: str, title: str, record: str) -> None:
-    progress.show(run.journal, run.story, "paused", f"{title} waits for your approval", spec_file=record)
-    try:
-        async with epic.asking:
-            word = await run.checkpoint(name, title, [record])
-    except Paused as pause:
-        raise AtCheckpoint(pause.message, pause.fix) from pause
-    if word.decision == "sent-back":
-        answers.set_aside(run.project.root / epic.folder, run.story, word.comment)
-    await folders.take_inputs(epic.run, epic.folder)

@@ -26,7 +26,7 @@ class EpicResult(msgspec.Struct, frozen=True):
 def collect(journal: Journal, ids: Sequence[str]) -> EpicResult:
     criteria: dict[str, list[str]] = {}
     removals: list[str] = []
-    stories = [progress.shown(journal, story_id) for story_id in ids]
+    stories = [progress.story_record(journal, story_id) for story_id in ids]
     for story in stories:
         if story.status == "done" and (last := progress.last_round(journal, story.id)):
             removals += last.removals

@@ -12,7 +12,7 @@ from boss.documents.stories import Story
 from boss.documents.templates import render
 from boss.documents.trackers.entry import Entry
 from boss.epic import answers, folders, progress, schedule
-from boss.epic.standing import read_standing
+from boss.epic.story_state import read_state
 from boss.errors import SetupError
 from boss.runs.run import Run
 from boss.state.run_dirs import RunDirectory
@@ -88,13 +88,13 @@ def write_folder(run_dir: RunDirectory, tracker: str, folder: str, only: str | N
     wanted, path = require_stories(root, tracker, only), root / folder
     ids = {story.id for story in wanted}
     for story_id in ids:
-        if read_standing(root, folder, story_id).status == "done" and not _is_under_way(run_dir, story_id):
+        if read_state(root, folder, story_id).status == "done" and not _is_under_way(run_dir, story_id):
             answers.set_aside(
                 path, story_id, f"This story was built before, and {tracker} has it open again."
             )
     before = stories.load(path) if (path / stories.FILE_NAME).exists() else []
     others = [replace(story, depends_on=[]) for story in before if story.id not in ids]
-    finished = [story for story in others if read_standing(root, folder, story.id).status == "done"]
+    finished = [story for story in others if read_state(root, folder, story.id).status == "done"]
     promoted = [story for story in others if story.id.startswith("deferred-") and story not in finished]
     write_atomic(path / stories.FILE_NAME, stories.dump([*finished, *wanted, *promoted]))
     if not (path / folders.SPEC_NAME).exists():

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from boss.agents.guards import EVERYTHING
-from boss.agents.interface import Declined, NoValidAnswer
+from boss.agents.tasks import Declined, NoValidAnswer
 from boss.errors import Blocked
 from boss.pipeline import templates
 from boss.pipeline.answers import Document, Prd

@@ -10,7 +10,7 @@ from boss.config.load import load_config
 from boss.deploy import lookup
 from boss.documents import frontmatter, specs, stories
 from boss.epic import deferred, progress
-from boss.epic.standing import read_standing
+from boss.epic.story_state import read_state
 from boss.errors import SetupError
 from boss.gates import receipt
 from boss.gates.results import GATES
@@ -103,7 +103,7 @@ async def _before_unbuilt_plan(feature: Feature) -> str:
     """Where the last change began, if it was planned and then given up. The documents go back to that."""
     git, ids = feature.run.git, [story.id for story in story_list.listed(feature)]
     is_planned = feature.run.journal.has(scope.KEY) or ids not in ([], [story_list.CHANGE_ID])
-    if not is_planned or any(read_standing(git.root, feature.folder, id).status == "done" for id in ids):
+    if not is_planned or any(read_state(git.root, feature.folder, id).status == "done" for id in ids):
         return ""
     began, delivered = [
         await git.text("log", "-1", "--format=%H", "--", feature.relative(name))

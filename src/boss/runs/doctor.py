@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from boss.agents import checkup, choice
+from boss.agents import choice, health
 from boss.config.agent import AgentConfig
 from boss.config.load import CONFIG_FILE, Config, load_config
 from boss.errors import BossError
@@ -80,7 +80,7 @@ async def _agents(root: Path, option: str | None, config: AgentConfig) -> list[D
 
 async def _agent(name: str, config: AgentConfig, root: Path) -> list[Diagnosis]:
     found = [await _version(name, root)] if name in choice.CLIS else []
-    if account := await checkup.check(name, config, root):
+    if account := await health.check(name, config, root):
         status: Status = "warning" if account.caution else "ok"
         found.append(Diagnosis("account", status, f"{name} is paid for by {account.payer}", account.caution))
     return found
@@ -88,7 +88,7 @@ async def _agent(name: str, config: AgentConfig, root: Path) -> list[Diagnosis]:
 
 async def _version(name: str, root: Path) -> Diagnosis:
     dialect = choice.CLIS[name]
-    result = await process.run([name, "--version"], cwd=root, timeout_s=checkup.PATIENCE_S)
+    result = await process.run([name, "--version"], cwd=root, timeout_s=health.PROBE_TIMEOUT_S)
     found = re.search(r"\d+\.\d+\.\d+", result.text)
     if not result.ok or not found:
         raise dialect.cannot_start(result)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boss.agents import host
-from boss.agents.interface import Task
+from boss.agents.tasks import Task
 from boss.errors import SetupError
 from boss.runs import lifecycle
 from boss.state.records import RunRecord

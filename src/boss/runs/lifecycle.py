@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from boss.agents import checkup
+from boss.agents import health
 from boss.agents.caller import Caller
 from boss.config.load import load_config
 from boss.errors import Blocked, BossError, Paused, SetupError
@@ -102,7 +102,7 @@ async def start_or_resume(run_dir: RunDirectory, loop: Loop, approver: Approver 
 
 def _after_checkup(loop: Loop) -> Loop:
     async def checked(run: Run) -> Outcome:
-        await checkup.before_run(run.record.agent, run.config.agent, run.journal, run.directory.root)
+        await health.before_run(run.record.agent, run.config.agent, run.journal, run.directory.root)
         return await loop(run)
 
     return checked

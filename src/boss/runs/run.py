@@ -11,9 +11,9 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
+from boss.agents.answers import answer_schema
 from boss.agents.caller import A, Caller, Faults
-from boss.agents.interface import Access, Task
-from boss.agents.schemas import answer_schema
+from boss.agents.tasks import Access, Task
 from boss.config import bmad
 from boss.config.load import Config
 from boss.errors import BossError, Paused

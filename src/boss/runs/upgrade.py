@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from boss.agents.guards import ALWAYS_PROTECTED, EVERYTHING, Baseline
+from boss.agents.guards import ALWAYS_PROTECTED, EVERYTHING, GuardState
 from boss.errors import SetupError
 from boss.runs.checkout import Checkout
 from boss.runs.run import Run, step_key
@@ -92,7 +92,7 @@ def _convert_builds(run: Run) -> None:
         if old and folder != str(run.root):  # in the person's folder, an edit may be theirs
             protected = EVERYTHING if old.access == "read" else ALWAYS_PROTECTED
             journal.put(
-                Key(f"guard/{folder}", Baseline), Baseline("a killed call", old.tree, old.head, protected)
+                Key(f"guard/{folder}", GuardState), GuardState("a killed call", old.tree, old.head, protected)
             )
         journal.delete(key)
 

@@ -14,11 +14,10 @@ from pydantic_ai.usage import RunUsage, UsageLimits
 
 from boss.agents.answers import find_answer
 from boss.agents.backend import Call
-from boss.agents.briefing import brief
 from boss.agents.builtin import window
-from boss.agents.builtin.tools import Workspace
-from boss.agents.faults import Fault, Kind, kind_of_status
-from boss.agents.interface import NoValidAnswer, file_stem
+from boss.agents.builtin.tools import ProjectTools
+from boss.agents.faults import Fault, FaultKind, kind_of_status
+from boss.agents.tasks import NoValidAnswer, file_stem
 from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.state.records import Usage
@@ -32,7 +31,7 @@ pydantic_ai.BANNER_ENABLED = False
 
 _ANSWER_TOOL = "final_result"
 MOST_REQUESTS = 400
-_KINDS: dict[type[Exception], Kind] = {
+_KINDS: dict[type[Exception], FaultKind] = {
     exceptions.ModelAuthenticationError: "credentials",
     exceptions.ModelQuotaExceededError: "credit",
     exceptions.ModelRateLimitError: "rate-limit",
@@ -47,10 +46,10 @@ class BuiltInAgent:
     async def perform(self, call: Call) -> Any:
         isolation = replace(call.isolation, sandbox=await _sandboxed(call))
         environment = Environment(call.git.root, project_of(call.journal.folder), isolation)
-        workspace = Workspace(call.git, call.env, environment)
+        tools = ProjectTools(call.git, call.env, environment)
         try:
-            async with self._agent(call, workspace) as agent:
-                return await _Conversation(call).hold(agent)
+            async with self._agent(call, tools) as agent:
+                return await _Conversation(call).run(agent)
         except exceptions.UsageLimitExceeded as error:
             endless = f"{call.task.id} got no answer within {MOST_REQUESTS} requests to the model."
             raise NoValidAnswer(endless, "Make the task smaller, or use a stronger model.") from error
@@ -64,7 +63,7 @@ class BuiltInAgent:
             # The providers' libraries do not check what a server streams.
             raise Fault("crash", f"the server's reply could not be read ({error!r})") from error
 
-    def _agent(self, call: Call, workspace: Workspace) -> Agent[None, Any]:
+    def _agent(self, call: Call, tools: ProjectTools) -> Agent[None, Any]:
         settings = ModelSettings(cache=True, timeout=call.config.timeout_s)
         if call.settings.effort:
             settings["thinking"] = cast(ThinkingLevel, call.settings.effort)
@@ -74,9 +73,9 @@ class BuiltInAgent:
             f"{provider}:{call.settings.model}" if call.settings.model else self.model,
             output_type=[answer, str],
             instructions=render(
-                "boss.agents", "prompts/builtin.md", sandboxed=workspace.environment.isolation.sandbox
+                "boss.agents", "prompts/builtin.md", sandboxed=tools.environment.isolation.sandbox
             ),
-            tools=[Tool(tool, sequential=True) for tool in workspace.tools(call.task.access)],
+            tools=[Tool(tool, sequential=True) for tool in tools.for_access(call.task.access)],
             model_settings=settings,
             retries=5,
         )
@@ -100,16 +99,16 @@ class _Conversation:
         self._call = call
         self._usage = RunUsage()
 
-    async def hold(self, agent: Agent[None, Any]) -> Any:
+    async def run(self, agent: Agent[None, Any]) -> Any:
         call = self._call
-        task = messages.ModelRequest.user_text_prompt(brief(call, answer_tool=_ANSWER_TOOL))
+        task = messages.ModelRequest.user_text_prompt(call.full_prompt(answer_tool=_ANSWER_TOOL))
         earlier = self._earlier()
         history = [*earlier, task]
         call.alive()
         while True:
             with pydantic_ai.capture_run_messages() as so_far:
                 try:
-                    output = await self._run(agent, history)
+                    output = await self._request(agent, history)
                 except exceptions.ModelAPIError as error:
                     if not window.is_full(error):
                         self._save(so_far)
@@ -124,7 +123,7 @@ class _Conversation:
             call.transcript.write(json.dumps(output, ensure_ascii=False))
             return find_answer(output) if isinstance(output, str) else output
 
-    async def _run(self, agent: Agent[None, Any], history: list[messages.ModelMessage]) -> Any:
+    async def _request(self, agent: Agent[None, Any], history: list[messages.ModelMessage]) -> Any:
         try:
             result = await agent.run(
                 message_history=history,

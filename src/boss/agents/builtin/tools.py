@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_ai.exceptions import ToolFailed
 
-from boss.agents.interface import Access
+from boss.agents.tasks import Access
 from boss.errors import BossError
 from boss.system import process
 from boss.system.environment import Environment
@@ -23,12 +23,12 @@ Tool = Callable[..., Awaitable[str]]
 
 
 @dataclass(frozen=True)
-class Workspace:
+class ProjectTools:
     git: Git
     env: Mapping[str, str]
     environment: Environment
 
-    def tools(self, access: Access) -> list[Tool]:
+    def for_access(self, access: Access) -> list[Tool]:
         reading: list[Tool] = [self.list_files, self.search, self.read_file]
         writing: list[Tool] = [self.write_file, self.edit_file, self.run_command]
         return [_reported(tool) for tool in reading + (writing if access == "write" else [])]

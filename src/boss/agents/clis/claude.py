@@ -7,22 +7,22 @@ from msgspec.structs import replace
 
 from boss.agents.answers import find_answer
 from boss.agents.budgets import added
-from boss.agents.clis.dialect import Dialect, option, subject
-from boss.agents.events import Event
-from boss.agents.faults import Fault, Kind, kind_of_status
-from boss.agents.refusals import Power
+from boss.agents.clis.adapter import CliAdapter, option, subject
+from boss.agents.events import JsonEvent
+from boss.agents.faults import Fault, FaultKind, kind_of_status
+from boss.agents.refusals import ToolKind
 from boss.state.records import Usage
 
 _READING = "Read,Glob,Grep"
-_ERRORS: dict[str, Kind] = {
+_ERRORS: dict[str, FaultKind] = {
     "authentication_failed": "credentials",
     "billing_error": "credit",
     "rate_limit": "rate-limit",
     "invalid_request": "refused",
     "max_output_tokens": "crash",
 }
-_POWERS = dict.fromkeys(_READING.split(","), Power.READ)
-_POWERS |= {"Write": Power.WRITE, "Edit": Power.WRITE, "Bash": Power.RUN}
+_TOOL_KINDS = dict.fromkeys(_READING.split(","), ToolKind.READ)
+_TOOL_KINDS |= {"Write": ToolKind.WRITE, "Edit": ToolKind.WRITE, "Bash": ToolKind.RUN}
 
 # Claude Code asks before it writes these, whatever its rules allow, and only a hook can answer. What else it
 # protects stays so: its own settings, git's and the shell's.
@@ -43,7 +43,7 @@ def _settings() -> str:
     return json.dumps({"hooks": {"PermissionRequest": [{"matcher": "Write|Edit", "hooks": hooks}]}})
 
 
-class Claude(Dialect):
+class Claude(CliAdapter):
     package = "@anthropic-ai/claude-code"
     tested_version = "2.1.358"
     log_in = "Run `claude auth login` or set ANTHROPIC_API_KEY"
@@ -60,7 +60,7 @@ class Claude(Dialect):
         return {}
 
     @cached_property
-    def _uses(self) -> dict[str, tuple[Power, str]]:
+    def _uses(self) -> dict[str, tuple[ToolKind, str]]:
         return {}
 
     @cached_property
@@ -99,10 +99,10 @@ class Claude(Dialect):
             _settings(),
         ]
 
-    def is_retry(self, event: Event) -> bool:
+    def is_retry(self, event: JsonEvent) -> bool:
         return event.get("subtype") == "api_retry"
 
-    def read(self, event: Event) -> None:
+    def read(self, event: JsonEvent) -> None:
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(conversation)}:
                 self.call.conversation, self.finished = conversation, False
@@ -128,29 +128,29 @@ class Claude(Dialect):
         if missing := [tool for tool in needed if tool not in offered]:
             self.fault, self.finished = Fault("tools", f"its settings deny {', '.join(missing)}"), True
 
-    def _read_message(self, message: Event) -> None:
+    def _read_message(self, message: JsonEvent) -> None:
         self._messages[message["id"]] = _tokens(message["usage"])
         for block in message["content"]:
             if block["type"] == "tool_use" and block["name"] != self.answer_tool:
                 # Only as more work begins, so that a budget never cuts off the answer that it paid for.
                 self.call.used(reduce(added, self._messages.values()))
                 self.call.doing(block["name"], block["input"])
-                if block["name"] in _POWERS:
-                    self._uses[block["id"]] = _POWERS[block["name"]], subject(block["input"])
+                if block["name"] in _TOOL_KINDS:
+                    self._uses[block["id"]] = _TOOL_KINDS[block["name"]], subject(block["input"])
 
-    def _read_result(self, event: Event) -> None:
+    def _read_result(self, event: JsonEvent) -> None:
         self.finished = True
         self.answer = event.get("structured_output") or find_answer(event.get("result") or "")
         # Running out of tries at the schema is a bad answer, which the caller has repaired.
         failed = event.get("is_error") and event.get("subtype") != "error_max_structured_output_retries"
         self.fault = self._fault(event) if failed else None
         denied = {denial["tool_use_id"] for denial in event.get("permission_denials", [])}
-        for use, (power, target) in self._uses.items():
-            self.tools.add(power, target, error=self._errors.get(use, ""), refused=use in denied)
+        for use, (kind, target) in self._uses.items():
+            self.tools.add(kind, target, error=self._errors.get(use, ""), refused=use in denied)
         cost = self.since_last_call(Usage(cost_usd=event.get("total_cost_usd"))).cost_usd
         self.call.used(replace(_tokens(event["usage"]), cost_usd=cost))
 
-    def _fault(self, event: Event) -> Fault:
+    def _fault(self, event: JsonEvent) -> Fault:
         message = event.get("result") or "; ".join(event.get("errors") or [event["subtype"]])
         if not self._error and not event.get("api_error_status"):
             return Fault("crash", message)
@@ -158,6 +158,6 @@ class Claude(Dialect):
         return Fault(kind, message, resets_at=self._resets_at)
 
 
-def _tokens(usage: Event) -> Usage:
+def _tokens(usage: JsonEvent) -> Usage:
     inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     return Usage(sum(usage.get(key) or 0 for key in inputs), usage.get("output_tokens"))

@@ -7,17 +7,17 @@ from datetime import datetime
 from pathlib import Path
 
 from boss.agents.answers import find_answer
-from boss.agents.clis.dialect import Dialect, option
-from boss.agents.events import Event
-from boss.agents.faults import Fault, Kind, kind_of_status
-from boss.agents.refusals import SANDBOX_FAILURE, Power
+from boss.agents.clis.adapter import CliAdapter, option
+from boss.agents.events import JsonEvent
+from boss.agents.faults import Fault, FaultKind, kind_of_status
+from boss.agents.refusals import SANDBOX_FAILURE, ToolKind
 from boss.state.records import Usage
 from boss.system import homes, process, worktrees
 from boss.system.project import project_of
 
 # Its error events carry only a message, so these are the CLI's own words.
 _STATUS = re.compile(r"(?:unexpected status|last status:) (\d{3})")
-_PHRASES: dict[str, Kind] = {
+_PHRASES: dict[str, FaultKind] = {
     "hit your usage limit": "rate-limit",
     "Quota exceeded": "credit",
     "out of credits": "credit",
@@ -29,7 +29,7 @@ _PHRASES: dict[str, Kind] = {
 _RESET = re.compile(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
 
 
-class Codex(Dialect):
+class Codex(CliAdapter):
     package = "@openai/codex"
     tested_version = "0.177.3"
     log_in = "Run `codex login` or set CODEX_API_KEY"
@@ -87,10 +87,10 @@ class Codex(Dialect):
         temporary.mkdir(mode=0o700, parents=True, exist_ok=True)
         return {"TMPDIR": str(temporary)}
 
-    def is_retry(self, event: Event) -> bool:
+    def is_retry(self, event: JsonEvent) -> bool:
         return event.get("type") == "error"
 
-    def read(self, event: Event) -> None:
+    def read(self, event: JsonEvent) -> None:
         match event:
             case {"type": "thread.started", "thread_id": str(conversation)}:
                 self.call.conversation = conversation
@@ -101,7 +101,7 @@ class Codex(Dialect):
             case {"type": "item.completed", "item": {"type": "file_change", "changes": [change, *_]} as item}:
                 self.call.doing("edit", change["path"])
                 self.tools.add(
-                    Power.WRITE, change["path"], error="" if item["status"] == "completed" else "failed"
+                    ToolKind.WRITE, change["path"], error="" if item["status"] == "completed" else "failed"
                 )
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 self.answer = find_answer(text)
@@ -111,11 +111,13 @@ class Codex(Dialect):
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 self.fault, self.finished = _fault(message), True
 
-    def _read_command(self, item: Event) -> None:
+    def _read_command(self, item: JsonEvent) -> None:
         output = item["aggregated_output"]
         refused = item["status"] == "declined" or bool(item["exit_code"] and SANDBOX_FAILURE.match(output))
-        power, target = (Power.READ, ".") if self.call.task.access == "read" else (Power.RUN, item["command"])
-        self.tools.add(power, target, error=output if refused else "", refused=refused)
+        kind, target = (
+            (ToolKind.READ, ".") if self.call.task.access == "read" else (ToolKind.RUN, item["command"])
+        )
+        self.tools.add(kind, target, error=output if refused else "", refused=refused)
 
 
 def _toml(text: str) -> str:

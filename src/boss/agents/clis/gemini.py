@@ -5,20 +5,24 @@ from pathlib import Path
 
 from boss.agents.answers import MAX_MESSAGE, find_answer
 from boss.agents.clis.accounts import GEMINI_NOT_LOGGED_IN
-from boss.agents.clis.dialect import Dialect, option, subject
-from boss.agents.events import Event
+from boss.agents.clis.adapter import CliAdapter, option, subject
+from boss.agents.events import JsonEvent
 from boss.agents.faults import Fault, kind_of_status, stated_reset
-from boss.agents.refusals import Power
+from boss.agents.refusals import ToolKind
 from boss.state.records import Usage
 
 _SHELL_POLICY = Path(__file__).with_name("gemini-shell.toml")
-_POWERS = dict.fromkeys(("read_file", "list_directory", "glob", "grep_search"), Power.READ)
-_POWERS |= {"write_file": Power.WRITE, "replace": Power.WRITE, "run_shell_command": Power.RUN}
+_TOOL_KINDS = dict.fromkeys(("read_file", "list_directory", "glob", "grep_search"), ToolKind.READ)
+_TOOL_KINDS |= {
+    "write_file": ToolKind.WRITE,
+    "replace": ToolKind.WRITE,
+    "run_shell_command": ToolKind.RUN,
+}
 _REFUSALS = ("policy_violation", "tool_not_registered")
 _STATUS_BY_EXIT_CODE = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504)}
 
 
-class Gemini(Dialect):
+class Gemini(CliAdapter):
     package = "@google/gemini-cli"
     tested_version = "0.72.0"
     # Signing in serves no personal account any more, and an earlier sign-in is tried before any key.
@@ -27,12 +31,12 @@ class Gemini(Dialect):
     )
     allow_tools = "Look for what denies it in ~/.gemini/policies and under `tools` in Gemini CLI's settings"
     advice = "gemini.md"
-    shuns_ignored_files = True
+    skips_ignored_files = True
     _text = ""
-    _error: Event | None = None
+    _error: JsonEvent | None = None
 
     @cached_property
-    def _uses(self) -> dict[str, tuple[Power, str]]:
+    def _uses(self) -> dict[str, tuple[ToolKind, str]]:
         return {}
 
     async def arguments(self) -> list[str]:
@@ -50,7 +54,7 @@ class Gemini(Dialect):
             return ["--approval-mode", "yolo"]
         return ["--approval-mode", "auto_edit", "--policy", str(_SHELL_POLICY)]
 
-    def read(self, event: Event) -> None:
+    def read(self, event: JsonEvent) -> None:
         match event:
             case {"type": "init", "session_id": str(conversation)}:
                 self.call.conversation = conversation
@@ -59,8 +63,11 @@ class Gemini(Dialect):
             case {"type": "tool_use"}:
                 self._text = ""
                 self.call.doing(event["tool_name"], event["parameters"])
-                if event["tool_name"] in _POWERS:
-                    self._uses[event["tool_id"]] = _POWERS[event["tool_name"]], subject(event["parameters"])
+                if event["tool_name"] in _TOOL_KINDS:
+                    self._uses[event["tool_id"]] = (
+                        _TOOL_KINDS[event["tool_name"]],
+                        subject(event["parameters"]),
+                    )
             case {"type": "tool_result", "tool_id": use} if use in self._uses:
                 error = event.get("error") or {}
                 refused = error.get("type") in _REFUSALS

@@ -7,23 +7,23 @@ from pathlib import Path
 
 from boss.agents.answers import find_answer
 from boss.agents.budgets import added
-from boss.agents.clis.dialect import Dialect, option, subject
-from boss.agents.events import Event
+from boss.agents.clis.adapter import CliAdapter, option, subject
+from boss.agents.events import JsonEvent
 from boss.agents.faults import Fault, kind_of_status, retry_time
-from boss.agents.refusals import Power
+from boss.agents.refusals import ToolKind
 from boss.state.records import Usage
 
 # Nobody is there to ask, so these are denied outright.
 _NEVER = dict.fromkeys(("external_directory", "doom_loop", "question", "task", "webfetch"), "deny")
 _PERMISSIONS = {"read": _NEVER | {"edit": "deny", "bash": "deny"}, "write": _NEVER}
-_POWERS = dict.fromkeys(("read", "glob", "grep"), Power.READ) | {"bash": Power.RUN}
-_POWERS |= dict.fromkeys(("write", "edit", "apply_patch"), Power.WRITE)
+_TOOL_KINDS = dict.fromkeys(("read", "glob", "grep"), ToolKind.READ) | {"bash": ToolKind.RUN}
+_TOOL_KINDS |= dict.fromkeys(("write", "edit", "apply_patch"), ToolKind.WRITE)
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 _RETRIES_PLUGIN = Path(__file__).with_name("opencode-retries.js")
 _LONGEST_OWN_BACKOFF_S = 120
 
 
-class OpenCode(Dialect):
+class OpenCode(CliAdapter):
     package = "opencode-ai"
     tested_version = "1.19.5"
     log_in = "Run `opencode auth login`"
@@ -53,10 +53,10 @@ class OpenCode(Dialect):
             "npm_config_fetch_retries": "0",
         }
 
-    def is_retry(self, event: Event) -> bool:
+    def is_retry(self, event: JsonEvent) -> bool:
         return event.get("type") == "retry"
 
-    def read(self, event: Event) -> None:
+    def read(self, event: JsonEvent) -> None:
         match event:
             case {"type": "step_start", "sessionID": str(conversation)}:
                 self.call.conversation, self.finished = conversation, False
@@ -80,14 +80,20 @@ class OpenCode(Dialect):
                     True,
                 )
 
-    def _read_tool(self, tool: str, state: Event) -> None:
+    def _read_tool(self, tool: str, state: JsonEvent) -> None:
         arguments, error = state["input"], state.get("error", "")
-        if tool in _POWERS:
+        if tool in _TOOL_KINDS:
             self.tools.add(
-                _POWERS[tool], subject(arguments), error=error, refused=error.startswith(_REFUSALS)
+                _TOOL_KINDS[tool], subject(arguments), error=error, refused=error.startswith(_REFUSALS)
             )
-        elif tool == "invalid" and arguments["tool"] in _POWERS and "unavailable tool" in arguments["error"]:
-            self.tools.add(_POWERS[arguments["tool"]], arguments["tool"], error="turned off", refused=True)
+        elif (
+            tool == "invalid"
+            and arguments["tool"] in _TOOL_KINDS
+            and "unavailable tool" in arguments["error"]
+        ):
+            self.tools.add(
+                _TOOL_KINDS[arguments["tool"]], arguments["tool"], error="turned off", refused=True
+            )
 
 
 def _with_settings(users: str) -> str:
@@ -102,7 +108,7 @@ def _with_settings(users: str) -> str:
     return json.dumps(settings)
 
 
-def _usage(step: Event) -> Usage:
+def _usage(step: JsonEvent) -> Usage:
     tokens = step["tokens"]
     # A cost of 0 is what it reports for a model whose price it does not know.
     return Usage(
@@ -112,7 +118,7 @@ def _usage(step: Event) -> Usage:
     )
 
 
-def _fault(error: Event) -> Fault:
+def _fault(error: JsonEvent) -> Fault:
     data = error.get("data") or {}
     message = data.get("message") or error["name"]
     if error["name"] == "APIError":

@@ -1,4 +1,4 @@
-"""The dispatcher that hands each story to a worker, follows it, and brings its commits home to be landed."""
+"""The dispatcher that hands each story to a worker, follows it, and fetches its commits to be landed."""
 
 import asyncio
 import contextlib
@@ -7,14 +7,22 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from msgspec.structs import replace
 
-from boss.epic import dispatch, workplace
-from boss.epic.cluster import spending, waiting
-from boss.epic.cluster.dossier import BRIEF, FILES, Brief, Dossier, Progress, Superseded, policy_digest
+from boss.epic import dispatch, worktree
+from boss.epic.cluster import call_records, waiting
 from boss.epic.cluster.messages import Ticket, Unreachable, version
 from boss.epic.cluster.mirror import Mirror
 from boss.epic.cluster.remote import Remote
-from boss.epic.cluster.server import Server, Standing
-from boss.epic.order import Built, Order
+from boss.epic.cluster.server import Server, WorkflowStatus
+from boss.epic.cluster.story_ref import (
+    FILES,
+    INPUT,
+    StoryRef,
+    Superseded,
+    WorkerInput,
+    WorkerProgress,
+    policy_digest,
+)
+from boss.epic.dispatch import BuiltStory, StoryRequest
 from boss.epic.requests import Cluster
 from boss.errors import Blocked, BossError, Failed, Paused, SetupError
 from boss.runs import policy
@@ -43,21 +51,21 @@ class Coordinator:
         self._server = Server(cluster.address, cluster.namespace, cluster.task_queue)
         self._remote = cluster.remote
 
-    async def dispatch(self, run: Run, order: Order) -> Built:
-        dossier = Dossier(Remote(run.project, self._remote), order.name, order.name)
-        story = _RemoteStory(run, order, self._server, dossier)
-        if workplace.exists(run) and not story.ticket:  # it was begun before the run was given a cluster
-            return await dispatch.build_here(run, order)
-        built = await run.step("cluster/built", Built, story.build)
+    async def dispatch(self, run: Run, request: StoryRequest) -> BuiltStory:
+        story_ref = StoryRef(Remote(run.project, self._remote), request.name, request.name)
+        story = _RemoteStory(run, request, self._server, story_ref)
+        if worktree.exists(run) and not story.ticket:  # it was begun before the run was given a cluster
+            return await dispatch.build_locally(run, request)
+        built = await run.step("cluster/built", BuiltStory, story.build)
         with contextlib.suppress(Unreachable):
-            await dossier.close()
+            await story_ref.close()
         return built
 
 
 class _RemoteStory:
-    def __init__(self, run: Run, order: Order, server: Server, dossier: Dossier) -> None:
-        self._run, self._order, self._server, self._dossier = run, order, server, dossier
-        self._mirror, self._patience = Mirror(run, dossier), waiting.Patience(run)
+    def __init__(self, run: Run, request: StoryRequest, server: Server, story_ref: StoryRef) -> None:
+        self._run, self._request, self._server, self._story_ref = run, request, server, story_ref
+        self._mirror, self._wait_timer = Mirror(run, story_ref), waiting.WaitTimer(run)
         self._key = Key(f"cluster-ticket/{run.scope}", tuple[Ticket | None, bool])
         self.ticket: Ticket | None
         self.ticket, self._is_out = run.journal.get(self._key) or (None, False)
@@ -66,7 +74,7 @@ class _RemoteStory:
         self._fetched_for = ""
         self._lost = 0
 
-    async def build(self) -> Built:
+    async def build(self) -> BuiltStory:
         try:
             progress = await self._follow()
         except (asyncio.CancelledError, BossError):
@@ -76,25 +84,25 @@ class _RemoteStory:
             if self._closing:
                 self._closing.cancel()
         if progress.built:
-            return await self._bring_home(progress, progress.built)
+            return await self._check_out(progress, progress.built)
         self._remember(is_out=False)
         assert progress.stop
         stop = progress.stop
         raise _STOPS[stop.exit_code](f"On worker {progress.worker}: {stop.message}", stop.fix)
 
-    async def _follow(self) -> Progress:
+    async def _follow(self) -> WorkerProgress:
         while True:
             try:
                 ticket = await self._current_ticket()
-                if progress := await self._look(ticket):
+                if progress := await self._poll(ticket):
                     return progress
             except Unreachable as trouble:
-                self._patience.troubled(trouble)
+                self._wait_timer.troubled(trouble)
                 await asyncio.sleep(1)
             else:
-                await self._rest(ticket, ticket.beat_s)
+                await self._sleep(ticket, ticket.beat_s)
 
-    async def _rest(self, ticket: Ticket, seconds: float) -> None:
+    async def _sleep(self, ticket: Ticket, seconds: float) -> None:
         """Ends early when the workflow does."""
         if self._closing is None or self._closing.done():
             if self._closing:
@@ -108,9 +116,9 @@ class _RemoteStory:
         if last and self._is_out and self._is_checked:
             return last
         pinned = policy.pinned(run.journal)
-        remote = await self._dossier.remote.identity()
+        remote = await self._story_ref.remote.identity()
         turn, takeover_s = last.turn if last else 0, run.config.cluster.takeover_s
-        wanted = Ticket(version(), remote, self._order.name, turn, policy_digest(pinned), takeover_s)
+        wanted = Ticket(version(), remote, self._request.name, turn, policy_digest(pinned), takeover_s)
         if not (self._is_out and wanted == last):
             await self._hand_out(last, wanted := replace(wanted, turn=turn + 1), pinned)
         self._is_checked = True
@@ -123,41 +131,41 @@ class _RemoteStory:
         self._remember(is_out=True)
         project = self._run.git.layout.prefix
         try:
-            while not await self._write_brief(ticket, project, pinned, is_first=last is None):
+            while not await self._write_input(ticket, project, pinned, is_first=last is None):
                 last = ticket  # a worker of the turn before saved a step meanwhile
             await self._server.start(ticket)
         except Unreachable:
             self._remember(is_out=False)
             raise
 
-    async def _write_brief(
+    async def _write_input(
         self, ticket: Ticket, project: str, pinned: policy.Policy, *, is_first: bool
     ) -> bool:
-        run, order = self._run, self._order
+        run, request = self._run, self._request
         if not is_first:
             self._mirror.note_calls((await self._mirror.catch_up()).calls, live=False)
         others = [call for call in run.caller.ledger.calls.values() if not call.id.startswith(run.scope)]
         sums = [
-            spending.summed("earlier rounds", run.story, [c for c in others if c.story == run.story]),
-            spending.summed("other work", "", [c for c in others if c.story != run.story]),
+            call_records.summed("earlier rounds", run.story, [c for c in others if c.story == run.story]),
+            call_records.summed("other work", "", [c for c in others if c.story != run.story]),
         ]
         calls, budget = self._mirror.calls(), run.caller.allowance.current()
         approvals = checkpoints.approved_with_comment(run.journal, run.record.scope)
-        brief = Brief(
-            ticket.turn, order, run.scope, project, pinned, calls, sums, budget, used_by(others), approvals
+        worker_input = WorkerInput(
+            ticket.turn, request, run.scope, project, pinned, calls, sums, budget, used_by(others), approvals
         )
         try:
-            await self._dossier.add(
-                "Hand the story out", {BRIEF: msgspec.json.encode(brief)}, {}, [order.base]
+            await self._story_ref.add(
+                "Hand the story out", {INPUT: msgspec.json.encode(worker_input)}, {}, [request.base]
             )
         except Superseded:
             return False
         return True
 
-    async def _look(self, ticket: Ticket) -> Progress | None:
+    async def _poll(self, ticket: Ticket) -> WorkerProgress | None:
         """How the story ended, if it has."""
-        standing = await self._server.standing(ticket)
-        match standing.state:
+        status = await self._server.status(ticket)
+        match status.state:
             case "completed":
                 return await self._collect(ticket)
             case "unknown":
@@ -169,33 +177,33 @@ class _RemoteStory:
                     "`boss resume` hands it out again.",
                 )
             case _:
-                await self._keep_up(ticket, standing)
+                await self._follow_activity(ticket, status)
         return None
 
-    async def _keep_up(self, ticket: Ticket, standing: Standing) -> None:
-        pulse, is_working = standing.pulse, standing.state == "working"
-        self._mirror.note_calls(pulse.calls if pulse else [], live=is_working)
+    async def _follow_activity(self, ticket: Ticket, status: WorkflowStatus) -> None:
+        heartbeat, is_working = status.heartbeat, status.state == "working"
+        self._mirror.note_calls(heartbeat.calls if heartbeat else [], live=is_working)
         if running := next((call for call in self._mirror.calls() if call.status == "running"), None):
             # The run's budget alone: a worker knows only what the others had spent at the hand-over.
             self._run.caller.ledger.check(replace(running, id="", story=""))
-        if pulse and is_working:
-            if pulse.saved != self._fetched_for:
+        if heartbeat and is_working:
+            if heartbeat.saved != self._fetched_for:
                 await self._mirror.catch_up()
-                self._fetched_for = pulse.saved
-            self._patience.moving()
+                self._fetched_for = heartbeat.saved
+            self._wait_timer.moving()
             return
-        workers = [] if standing.state == "unseen" else await self._server.workers()
+        workers = [] if status.state == "unseen" else await self._server.workers()
         if trouble := waiting.missing_worker(workers, ticket, self._server):
-            self._patience.troubled(trouble)
+            self._wait_timer.troubled(trouble)
         else:
-            self._patience.waiting(standing)
+            self._wait_timer.waiting(status)
 
-    async def _collect(self, ticket: Ticket) -> Progress | None:
-        """Temporal takes a result from the latest attempt only, and the dossier must end with that one."""
+    async def _collect(self, ticket: Ticket) -> WorkerProgress | None:
+        """Temporal takes a result from the latest attempt only, and the ref must end with that one."""
         commit = await self._server.result(ticket)
         progress = await self._mirror.catch_up()
         self._mirror.note_calls(progress.calls, live=False)
-        if commit == self._dossier.tip:
+        if commit == self._story_ref.tip:
             return progress
         self._remember(is_out=False)
         self._lost += 1
@@ -210,10 +218,10 @@ class _RemoteStory:
         )
         return None
 
-    async def _bring_home(self, progress: Progress, built: Built) -> Built:
+    async def _check_out(self, progress: WorkerProgress, built: BuiltStory) -> BuiltStory:
         """Leave a worktree as a build on this machine would have, so that all that follows is the same."""
-        run, order = self._run, self._order
-        descends = (await run.git.attempt("merge-base", "--is-ancestor", order.base, built.commit)).ok
+        run, request = self._run, self._request
+        descends = (await run.git.attempt("merge-base", "--is-ancestor", request.base, built.commit)).ok
         if (
             not descends
             or built.result.spec_file not in built.spec_files
@@ -221,9 +229,9 @@ class _RemoteStory:
         ):
             self._remember(is_out=False)
             raise Failed(f"What worker {progress.worker} handed in is not a build of story {run.story}.")
-        await self._dossier.restore_refs(progress)
-        async with workplace.entered(run, replace(order, base=built.commit)) as inside:
-            await snapshots.check_out(inside.git, self._dossier.entries[FILES])
+        await self._story_ref.restore_refs(progress)
+        async with worktree.entered(run, request.name, built.commit) as inside:
+            await snapshots.check_out(inside.git, self._story_ref.entries[FILES])
         return built
 
     async def _withdraw(self) -> None:
@@ -232,9 +240,9 @@ class _RemoteStory:
         if not (ticket and self._is_out):
             return
         try:
-            if (await server.standing(ticket)).state == "working":
+            if (await server.status(ticket)).state == "working":
                 await server.cancel(ticket)
-                await self._rest(ticket, _WINDING_DOWN_S)
+                await self._sleep(ticket, _WINDING_DOWN_S)
             await server.terminate(ticket)
         except Unreachable:
             self._run.log("story", "may go on at its worker, since the server could not be told to stop it")

@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from boss.epic.dispatch import Dispatcher, build_here
+from boss.epic.dispatch import Dispatcher, build_locally
 from boss.epic.requests import Cluster
 from boss.errors import SetupError
 
@@ -17,7 +17,7 @@ def require_extra() -> None:
 
 def dispatcher_for(cluster: Cluster | None) -> Dispatcher:
     if cluster is None:
-        return build_here
+        return build_locally
     require_extra()
     from boss.epic.cluster.coordinator import Coordinator
 

@@ -1,4 +1,4 @@
-"""All that passes through Temporal: ids and figures. The work itself is in a story's dossier, in git."""
+"""All that passes through Temporal: ids and figures. The work itself is in the story's ref, in git."""
 
 import functools
 import hashlib
@@ -32,7 +32,7 @@ class Ticket(msgspec.Struct, frozen=True):
     turn: int
     """Goes up each time that the coordinator hands the story out."""
     policy: str
-    """The digest of the pinned policy, whose files may be source code and so stay in the dossier."""
+    """The digest of the pinned policy, whose files may be source code and so stay in the story's ref."""
     takeover_s: float
 
     @property
@@ -44,16 +44,16 @@ class Ticket(msgspec.Struct, frozen=True):
         return min(self.takeover_s / _BEATS_PER_TAKEOVER, _SLOWEST_BEAT_S)
 
 
-class Pulse(msgspec.Struct, frozen=True):
+class Heartbeat(msgspec.Struct, frozen=True):
     """A heartbeat's details."""
 
     attempt: int
     saved: str
-    """The dossier's latest commit. Empty until this attempt has claimed the story."""
+    """The latest commit of the story's ref. Empty until this attempt has claimed the story."""
     calls: list[CallRecord]
 
 
-class Badge(msgspec.Struct, frozen=True):
+class WorkerIdentity(msgspec.Struct, frozen=True):
     """A worker's identity in Temporal, from which a coordinator learns who is there."""
 
     name: str
@@ -64,7 +64,7 @@ class Badge(msgspec.Struct, frozen=True):
         return f"{self.name} boss/{self.version} {','.join(self.remotes)}"
 
     @classmethod
-    def parse(cls, identity: str) -> "Badge | None":
+    def parse(cls, identity: str) -> "WorkerIdentity | None":
         name, _, rest = identity.rpartition(" boss/")
         version, _, remotes = rest.partition(" ")
         return cls(name, version, remotes.split(",")) if name else None

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from boss.agents import transcript
-from boss.epic import progress as board
-from boss.epic.cluster import spending
-from boss.epic.cluster.dossier import PROGRESS, Dossier, Progress, transcript_entry
+from boss.epic.cluster import call_records
+from boss.epic.cluster.story_ref import PROGRESS, StoryRef, WorkerProgress, transcript_entry
+from boss.epic.progress import set_status, story_record
 from boss.runs.run import Run
 from boss.state.journal import Key
 from boss.state.records import CALLS, CallRecord
@@ -18,8 +18,8 @@ from boss.system.files import write_atomic
 class Mirror:
     """Steps and test results are never copied: what decides a landing is measured here."""
 
-    def __init__(self, run: Run, dossier: Dossier) -> None:
-        self._run, self._dossier = run, dossier
+    def __init__(self, run: Run, story_ref: StoryRef) -> None:
+        self._run, self._story_ref = run, story_ref
         self._key = Key(f"cluster-events/{run.scope}", int)
         self._copied: dict[str, str] = {}
 
@@ -30,9 +30,9 @@ class Mirror:
         """Unless `live`, nobody is working on the story, so no call is running."""
         run, known = self._run, {call.id: call for call in self.calls()}
         with run.journal.transaction():
-            for call in spending.latest(known.values(), (c for c in calls if c.id.startswith(run.scope))):
+            for call in call_records.latest(known.values(), (c for c in calls if c.id.startswith(run.scope))):
                 before = known.get(call.id)
-                call = _by_this_clock(call if live else spending.cut_short(call), before, run)
+                call = _by_this_clock(call if live else call_records.cut_short(call), before, run)
                 if call == before:
                     continue
                 run.journal.put(CALLS + call.id, call)
@@ -41,23 +41,23 @@ class Mirror:
                 if not before or before.status != call.status == "running":
                     run.journal.log("call", call.id, f"{call.role} started {call.kind}")
 
-    async def catch_up(self) -> Progress:
-        """Fetch the dossier, and copy the events and transcripts that are new."""
-        run, dossier = self._run, self._dossier
-        await dossier.fetch()
-        progress = await dossier.read(PROGRESS, Progress) or Progress()
+    async def catch_up(self) -> WorkerProgress:
+        """Fetch the story's ref, and copy the events and transcripts that are new."""
+        run, story_ref = self._run, self._story_ref
+        await story_ref.fetch()
+        progress = await story_ref.read(PROGRESS, WorkerProgress) or WorkerProgress()
         with run.journal.transaction():
-            if progress.worker and progress.worker != board.shown(run.journal, run.story).worker:
-                board.show(run.journal, run.story, "running", worker=progress.worker)
+            if progress.worker and progress.worker != story_record(run.journal, run.story).worker:
+                set_status(run.journal, run.story, "running", worker=progress.worker)
                 run.log("story", f"on worker {progress.worker}")
             for event in progress.events[run.journal.get(self._key) or 0 :]:
                 run.journal.log(*event)
             run.journal.put(self._key, len(progress.events))
         for call in progress.calls:
             name = transcript_entry(call)
-            if dossier.entries.get(name) != self._copied.get(name):
-                write_atomic(run.journal.folder / transcript.name(call.id), await dossier.content(name))
-                self._copied[name] = dossier.entries[name]
+            if story_ref.entries.get(name) != self._copied.get(name):
+                write_atomic(run.journal.folder / transcript.name(call.id), await story_ref.content(name))
+                self._copied[name] = story_ref.entries[name]
         return progress
 
 

@@ -19,7 +19,7 @@ from temporalio.envconfig import ClientConfig
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
-from boss.epic.cluster.messages import UNABLE, WORKFLOW, Badge, Pulse, Ticket, Unreachable
+from boss.epic.cluster.messages import UNABLE, WORKFLOW, Heartbeat, Ticket, Unreachable, WorkerIdentity
 from boss.errors import SetupError
 from boss.system.secrets import mask
 
@@ -31,12 +31,10 @@ _FIX = (
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where a story's workflow stands."""
-
+class WorkflowStatus:
     state: Literal["unknown", "unseen", "queued", "claiming", "working", "completed", "withdrawn"]
-    """It is `unknown` to the server, or `unseen` by any worker. One that is `claiming` it is fetching it."""
-    pulse: Pulse | None = None
+    """`unknown`: to the server. `unseen`: by any worker. `claiming`: a worker is fetching the story."""
+    heartbeat: Heartbeat | None = None
     attempt: int = 0
     fault: str = ""
     """Why the last worker gave it back, unless it has been claimed since."""
@@ -71,7 +69,7 @@ class Server:
                 mask(f"The Temporal server at {self.address} cannot be used: {why}"), _FIX
             ) from error
 
-    async def workers(self) -> list[Badge]:
+    async def workers(self) -> list[WorkerIdentity]:
         """Also those that are busy. The server lists one that was killed for some minutes more."""
         request = DescribeTaskQueueRequest(
             namespace=self.namespace,
@@ -80,7 +78,7 @@ class Server:
         )
         async with self.asking() as client:
             queue = await client.workflow_service.describe_task_queue(request, retry=True)
-        return [badge for poller in queue.pollers if (badge := Badge.parse(poller.identity))]
+        return [worker for poller in queue.pollers if (worker := WorkerIdentity.parse(poller.identity))]
 
     async def start(self, ticket: Ticket) -> None:
         async with self.asking() as client:
@@ -93,19 +91,19 @@ class Server:
                 task_timeout=timedelta(seconds=min(ticket.takeover_s, 10)),
             )
 
-    async def standing(self, ticket: Ticket) -> Standing:
+    async def status(self, ticket: Ticket) -> WorkflowStatus:
         async with self.asking() as client:
             with _unless_gone():
                 found = await client.get_workflow_handle(ticket.workflow_id).describe()
                 if found.status != WorkflowExecutionStatus.RUNNING:
-                    return Standing(
+                    return WorkflowStatus(
                         "completed" if found.status == WorkflowExecutionStatus.COMPLETED else "withdrawn"
                     )
                 if not (activities := found.raw_description.pending_activities):
-                    return Standing("unseen")
+                    return WorkflowStatus("unseen")
                 details = await client.data_converter.decode(activities[0].heartbeat_details.payloads)
-                return _standing_of(activities[0], msgspec.convert(details[0], Pulse) if details else None)
-        return Standing("unknown")
+                return _status_of(activities[0], msgspec.convert(details[0], Heartbeat) if details else None)
+        return WorkflowStatus("unknown")
 
     async def result(self, ticket: Ticket) -> str:
         """Of a workflow that has completed."""
@@ -129,13 +127,13 @@ class Server:
                 await client.get_workflow_handle(ticket.workflow_id).terminate(reason="Withdrawn by Boss")
 
 
-def _standing_of(activity: PendingActivityInfo, pulse: Pulse | None) -> Standing:
+def _status_of(activity: PendingActivityInfo, heartbeat: Heartbeat | None) -> WorkflowStatus:
     is_taken = activity.state != PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
-    if is_taken and pulse and pulse.saved and pulse.attempt == activity.attempt:
-        return Standing("working", pulse)
+    if is_taken and heartbeat and heartbeat.saved and heartbeat.attempt == activity.attempt:
+        return WorkflowStatus("working", heartbeat)
     failure = activity.last_failure
     fault = failure.message if failure.application_failure_info.type == UNABLE else ""
-    return Standing("claiming" if is_taken else "queued", pulse, activity.attempt, fault)
+    return WorkflowStatus("claiming" if is_taken else "queued", heartbeat, activity.attempt, fault)
 
 
 @functools.cache

@@ -1,11 +1,11 @@
-"""Why a remote story is not moving, and how long that is put up with."""
+"""Why a remote story is not moving, and how long the run waits for it."""
 
 import shlex
 import time
 
 from boss.epic import progress
-from boss.epic.cluster.messages import Badge, Ticket, Unreachable
-from boss.epic.cluster.server import Server, Standing
+from boss.epic.cluster.messages import Ticket, Unreachable, WorkerIdentity
+from boss.epic.cluster.server import Server, WorkflowStatus
 from boss.errors import Paused
 from boss.runs.run import Run
 
@@ -14,7 +14,7 @@ _RETRIED_WITHIN_S = 15
 _MOST_NAMED = 5
 
 
-def missing_worker(workers: list[Badge], ticket: Ticket, server: Server) -> Unreachable | None:
+def missing_worker(workers: list[WorkerIdentity], ticket: Ticket, server: Server) -> Unreachable | None:
     """None if one of `workers` may build the story."""
     serving = [worker for worker in workers if ticket.remote in worker.remotes]
     if not workers:
@@ -39,8 +39,8 @@ def _some(names: list[str]) -> str:
     return ", ".join(sorted(names)[:_MOST_NAMED]) + more
 
 
-class Patience:
-    """It has no end while suitable workers are only busy."""
+class WaitTimer:
+    """Pauses the run after `cluster.wait_s` of trouble. Workers that are only busy are no trouble."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -51,16 +51,16 @@ class Patience:
 
     def moving(self) -> None:
         if self._said:
-            progress.show(self._run.journal, self._run.story, "running")
+            progress.set_status(self._run.journal, self._run.story, "running")
         self._still_since, self._troubled_since, self._said = None, None, ""
 
-    def waiting(self, standing: Standing) -> None:
+    def waiting(self, status: WorkflowStatus) -> None:
         """A fault counts while it recurs. Once the story is left in the queue, its worker has other work."""
-        is_taken, now = standing.state == "claiming", time.monotonic()
-        if standing.attempt != self._attempt:
-            self._attempt, self._attempt_since = standing.attempt, now
-        if standing.fault and (is_taken or now - self._attempt_since < _RETRIED_WITHIN_S):
-            self.troubled(Unreachable(standing.fault, "Put that right on the worker, or stop it."))
+        is_taken, now = status.state == "claiming", time.monotonic()
+        if status.attempt != self._attempt:
+            self._attempt, self._attempt_since = status.attempt, now
+        if status.fault and (is_taken or now - self._attempt_since < _RETRIED_WITHIN_S):
+            self.troubled(Unreachable(status.fault, "Put that right on the worker, or stop it."))
         else:
             self._troubled_since = None
             self._say(
@@ -81,4 +81,4 @@ class Patience:
         if text != self._said and time.monotonic() - self._still_since >= _QUIET_S:
             self._said = text
             self._run.log("story", text)
-            progress.show(self._run.journal, self._run.story, "running", text)
+            progress.set_status(self._run.journal, self._run.story, "running", text)

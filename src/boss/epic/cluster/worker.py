@@ -16,11 +16,20 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import Worker
 
-from boss.epic.cluster.attempt import Attempt, Bench
-from boss.epic.cluster.dossier import FETCHED, Superseded
-from boss.epic.cluster.messages import ACTIVITY, REFUSED, UNABLE, Badge, Pulse, Ticket, Unreachable, version
+from boss.epic.cluster.attempt import Attempt, WorkerContext
+from boss.epic.cluster.messages import (
+    ACTIVITY,
+    REFUSED,
+    UNABLE,
+    Heartbeat,
+    Ticket,
+    Unreachable,
+    WorkerIdentity,
+    version,
+)
 from boss.epic.cluster.remote import Remote
 from boss.epic.cluster.server import Server
+from boss.epic.cluster.story_ref import FETCHED, Superseded
 from boss.epic.cluster.workflow import StoryWorkflow
 from boss.errors import BossError, SetupError
 from boss.system import leftovers, lock, process, scopes, worktrees
@@ -31,7 +40,7 @@ from boss.system.secrets import mask
 _LOOK_S = 10
 
 
-async def open_bench(root: Path, name: str, agent: str, say: Callable[[str], None]) -> Bench:
+async def open_context(root: Path, name: str, agent: str, say: Callable[[str], None]) -> WorkerContext:
     git = Git(root)
     if not git.is_repository():
         raise SetupError(
@@ -41,40 +50,45 @@ async def open_bench(root: Path, name: str, agent: str, say: Callable[[str], Non
     state = git.layout.shared / "boss-worker"
     state.mkdir(exist_ok=True)
     clone = Git(git.layout.top)
-    return Bench(name or f"{os.getpid()}@{socket.gethostname()}", clone, state, agent, say)
+    return WorkerContext(name or f"{os.getpid()}@{socket.gethostname()}", clone, state, agent, say)
 
 
 async def serve(
-    bench: Bench, address: str, task_queue: str, addresses: Sequence[str], jobs: int, stop: asyncio.Event
+    context: WorkerContext,
+    address: str,
+    task_queue: str,
+    addresses: Sequence[str],
+    jobs: int,
+    stop: asyncio.Event,
 ) -> None:
     """Until `stop` is set. The stories in hand are then saved, and left to other workers."""
     own = uuid.uuid4().hex
     with (
-        lock.exclusive(bench.state / "lock", what="This clone's worker"),
-        scopes.entered(digest(str(bench.state))),
+        lock.exclusive(context.state / "lock", what="This clone's worker"),
+        scopes.entered(digest(str(context.state))),
         scopes.entered(own),
     ):
-        await _clear_up(bench)
-        remotes = {await (remote := Remote(bench.clone, given)).identity(): remote for given in addresses}
-        server = Server(address, "", task_queue, str(Badge(bench.name, version(), list(remotes))))
+        await _clear_up(context)
+        remotes = {await (remote := Remote(context.clone, given)).identity(): remote for given in addresses}
+        server = Server(address, "", task_queue, str(WorkerIdentity(context.name, version(), list(remotes))))
         await server.workers()
         async with server.asking() as client:
             worker = Worker(
                 client,
                 task_queue=task_queue,
                 workflows=[StoryWorkflow],
-                activities=[_Desk(bench, remotes).build_story],
+                activities=[_Activities(context, remotes).build_story],
                 max_concurrent_activities=jobs,
                 max_cached_workflows=0,  # or a dead worker would hold up the workflows that it had cached
                 max_heartbeat_throttle_interval=timedelta(seconds=0.1),
                 disable_eager_activity_execution=True,
             )
         # An agent outlives a worker that is killed, and would go on spending beside its successor.
-        guard = [sys.executable, "-P", "-m", "boss.epic.cluster.undertaker", str(os.getpid()), own]
-        process.start_detached(guard, cwd=bench.state, log=bench.state / "undertaker.log", env=os.environ)
+        guard = [sys.executable, "-P", "-m", "boss.epic.cluster.reaper", str(os.getpid()), own]
+        process.start_detached(guard, cwd=context.state, log=context.state / "reaper.log", env=os.environ)
         served = ", ".join(map(str, remotes.values()))
-        bench.say(f"Worker {bench.name}, Boss {version()}, serves {served} from {server}")
-        watching = asyncio.create_task(_watch(bench, server))
+        context.say(f"Worker {context.name}, Boss {version()}, serves {served} from {server}")
+        watching = asyncio.create_task(_watch(context, server))
         try:
             async with worker:
                 await stop.wait()
@@ -84,7 +98,7 @@ async def serve(
             watching.cancel()
 
 
-async def _watch(bench: Bench, server: Server) -> None:
+async def _watch(context: WorkerContext, server: Server) -> None:
     was_there = True
     while True:
         await asyncio.sleep(_LOOK_S)
@@ -92,37 +106,39 @@ async def _watch(bench: Bench, server: Server) -> None:
             await server.workers()
         except Unreachable as error:
             if was_there:
-                bench.say(f"{error.message}\nThis worker keeps trying.")
+                context.say(f"{error.message}\nThis worker keeps trying.")
             was_there = False
         else:
             if not was_there:
-                bench.say("The Temporal server answers again")
+                context.say("The Temporal server answers again")
             was_there = True
 
 
-async def _clear_up(bench: Bench) -> None:
+async def _clear_up(context: WorkerContext) -> None:
     """What a killed worker left. Its stories went on elsewhere, from their last saved step."""
-    clone = bench.clone
-    await asyncio.to_thread(scopes.end, digest(str(bench.state)))
+    clone = context.clone
+    await asyncio.to_thread(scopes.end, digest(str(context.state)))
     await leftovers.clear(clone)
-    for top in worktrees.home(clone.root).parent.glob(f"*/{bench.prefix}*"):
+    for top in worktrees.home(clone.root).parent.glob(f"*/{context.prefix}*"):
         await worktrees.delete(clone, top)
-    for folder in bench.state.glob(f"{bench.prefix}*"):
+    for folder in context.state.glob(f"{context.prefix}*"):
         shutil.rmtree(folder)
-    for ref in (await clone.text("for-each-ref", "--format=%(refname)", f"{FETCHED}{bench.prefix}*")).split():
+    for ref in (
+        await clone.text("for-each-ref", "--format=%(refname)", f"{FETCHED}{context.prefix}*")
+    ).split():
         await clone.raw("update-ref", "-d", ref)
 
 
-class _Desk:
-    def __init__(self, bench: Bench, remotes: dict[str, Remote]) -> None:
-        self._bench, self._remotes = bench, remotes
+class _Activities:
+    def __init__(self, context: WorkerContext, remotes: dict[str, Remote]) -> None:
+        self._context, self._remotes = context, remotes
         self._refused: set[str] = set()
 
     @activity.defn(name=ACTIVITY)
     async def build_story(self, given: dict[str, Any]) -> str:
-        ticket, info, say = self._accepted(given), activity.info(), self._bench.say
-        heard = msgspec.convert(info.heartbeat_details[0], Pulse).calls if info.heartbeat_details else []
-        attempt = Attempt(self._bench, self._remotes[ticket.remote], ticket, info.attempt, heard)
+        ticket, info, say = self._accepted(given), activity.info(), self._context.say
+        heard = msgspec.convert(info.heartbeat_details[0], Heartbeat).calls if info.heartbeat_details else []
+        attempt = Attempt(self._context, self._remotes[ticket.remote], ticket, info.attempt, heard)
         beating = asyncio.create_task(_beat(attempt, ticket))
         try:
             commit = await attempt.carry_out()
@@ -137,7 +153,7 @@ class _Desk:
         except Exception as error:
             why = mask(error.message if isinstance(error, BossError) else repr(error))[:1000]
             say(f"{ticket.name}: given back. {why}")
-            raise _failure(f"Worker {self._bench.name} gave the story back. {why}", UNABLE) from None
+            raise _failure(f"Worker {self._context.name} gave the story back. {why}", UNABLE) from None
         finally:
             beating.cancel()
         say(f"{ticket.name}: handed in")
@@ -152,13 +168,13 @@ class _Desk:
             return msgspec.convert(given, Ticket)
         if (news := f"{given.get('name')}: refused, since {reason}") not in self._refused:
             self._refused.add(news)
-            self._bench.say(news)
+            self._context.say(news)
         raise _failure(news, REFUSED)
 
 
 async def _beat(attempt: Attempt, ticket: Ticket) -> None:
     while True:
-        activity.heartbeat(msgspec.to_builtins(attempt.pulse()))
+        activity.heartbeat(msgspec.to_builtins(attempt.heartbeat()))
         await asyncio.sleep(ticket.beat_s)
 
 

@@ -15,7 +15,7 @@ _LONGEST_ATTEMPT = timedelta(days=30)
 class StoryWorkflow:
     @workflow.run
     async def run(self, ticket: dict[str, Any]) -> str:
-        """The dossier's last commit. A worker of any version may run this, so the ticket is left untyped."""
+        """The story ref's last commit. A worker of any version may run this, so the ticket is untyped."""
         commit: str = await workflow.execute_activity(
             ACTIVITY,
             ticket,

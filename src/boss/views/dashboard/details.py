@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boss.documents import frontmatter, specs
-from boss.epic import answers, workplace
+from boss.epic import answers
+from boss.epic.worktree import root_of
 from boss.errors import SetupError
 from boss.runs import workspace
 from boss.state.records import CallRecord
@@ -85,7 +86,7 @@ async def story(run_dir: RunDirectory, run: Overview, story_id: str) -> Detail:
     calls = [call for call in run.calls if call.story == story_id]
     detail = Detail(f"Story {record.id}: {record.title}", record.status, record.needs, calls=calls)
     with contextlib.closing(run_dir.journal()) as journal:
-        worktree = workplace.root_of(journal, story_id)
+        worktree = root_of(journal, story_id)
     drafts = specs.story_files(worktree / run.folder, story_id) if worktree else []
     if worktree and drafts and _is_own(worktree, str(drafts[0])):
         _add_file(detail, drafts[0])

@@ -8,14 +8,22 @@ import pytest
 
 from boss.builder.assignment import Assignment
 from boss.documents.stories import Story
+from boss.epic.cluster import call_records
 from boss.epic.cluster import remote as remotes
-from boss.epic.cluster import spending
 from boss.epic.cluster.attempt import Attempt
-from boss.epic.cluster.dossier import BRIEF, PROGRESS, Brief, Dossier, Progress, Superseded, policy_digest
 from boss.epic.cluster.messages import Ticket, Unreachable, version
 from boss.epic.cluster.remote import Remote
-from boss.epic.cluster.worker import open_bench
-from boss.epic.order import Order
+from boss.epic.cluster.story_ref import (
+    INPUT,
+    PROGRESS,
+    StoryRef,
+    Superseded,
+    WorkerInput,
+    WorkerProgress,
+    policy_digest,
+)
+from boss.epic.cluster.worker import open_context
+from boss.epic.dispatch import StoryRequest
 from boss.runs import policy
 from boss.state.records import CallRecord, Usage
 from boss.system.git import Git
@@ -31,7 +39,7 @@ def remote(project, cluster, monkeypatch):
 
 def test_whoever_writes_shuts_out_those_who_wrote_before_even_after_the_end(remote, cluster):
     async def check():
-        first, second = Dossier(remote, "s", "first"), Dossier(remote, "s", "second")
+        first, second = StoryRef(remote, "s", "first"), StoryRef(remote, "s", "second")
         await first.add("First", {"who": b"first"})
         await second.fetch()
         await second.add("Second", {"who": b"second"})
@@ -47,19 +55,19 @@ def test_whoever_writes_shuts_out_those_who_wrote_before_even_after_the_end(remo
 
 
 def attempt_after(progress, remote, project, number, *, heard=(), others=()):
-    """Attempt `number` of turn 1, on a dossier that has `progress`. Returns the progress afterwards."""
+    """Attempt `number` of turn 1, on a ref that has `progress`. Returns the progress afterwards."""
     base, pinned = project.git("rev-parse", "HEAD"), policy.current(project.root)
-    order = Order("s", "epic", Story("1", "One", "The first."), base, Assignment())
-    parts = {BRIEF: Brief(1, order, "story-1/", "", pinned, [], list(others)), PROGRESS: progress}
+    request = StoryRequest("s", "epic", Story("1", "One", "The first."), base, Assignment())
+    parts = {INPUT: WorkerInput(1, request, "story-1/", "", pinned, [], list(others)), PROGRESS: progress}
     ticket = Ticket(version(), "", "s", 1, policy_digest(pinned), 30)
 
     async def attempt():
-        dossier = Dossier(remote, "s", "test")
-        await dossier.add("Set up", {name: msgspec.json.encode(part) for name, part in parts.items()})
-        bench = await open_bench(project.root, "a", "command:false", print)
-        await Attempt(bench, remote, ticket, number, list(heard)).carry_out()
-        await dossier.fetch()
-        return await dossier.read(PROGRESS, Progress)
+        story_ref = StoryRef(remote, "s", "test")
+        await story_ref.add("Set up", {name: msgspec.json.encode(part) for name, part in parts.items()})
+        context = await open_context(project.root, "a", "command:false", print)
+        await Attempt(context, remote, ticket, number, list(heard)).carry_out()
+        await story_ref.fetch()
+        return await story_ref.read(PROGRESS, WorkerProgress)
 
     return asyncio.run(attempt())
 
@@ -67,20 +75,20 @@ def attempt_after(progress, remote, project, number, *, heard=(), others=()):
 def test_what_a_dead_worker_spent_and_never_saved_counts_with_the_rest_of_the_run(remote, project, script):
     Epics(project, script).prepare(story("1"), config="[budget.run]\nusd = 5\n")
     lost = CallRecord("story-1/plan", "plan", "developer", "api:x:y", 0, 0, "1", usage=Usage(cost_usd=2))
-    others = [spending.summed("other work", "", [lost, lost])]
-    progress = Progress((1, 1), "b", head=project.git("rev-parse", "HEAD"))
+    others = [call_records.summed("other work", "", [lost, lost])]
+    progress = WorkerProgress((1, 1), "b", head=project.git("rev-parse", "HEAD"))
     stop = attempt_after(progress, remote, project, 2, heard=[lost], others=others).stop
     assert stop.message == "The budget for the run is used up: $6 of $5."
 
 
 def test_a_worker_that_froze_before_its_claim_cannot_take_the_story_back(remote, project, cluster):
     with pytest.raises(Superseded):
-        attempt_after(Progress((1, 2), "b"), remote, project, 1)
+        attempt_after(WorkerProgress((1, 2), "b"), remote, project, 1)
     assert cluster.remote.git("rev-list", "--count", "refs/boss/cluster/s") == "1"
 
 
 def test_a_story_that_kills_every_worker_is_not_handed_on_for_ever(remote, project):
-    stop = attempt_after(Progress((1, 5), "b", fruitless=5), remote, project, 6).stop
+    stop = attempt_after(WorkerProgress((1, 5), "b", fruitless=5), remote, project, 6).stop
     assert (stop.exit_code, "taken 5 times" in stop.message) == (4, True)
 
 
@@ -99,7 +107,7 @@ def test_a_remote_that_refuses_a_push_is_not_taken_for_a_takeover(remote, cluste
     cluster.remote.write({"hooks/pre-receive": "#!/bin/sh\necho No custom refs here\nexit 1\n"})
     (cluster.remote.root / "hooks/pre-receive").chmod(0o755)
     with pytest.raises(Unreachable, match="No custom refs here"):
-        asyncio.run(Dossier(remote, "s", "test").add("First", {}))
+        asyncio.run(StoryRef(remote, "s", "test").add("First", {}))
 
 
 def test_a_password_in_the_address_is_not_shown(remote, monkeypatch):

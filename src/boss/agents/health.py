@@ -1,4 +1,4 @@
-"""What can be known of an agent before it is paid: that it starts, can use its tools, and whom it bills."""
+"""Checks of an agent that cost no call: that it starts and can use its tools, and which account it bills."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ from boss.errors import SetupError
 from boss.state.journal import Journal
 from boss.system import process
 
-PATIENCE_S = 30
+PROBE_TIMEOUT_S = 30
 
 
 def agents_used(agent: str, config: AgentConfig) -> list[str]:
@@ -35,20 +35,20 @@ async def check(name: str, config: AgentConfig, cwd: Path) -> Account | None:
         return Account(providers.payer(name.removeprefix("api:")))
     if name not in choice.CLIS:
         return None
-    dialect = choice.CLIS[name]
+    adapter = choice.CLIS[name]
 
     async def probe(*arguments: str, without: str = "") -> process.Completed:
         env = {variable: value for variable, value in os.environ.items() if variable != without}
-        result = await process.run([name, *arguments], cwd=cwd, timeout_s=PATIENCE_S, env=env)
+        result = await process.run([name, *arguments], cwd=cwd, timeout_s=PROBE_TIMEOUT_S, env=env)
         if result.could_not_start:
-            raise dialect.cannot_start(result)
+            raise adapter.cannot_start(result)
         return result
 
     account = await accounts.BY_CLI[name](probe)
     if not account.payer:
-        raise SetupError(f"{name} has no login.", f"{dialect.log_in}.")
+        raise SetupError(f"{name} has no login.", f"{adapter.log_in}.")
     if name == "codex" and not config.bypass_permissions and (why := await codex.why_no_sandbox(cwd)):
         raise SetupError(
-            f"codex can run no command, since its sandbox fails: {why}", f"{dialect.allow_tools}."
+            f"codex can run no command, since its sandbox fails: {why}", f"{adapter.allow_tools}."
         )
     return account

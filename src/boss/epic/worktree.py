@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 from boss.epic import progress
-from boss.epic.order import Order
 from boss.runs.run import Run
 from boss.runs.workspace import Worktree
 from boss.state.journal import Journal, Key
@@ -17,16 +16,16 @@ from boss.system.git import Git
 _STEP = "epic/worktree"
 
 
-class Lost(Exception):
+class WorktreeLost(Exception):
     """Someone deleted the worktree of an unfinished story."""
 
 
 @contextlib.asynccontextmanager
-async def entered(run: Run, order: Order) -> AsyncIterator[Run]:
-    """The same run, working in the order's worktree, which is made the first time."""
-    worktree = await _worktree(run, order)
+async def entered(run: Run, name: str, base: str) -> AsyncIterator[Run]:
+    """The same run, working in the story's worktree, which is made from `base` the first time."""
+    worktree = await _get_or_create(run, name, base)
     if not Path(worktree.top).exists():
-        raise Lost(worktree.top)
+        raise WorktreeLost(worktree.top)
     with ports.reserved() as port:
         yield dataclasses.replace(run, git=Git(Path(worktree.root)), env={**run.env, "PORT": str(port)})
 
@@ -42,17 +41,18 @@ def root_of(journal: Journal, story_id: str) -> Path | None:
     return Path(worktree.root) if worktree else None
 
 
-async def _worktree(run: Run, order: Order) -> Worktree:
+async def _get_or_create(run: Run, name: str, base: str) -> Worktree:
     # A hook that checks the branch's name needs one. On a cluster's worker nobody would remove it.
-    branch = run.workspace.conventions.branch(order.name, "") if run.journal.has(RUN) else ""
-    return await run.step(_STEP, Worktree, lambda: run.workspace.add_worktree(order.name, order.base, branch))
+    branch = run.workspace.conventions.branch(name, "") if run.journal.has(RUN) else ""
+    return await run.step(_STEP, Worktree, lambda: run.workspace.add_worktree(name, base, branch))
 
 
-async def leave(run: Run, order: Order, spec_files: Iterable[str]) -> str:
+async def remove(run: Run, name: str, base: str, spec_files: Iterable[str]) -> str:
     """Remove the worktree, or return its path if it holds work that has not landed."""
-    worktree = await _worktree(run, order)
-    copied = [Path(worktree.root, name).relative_to(worktree.top).as_posix() for name in spec_files]
+    worktree = await _get_or_create(run, name, base)
+    copied = [Path(worktree.root, file).relative_to(worktree.top).as_posix() for file in spec_files]
     if not await worktrees.remove_if_merged(run.project, Path(worktree.top), copied):
+        run.log("note", f"Kept the worktree {worktree.top}, which holds work that has not landed")
         return worktree.top
     if worktree.branch:
         await run.project.raw("update-ref", "-d", f"refs/heads/{worktree.branch}")

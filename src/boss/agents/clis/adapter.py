@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from msgspec.structs import astuple
 
 from boss.agents.backend import Call
-from boss.agents.events import Event
+from boss.agents.events import JsonEvent
 from boss.agents.faults import Fault
 from boss.agents.refusals import ToolUses
 from boss.errors import SetupError
@@ -17,8 +17,8 @@ from boss.system.process import Completed
 _USAGE = Key("conversation/", Usage)
 
 
-class Dialect(ABC):
-    """One run of a CLI."""
+class CliAdapter(ABC):
+    """Made anew for each run of the CLI."""
 
     package: ClassVar[str]
     """On npm."""
@@ -29,7 +29,7 @@ class Dialect(ABC):
     answer_tool: ClassVar[str] = ""
     advice: ClassVar[str] = ""
     """A file of prompts/advice, on what the model should know of this CLI."""
-    shuns_ignored_files: ClassVar[bool] = False
+    skips_ignored_files: ClassVar[bool] = False
 
     def __init__(self, call: Call) -> None:
         self.call = call
@@ -58,9 +58,9 @@ class Dialect(ABC):
         return {}
 
     @abstractmethod
-    def read(self, event: Event) -> None: ...
+    def read(self, event: JsonEvent) -> None: ...
 
-    def is_retry(self, event: Event) -> bool:
+    def is_retry(self, event: JsonEvent) -> bool:
         """A CLI that only announces retries shows no sign of life."""
         return False
 
@@ -75,7 +75,7 @@ class Dialect(ABC):
         return Usage(*(now - then if now and then and now >= then else now for now, then in pairs))
 
 
-def subject(arguments: Event) -> str:
+def subject(arguments: JsonEvent) -> str:
     """The command or the path of a tool call, whatever the CLI names it."""
     keys = ("command", "file_path", "filePath", "dir_path", "path")
     return next((str(arguments[key]) for key in keys if arguments.get(key)), ".")

@@ -1,4 +1,4 @@
-"""A story's dossier: one ref on the remote, to which each hand-over and each saved step adds a commit.
+"""A story's ref on the remote, which carries its work. Each hand-out and each saved step adds a commit.
 
 A commit is added only on top of the one that its writer saw last. So whoever writes shuts out everyone who
 wrote before, however sure they are that the story is still theirs.
@@ -11,26 +11,26 @@ from typing import TypeVar
 import msgspec
 
 from boss.epic.cluster.remote import Remote
-from boss.epic.order import Built, Order
+from boss.epic.dispatch import BuiltStory, StoryRequest
 from boss.runs.policy import Policy
 from boss.state.budget import Amounts, Budget
 from boss.state.checkpoints import Checkpoint
 from boss.state.records import CallRecord
 
 T = TypeVar("T")
-BRIEF, PROGRESS, FILES = "brief.json", "progress.json", "files"
+INPUT, PROGRESS, FILES = "brief.json", "progress.json", "files"
 FETCHED = "refs/boss/fetched/"
 
 
 class Superseded(Exception):
-    """Someone else has written to the dossier."""
+    """Someone else has written to the story's ref."""
 
 
-class Brief(msgspec.Struct, frozen=True):
-    """The coordinator's part."""
+class WorkerInput(msgspec.Struct, frozen=True):
+    """What the coordinator writes for the worker."""
 
     turn: int
-    order: Order
+    request: StoryRequest = msgspec.field(name="order")
     scope: str
     project: str
     """The project's folder within its repository."""
@@ -46,14 +46,14 @@ class Brief(msgspec.Struct, frozen=True):
     """Those with a comment for the agents."""
 
 
-class Stop(msgspec.Struct, frozen=True):
+class WorkerError(msgspec.Struct, frozen=True):
     exit_code: int
     message: str
     fix: str
 
 
-class Progress(msgspec.Struct, frozen=True):
-    """The workers' part. The working tree that goes with it is the dossier's `FILES`."""
+class WorkerProgress(msgspec.Struct, frozen=True):
+    """What the workers write. The working tree that goes with it is the ref's `FILES` entry."""
 
     claim: tuple[int, int] = (0, 0)
     """The turn and the attempt of the worker that has the story."""
@@ -66,11 +66,11 @@ class Progress(msgspec.Struct, frozen=True):
     events: list[tuple[str, str, str]] = []
     refs: dict[str, str] = {}
     """Work that the build set aside."""
-    built: Built | None = None
-    stop: Stop | None = None
+    built: BuiltStory | None = None
+    stop: WorkerError | None = None
 
 
-class Dossier:
+class StoryRef:
     def __init__(self, remote: Remote, name: str, reader: str) -> None:
         """`reader` names the local ref that holds what was fetched."""
         self.remote, self.tip = remote, ""
@@ -123,7 +123,7 @@ class Dossier:
             await self.remote.move(self._name, tip, "")
         await self.drop_copy()
 
-    async def restore_refs(self, progress: Progress) -> None:
+    async def restore_refs(self, progress: WorkerProgress) -> None:
         for ref, commit in progress.refs.items():
             if ref.startswith("refs/boss/saved/"):
                 await self._git.raw("update-ref", ref, commit)

@@ -1,4 +1,4 @@
-"""Where a story stands, by its record in the project."""
+"""A story's state, as its record in the project gives it."""
 
 import re
 from pathlib import Path
@@ -11,43 +11,40 @@ from boss.documents.stories import Story
 from boss.errors import SetupError
 
 
-class Standing(msgspec.Struct, frozen=True):
+class StoryState(msgspec.Struct, frozen=True):
     status: str
     spec_file: str = ""
     needs: str = ""
+    """Why it is blocked."""
     commits: list[str] = []
 
-    @property
-    def is_final(self) -> bool:
-        return self.status in ("done", "blocked")
 
-
-def read_standing(root: Path, folder: str, story_id: str) -> Standing:
+def read_state(root: Path, folder: str, story_id: str) -> StoryState:
     """A record that cannot be read blocks its own story, and is left as it is."""
     files = specs.story_files(root / folder, story_id)
     if not files:
-        return Standing("pending")
+        return StoryState("pending")
     path = files[0].relative_to(root).as_posix()
     if len(files) > 1:
-        return Standing(
+        return StoryState(
             "blocked", path, f"ambiguous story file match\n{', '.join(file.name for file in files)}"
         )
     try:
         spec = specs.read_spec(files[0])
     except SetupError as error:
-        return Standing("blocked", path, error.message)
+        return StoryState("blocked", path, error.message)
     if spec.status not in specs.STATUSES:
-        return Standing(
+        return StoryState(
             "blocked", path, f"unrecognized status in existing story file\n{path} says {spec.status!r}"
         )
     commits = spec.front.get("commits")
     needs = _needs(spec) if spec.status == "blocked" else ""
-    return Standing(spec.status, path, needs, list(map(str, commits)) if isinstance(commits, list) else [])
+    return StoryState(spec.status, path, needs, list(map(str, commits)) if isinstance(commits, list) else [])
 
 
 def without_dropped(root: Path, folder: str, listed: list[Story], only: str | None = None) -> list[Story]:
     """The list closes up over a dropped story. One that names it as a dependency cannot be built."""
-    statuses = {story.id: read_standing(root, folder, story.id).status for story in listed}
+    statuses = {story.id: read_state(root, folder, story.id).status for story in listed}
     dropped = {story_id for story_id, status in statuses.items() if status == "dropped"}
     if only in dropped:
         raise SetupError(f"Story {only} is dropped.", "To build it after all, change its record's status.")

@@ -1,4 +1,4 @@
-"""What every backend takes and gives."""
+"""A task for an agent, its reply, and the two ways in which it can go unanswered."""
 
 from typing import Any, Literal
 
@@ -32,7 +32,7 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 class Declined(Blocked):
-    """The agent took the honest way out. The message is its reason."""
+    """The agent filled in its answer's `blocked` field. The message is its reason."""
 
 
 class NoValidAnswer(Blocked):

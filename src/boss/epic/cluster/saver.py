@@ -1,4 +1,4 @@
-"""On a worker: putting a story's journal and files in its dossier after each step, and taking them out."""
+"""On a worker: putting a story's journal and files in its ref after each step, and restoring them."""
 
 import asyncio
 import re
@@ -10,9 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.agents.caller import REPLIES, A
-from boss.agents.interface import Reply
-from boss.epic.cluster import spending
-from boss.epic.cluster.dossier import FILES, PROGRESS, Dossier, Progress, transcript_entry
+from boss.agents.tasks import Reply
+from boss.epic.cluster import call_records
+from boss.epic.cluster.story_ref import FILES, PROGRESS, StoryRef, WorkerProgress, transcript_entry
 from boss.runs.run import Run
 from boss.state.activities import ACTIVITIES
 from boss.state.budget import BUDGETS
@@ -48,8 +48,8 @@ class SavingRun(Run):
 
 
 class Saver:
-    def __init__(self, run: Run, dossier: Dossier, progress: Progress) -> None:
-        self._run, self._dossier, self._progress = run, dossier, progress
+    def __init__(self, run: Run, story_ref: StoryRef, progress: WorkerProgress) -> None:
+        self._run, self._story_ref, self._progress = run, story_ref, progress
         self._turn = asyncio.Lock()
         self._seen_event = 0
         self._seen_ids: set[bytes] = set()
@@ -61,9 +61,9 @@ class Saver:
         with journal.transaction():
             for key, value in self._progress.records.items():
                 journal.put(Key(key, msgspec.Raw), value)
-        await self._dossier.restore_refs(self._progress)
-        if FILES in self._dossier.entries:
-            await snapshots.check_out(self._run.git, self._dossier.entries[FILES])
+        await self._story_ref.restore_refs(self._progress)
+        if FILES in self._story_ref.entries:
+            await snapshots.check_out(self._run.git, self._story_ref.entries[FILES])
 
     async def after_step(self) -> None:
         async with self._turn:
@@ -77,9 +77,9 @@ class Saver:
 
     def calls(self) -> list[CallRecord]:
         run = self._run
-        return spending.public(c for c in run.caller.ledger.calls.values() if c.id.startswith(run.scope))
+        return call_records.public(c for c in run.caller.ledger.calls.values() if c.id.startswith(run.scope))
 
-    async def _save(self, message: str, progress: Progress) -> None:
+    async def _save(self, message: str, progress: WorkerProgress) -> None:
         git, records, calls = self._run.git, self._records(), self.calls()
         events, seen_event = self._new_events()
         progress = replace(
@@ -95,7 +95,7 @@ class Saver:
         ended = [c for c in calls if c.status != "running" and c != self._sent_calls.get(c.id)]
         files = {PROGRESS: msgspec.json.encode(progress), **self._transcripts(ended)}
         commits = [progress.built.commit if progress.built else "", progress.head, *progress.refs.values()]
-        await self._dossier.add(message, files, trees, commits)
+        await self._story_ref.add(message, files, trees, commits)
         self._progress, self._seen_event, self._seen_ids = progress, seen_event, named
         self._sent_calls |= {call.id: call for call in ended}
 
@@ -120,7 +120,7 @@ class Saver:
         rows = [line.split() for line in listing.splitlines()]
         return {f"snapshot-{row[0]}": row[0] for row in rows if row[1] == "tree"}
 
-    async def _set_aside(self, progress: Progress) -> dict[str, str]:
+    async def _set_aside(self, progress: WorkerProgress) -> dict[str, str]:
         text = msgspec.json.encode([progress.records, progress.events]).decode()
         named = set(snapshots.SAVED_REF.findall(text)) - set(progress.refs)
         return {ref: commit for ref in sorted(named) if (commit := await self._run.git.resolve(ref))}

@@ -4,15 +4,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from boss.agents.interface import Declined, NoValidAnswer
+from boss.agents.tasks import Declined, NoValidAnswer
 from boss.builder.assignment import BuildResult
 from boss.documents import specs
 from boss.documents.spec_edits import one_line
 from boss.documents.stories import Story
 from boss.documents.templates import render
-from boss.epic import folders, progress, workplace
-from boss.epic.order import Order
-from boss.epic.standing import read_standing
+from boss.epic import folders, progress, worktree
+from boss.epic.dispatch import StoryRequest
+from boss.epic.story_state import read_state
 from boss.runs.run import Run
 
 
@@ -26,9 +26,9 @@ class Revisions(Struct, frozen=True):
     revisions: list[Revision]
 
 
-async def revise(run: Run, order: Order, result: BuildResult) -> None:
+async def revise(run: Run, request: StoryRequest, result: BuildResult) -> None:
     """A revision is added beside its story, so that neither the story's words nor a criterion can be lost."""
-    folder, story = order.folder, order.story
+    folder, story = request.folder, request.story
 
     async def not_begun() -> list[Story]:
         return [
@@ -57,7 +57,7 @@ async def revise(run: Run, order: Order, result: BuildResult) -> None:
 
     try:
         # Not in the run's worktree, where a story that lands meanwhile would pass for the agent's doing.
-        async with workplace.entered(run, order) as inside:
+        async with worktree.entered(run, request.name, request.base) as inside:
             answer = await inside.ask(
                 "revise", Revisions, kind="revise", role="scrum-master", prompt=prompt, faults=faults
             )
@@ -83,6 +83,6 @@ async def revise(run: Run, order: Order, result: BuildResult) -> None:
 
 def _has_not_begun(run: Run, folder: str, story_id: str) -> bool:
     last = progress.last_round(run.journal, story_id)
-    return read_standing(run.root, folder, story_id).status in ("pending", "draft") and not (
+    return read_state(run.root, folder, story_id).status in ("pending", "draft") and not (
         last and last.is_open
     )

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from boss.agents import checkup
+from boss.agents import health
 from boss.config.agent import AgentConfig
 from boss.errors import SetupError
 from tests.support.model_server.bench import on
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.clis
 
 
 def check(project, model, **config):
-    account = asyncio.run(checkup.check(model.name, AgentConfig(**config), project.root))
+    account = asyncio.run(health.check(model.name, AgentConfig(**config), project.root))
     assert model.requests == []
     return account
 

@@ -8,11 +8,19 @@ import pytest
 from boss.builder.assignment import Assignment
 from boss.documents.stories import Story
 from boss.epic.cluster.attempt import Attempt
-from boss.epic.cluster.dossier import BRIEF, PROGRESS, Brief, Dossier, Progress, Superseded, policy_digest
 from boss.epic.cluster.messages import Ticket, version
 from boss.epic.cluster.remote import Remote
-from boss.epic.cluster.worker import open_bench
-from boss.epic.order import Order
+from boss.epic.cluster.story_ref import (
+    INPUT,
+    PROGRESS,
+    StoryRef,
+    Superseded,
+    WorkerInput,
+    WorkerProgress,
+    policy_digest,
+)
+from boss.epic.cluster.worker import open_context
+from boss.epic.dispatch import StoryRequest
 from boss.runs import policy
 from boss.system.git import Git
 from tests.support.build_rules import work_answer
@@ -31,36 +39,36 @@ IMPLEMENT = {
 @pytest.fixture
 def relay(project, script, cluster, tmp_path, monkeypatch):
     """Builds story 1 in one empty repository after another, each of which is lost after its first save."""
-    epics, add = Epics(project, script), Dossier.add
+    epics, add = Epics(project, script), StoryRef.add
     epics.prepare(story("1"), tested=True, files=part("base"))
     pinned, address = policy.current(project.root), str(cluster.remote.root)
-    order = Order(
+    request = StoryRequest(
         "s", "epic", Story("1", "One", "The first."), project.git("rev-parse", "HEAD"), Assignment()
     )
     ticket = Ticket(version(), "", "s", 1, policy_digest(pinned), 30)
 
-    async def add_and_die(dossier, message, *more):
-        await add(dossier, message, *more)
+    async def add_and_die(story_ref, message, *more):
+        await add(story_ref, message, *more)
         if message == "Save a step":
             raise Superseded
 
     async def build(agent):
-        dossier = Dossier(Remote(Git(project.root), address), "s", "test")
-        brief = msgspec.json.encode(Brief(1, order, "story-1/", "", pinned, [], []))
-        await dossier.add("Hand out", {BRIEF: brief}, {}, [order.base])
+        story_ref = StoryRef(Remote(Git(project.root), address), "s", "test")
+        worker_input = msgspec.json.encode(WorkerInput(1, request, "story-1/", "", pinned, [], []))
+        await story_ref.add("Hand out", {INPUT: worker_input}, {}, [request.base])
         for number in range(1, 60):
             project.git("init", "--quiet", str(clone := tmp_path / f"machine-{number}"))
-            bench = await open_bench(clone, f"w{number}", agent, print)
+            context = await open_context(clone, f"w{number}", agent, print)
             try:
-                await Attempt(bench, Remote(bench.clone, address), ticket, number, []).carry_out()
+                await Attempt(context, Remote(context.clone, address), ticket, number, []).carry_out()
             except Superseded:
                 continue
             assert number > 10
-            await dossier.fetch()
-            return await dossier.read(PROGRESS, Progress)
+            await story_ref.fetch()
+            return await story_ref.read(PROGRESS, WorkerProgress)
         raise AssertionError("the story makes no progress")
 
-    monkeypatch.setattr(Dossier, "add", add_and_die)
+    monkeypatch.setattr(StoryRef, "add", add_and_die)
     return lambda *rules: asyncio.run(build(epics.agent(IMPLEMENT | {"answer": work_answer(WRONG)}, *rules)))
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from boss.agents.backend import Agent, Call
-from boss.agents.budgets import Ledger, added
+from boss.agents.budgets import UsageLedger, added
 from boss.agents.faults import Fault
-from boss.agents.interface import NoValidAnswer
+from boss.agents.tasks import NoValidAnswer
 from boss.errors import Paused
 from boss.state.journal import Journal
 from boss.state.records import CALLS, CallRecord
@@ -19,8 +19,8 @@ _TICK_S = 1
 _SAVE_EVERY_S = 10
 
 
-class Meter:
-    def __init__(self, record: CallRecord, journal: Journal, ledger: Ledger) -> None:
+class CallMonitor:
+    def __init__(self, record: CallRecord, journal: Journal, ledger: UsageLedger) -> None:
         self.record = record
         self._journal = journal
         self._ledger = ledger
@@ -38,18 +38,18 @@ class Meter:
     async def run(self, agent: Agent, call: Call) -> Any:
         """The agent's answer. One that has arrived is returned even if it went over a limit."""
         self.check_budgets()
-        clock, news = asyncio.get_running_loop().time, asyncio.Event()
+        clock, changed = asyncio.get_running_loop().time, asyncio.Event()
         earlier, started = self.record, clock()
-        call.on_usage, call.usd_left = news.set, self._ledger.left(self.record, "usd")
+        call.on_usage, call.usd_left = changed.set, self._ledger.left(self.record, "usd")
         self.save(counting_from=time.time() - earlier.seconds)
         work = asyncio.create_task(agent.perform(call))
-        work.add_done_callback(lambda _: news.set())
+        work.add_done_callback(lambda _: changed.set())
         try:
             while not work.done():
                 self._count(earlier, call, clock() - started)
                 self._enforce(call, started, clock())
-                news.clear()
-                await process.within(min(_TICK_S, call.config.timeout_s), news)
+                changed.clear()
+                await process.within(min(_TICK_S, call.config.timeout_s), changed)
             return work.result()
         finally:
             work.cancel()
