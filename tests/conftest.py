@@ -28,6 +28,11 @@ auto = false
 """
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests also wait: for the disk, a server or a deadline."""
+    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) + 1
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each full collection, and each fork, goes through every test and module again
 

@@ -44,20 +44,26 @@ def run(*command, cwd, env=None):
     return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git URL"])
-def test_the_demo_ends_at_a_url_and_a_clean_tree(source, clone, tmp_path):
-    uv = os.environ.get("UV") or shutil.which("uv")
-    package = f"git+{clone.as_uri()}"
-    if source == "wheel":
-        subprocess.run([uv, "build", "--quiet", "--out-dir", tmp_path / "dist"], cwd=clone, check=True)
-        (package,) = (tmp_path / "dist").glob("*.whl")
-    tools = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "installed")}
-    env = machine_with(tmp_path / "bin", uv=uv) | tools
+def install(uv, package, folder):
+    """Returns the content of each of Boss's files there."""
+    tools = {"UV_TOOL_DIR": str(folder / "tools"), "UV_TOOL_BIN_DIR": str(folder / "bin")}
     subprocess.run(
-        [uv, "tool", "install", "--quiet", package], cwd=tmp_path, env=os.environ | tools, check=True
+        [uv, "tool", "install", "--quiet", package], cwd=folder.parent, env=os.environ | tools, check=True
     )
+    assert run(folder / "bin" / "boss", "--version", cwd=folder).returncode == 0
+    (top,) = folder.glob("tools/*/lib/*/site-packages/boss")
+    files = (path for path in top.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(top): path.read_bytes() for path in files}
+
+
+def test_a_wheel_and_a_git_url_install_the_same_whose_demo_ends_at_a_url(clone, tmp_path):
+    uv = os.environ.get("UV") or shutil.which("uv")
+    subprocess.run([uv, "build", "--quiet", "--out-dir", tmp_path / "dist"], cwd=clone, check=True)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    assert install(uv, wheel, tmp_path / "wheel") == install(uv, f"git+{clone.as_uri()}", tmp_path / "git")
     shutil.rmtree(clone)
-    boss, demo = tmp_path / "installed" / "boss", Project(tmp_path / "boss-demo")
+    env = machine_with(tmp_path / "bin", uv=uv)
+    boss, demo = tmp_path / "wheel" / "bin" / "boss", Project(tmp_path / "boss-demo")
 
     try:
         done = run(boss, "demo", "--json", cwd=tmp_path, env=env)

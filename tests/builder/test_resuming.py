@@ -1,6 +1,6 @@
 """A stopped build repeats no finished call, reaches the same end, and reverts nothing of a person's."""
 
-import itertools
+import contextlib
 import re
 import shutil
 import subprocess
@@ -100,26 +100,27 @@ def test_a_crash_before_any_record_changes_nothing(builds, tmp_path, monkeypatch
 
     code = builds.run(INTENT, *QUICK, rules=rules).code
     expected, calls = ending(), builds.script.ids
-    for moment in itertools.count():
-        monkeypatch.chdir(tmp_path)
-        shutil.rmtree(project.root)
-        shutil.rmtree(builds.script.folder)
-        monkeypatch.chdir(shutil.copytree(tmp_path / "start", project.root))
-        seen = []
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree(project.root)
+    shutil.rmtree(builds.script.folder)
+    monkeypatch.chdir(shutil.copytree(tmp_path / "start", project.root))
+    died_at, is_dead = [], False
 
-        def dying(journal, key, value, moment=moment, seen=seen):
-            seen += [key] if key.startswith("step/") else []
-            if len(seen) > moment:
-                raise Killed
-            put(journal, key, value)
+    def dying(journal, key, value):
+        """Each life ends just before the first step that no life has died at."""
+        nonlocal is_dead
+        if not is_dead and key.startswith("step/") and key not in died_at:
+            died_at.append(key)
+            is_dead = True
+        if is_dead:
+            raise Killed
+        put(journal, key, value)
 
-        with monkeypatch.context() as patch:
-            patch.setattr(Journal, "put", dying)
-            try:
-                builds.run(INTENT, *QUICK, rules=rules)
-                break
-            except Killed:
-                pass
-        assert builds.run(INTENT, *QUICK, rules=rules).code == code, seen[-1]
-        assert (ending(), builds.script.ids) == (expected, calls), seen[-1]
-    assert moment > 15
+    monkeypatch.setattr(Journal, "put", dying)
+    result = None
+    while not result:
+        is_dead = False
+        with contextlib.suppress(Killed):
+            result = builds.run(INTENT, *QUICK, rules=rules)
+    assert (result.code, ending(), builds.script.ids) == (code, expected, calls)
+    assert len(died_at) > 15
