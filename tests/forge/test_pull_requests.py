@@ -157,7 +157,9 @@ def test_a_later_push_declares_its_removals_and_never_ends_in_a_finished_pull_re
 
 
 def test_a_description_names_no_folder_of_this_machine(tmp_path):
-    said = f"[a]({worktrees.home(tmp_path)}/build-1f/a.py), {tmp_path}/b.py, {Path.home()}/c and /api/d"
+    said = (
+        f"[a]({worktrees.outer_folder(tmp_path)}/build-1f/a.py), {tmp_path}/b.py, {Path.home()}/c and /api/d"
+    )
     assert description._without_folders(said, tmp_path / "shop").endswith("~/c and /api/d")
     assert description._without_folders(said, tmp_path).startswith("[a](./a.py), ./b.py, ")
 

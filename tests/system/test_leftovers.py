@@ -10,7 +10,9 @@ def clear(project):
 
 
 def test_locks_and_drafts_that_nobody_holds_are_removed(project):
-    tree = asyncio.run(worktrees.add(Git(project.root), worktrees.home(project.root) / "story", "main"))
+    tree = asyncio.run(
+        worktrees.add(Git(project.root), worktrees.outer_folder(project.root) / "story", "main")
+    )
     names = (
         ".git/index.lock",
         ".git/refs/heads/main.lock",

@@ -46,7 +46,7 @@ def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
 
     monkeypatch.setattr(psutil.Process, "environ", unreadable)
     monkeypatch.setattr(process, "_LOOK_EVERY_S", 0.02)
-    look, pid = scopes.blank_descendants, tmp_path / "pid"
+    look, pid = scopes.unmarked_descendants, tmp_path / "pid"
 
     def look_and_tell(parent):
         started, found = pid.exists(), look(parent)
@@ -54,7 +54,7 @@ def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
             (tmp_path / ("twice" if (tmp_path / "once").exists() else "once")).touch()
         return found
 
-    monkeypatch.setattr(scopes, "blank_descendants", look_and_tell)
+    monkeypatch.setattr(scopes, "unmarked_descendants", look_and_tell)
     daemon = "setsid sh -c 'echo $$ > pid; exec sleep 60' & until [ -e twice ]; do sleep 0.02; done"
     assert asyncio.run(process.run(daemon, cwd=tmp_path, timeout_s=30)).ok
     number = int(pid.read_text())

@@ -13,7 +13,7 @@ from boss.config.deploy import DeployConfig
 from boss.deploy.launch import Launch
 from boss.deploy.process_tree import ProcessTree
 from boss.errors import SetupError
-from boss.system import homes
+from boss.system import scratch_home
 from boss.system.files import write_atomic
 from boss.system.git import Git, GitError
 from boss.system.names import digest, slugify
@@ -144,7 +144,7 @@ def read(path: Path, kind: type[T]) -> T | None:
 
 def named(project: Path, name: str) -> App:
     """Its folder does not exist before its first release."""
-    home = _home(project) or homes.of_apps() / f"{slugify(project.name)}-{uuid.uuid4().hex[:6]}"
+    home = _home(project) or scratch_home.apps_folder() / f"{slugify(project.name)}-{uuid.uuid4().hex[:6]}"
     return App(project, name, home / name)
 
 

@@ -22,7 +22,7 @@ async def answer(root: Path, folder: str, story_id: str, text: str) -> list[Path
         raise SetupError("The answer is empty.", "Say what the story should do.")
     git = Git(root)
     await folders.require_repository(git)
-    async with worktrees.landing_turn(git):
+    async with worktrees.landing_lock(git):
         if (status := read_state(root, folder, story_id).status) != "blocked":
             raise SetupError(f"Story {story_id} is {status}, not blocked.", "`boss status` shows what waits.")
         kept = set_aside(root / folder, story_id, text)

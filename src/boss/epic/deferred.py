@@ -57,7 +57,7 @@ async def promote(root: Path, folder: str, finding_id: str) -> str:
     """Make a story of a finding, unless it has one, and return the story's id."""
     git = Git(root)
     await folders.require_repository(git)
-    async with worktrees.landing_turn(git):
+    async with worktrees.landing_lock(git):
         entries = ledger(root / folder, folders.load_stories(root / folder))
         entry = next((entry for entry in entries if entry.id == finding_id), None)
         if entry is None:

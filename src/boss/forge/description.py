@@ -99,7 +99,7 @@ def _story_checks(changes: list[BuildResult]) -> list[str]:
 
 def _without_folders(item: str, root: Path) -> str:
     """Agents name files by their paths on this machine."""
-    checkouts = [rf"{re.escape(str(home))}/[\w.-]+" for home in worktrees.homes(root)]
+    checkouts = [rf"{re.escape(str(home))}/[\w.-]+" for home in worktrees.folders(root)]
     for folder in (*checkouts, re.escape(str(root))):
         item = re.sub(rf"(?<![\w.-]){folder}(?![\w-])", ".", item)
     return re.sub(rf"(?<![\w.-]){re.escape(str(Path.home()))}/", "~/", item)

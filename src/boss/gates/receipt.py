@@ -190,7 +190,7 @@ async def _clone(git: Git, clone: Path, commit: str) -> Git:
     filters = (await git.attempt("config", "--local", "--get-regexp", r"^filter\.")).text.splitlines()
     settings = [f"--config={line.replace(' ', '=', 1)}" for line in filters]
     await git.raw("clone", "--quiet", "--shared", "--no-checkout", *settings, top, str(clone))
-    worktrees.share_keys(git, Git(clone))
+    worktrees.link_git_crypt_keys(git, Git(clone))
     await Git(clone).raw("checkout", "--quiet", "--detach", commit)
     return Git(clone / prefix)
 

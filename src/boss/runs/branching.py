@@ -64,7 +64,7 @@ async def choose(
     `inputs` are the paths whose uncommitted changes a branch of its own takes along. `is_continued`: it is
     the directory's last run that goes on.
     """
-    person, home = Git(run_dir.root), worktrees.home_for(run_dir.root, agent)
+    person, home = Git(run_dir.root), worktrees.folder_for(run_dir.root, agent)
     theirs = await person.position()
     conventions = Conventions(config.git, ticket_in(theirs.branch, title) or branch_options.issue)
     if run_dir.running_process() is not None:
@@ -219,7 +219,7 @@ async def reopen(run_dir: RunDirectory, journal: Journal, config: Config, agent:
             f"The run's branch {own.name} is checked out in {holder}.",
             "Switch to another branch there, then run `boss resume`.",
         )
-    home = worktrees.home_for(run_dir.root, agent)
+    home = worktrees.folder_for(run_dir.root, agent)
     made, _ = await make_worktree(person, home, _folder_name(), tip, own.name, config)
     run_dirs.set_checkout(run_dir.meta, Path(made.root))
 
@@ -245,7 +245,7 @@ async def _remove_checkout(run_dir: RunDirectory, journal: Journal) -> None:
 
 def _has_checkout(run_dir: RunDirectory) -> bool:
     """A copy of the project does not share the original's."""
-    return any(map(run_dir.checkout.is_relative_to, worktrees.homes(run_dir.root)))
+    return any(map(run_dir.checkout.is_relative_to, worktrees.folders(run_dir.root)))
 
 
 def _move_in(

@@ -182,7 +182,7 @@ class Checkout:
     async def finish_landing(self) -> None:
         """One that a kill cut short, before its files can be taken for a person's edits."""
         if pending := self.journal.get(_ADVANCING):
-            async with worktrees.landing_turn(self.git):
+            async with worktrees.landing_lock(self.git):
                 is_open = await self.tip() == pending[0]
                 for name in await snapshots.changed_paths(self.git, *pending) if is_open else []:
                     # git makes a file empty before it fills it.

@@ -70,7 +70,7 @@ class Conventions:
             subjects = [proposed, *await self.subjects(git, own)]
         for subject in subjects:
             try:
-                async with worktrees.commit_turn(git):
+                async with worktrees.commit_lock(git):
                     return await git.commit(subject + newline + body, paths, whole_index=whole_index)
             except Refused as refusal:
                 said = mask(refusal.result.tail(1000))

@@ -144,7 +144,7 @@ def _open(
     config = load_config(pinned)
     caller = Caller(record.agent, config, journal, Path(record.record_to) if record.record_to else None)
     git = Git(run_dir.root)
-    workspace = Workspace(Checkout(git, journal), worktrees.home_for(run_dir.root, record.agent), config)
+    workspace = Workspace(Checkout(git, journal), worktrees.folder_for(run_dir.root, record.agent), config)
     return Run(run_dir, record, journal, config, pinned, caller, git, workspace, approver, record.scope)
 
 

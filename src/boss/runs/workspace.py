@@ -41,7 +41,7 @@ async def make_worktree(
 ) -> tuple[Worktree, list[str]]:
     """A checkout of `commit` with the ignored files that it needs, and those that were too large."""
     top = home / name
-    worktrees.make_home(home, project.root)
+    worktrees.make_folder(home, project.root)
     root = await worktrees.add(project, top, commit, branch)
     folder = root.relative_to(top)
     repository = Git(project.root.resolve().parents[len(folder.parts) - 1]) if folder.parts else project
@@ -55,7 +55,7 @@ async def make_worktree(
 def worktree_of(journal: Journal, project: Path) -> Worktree | None:
     """The run's worktree, if it is there. A copy of the project does not share the original's."""
     known = journal.get(_KEY)
-    is_there = known and known.root and Path(known.top).parent in worktrees.homes(project)
+    is_there = known and known.root and Path(known.top).parent in worktrees.folders(project)
     return known if known and is_there and Path(known.top).exists() else None
 
 
@@ -150,7 +150,7 @@ class Workspace:
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """The right to land. Keeps out this run's other stories, in order of arrival, and other runs."""
-        async with self._queue, worktrees.landing_turn(self.checkout.git):
+        async with self._queue, worktrees.landing_lock(self.checkout.git):
             yield
 
     async def land(self) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from boss.errors import SetupError
-from boss.system import homes, indexes, private_files, process, sandbox, variables, worktrees
+from boss.system import package_indexes, private_files, process, sandbox, scratch_home, variables, worktrees
 from boss.system.files import open_private
 from boss.system.process import NOT_EXECUTABLE, NOT_FOUND, Command, Completed
 from boss.system.secrets import without_provider_keys
@@ -115,11 +115,11 @@ class Environment(UserEnvironment):
             [self.project / os.path.expanduser(name) for name in names]  # noqa: PTH111 (raises for ~nobody)
             for names in (isolation.readable, isolation.writable)
         )
-        pnpm = homes.pnpm_variables(self.root)
-        home = homes.prepare(self.project, [*readable, *writable])
-        index_settings = indexes.settings(self.project)
-        indexes.lend_logins(home.folder, index_settings)
-        named = [*isolation.pass_env, *indexes.variables_used(index_settings)]
+        pnpm = scratch_home.pnpm_variables(self.root)
+        home = scratch_home.prepare(self.project, [*readable, *writable])
+        index_settings = package_indexes.settings(self.project)
+        package_indexes.lend_logins(home.folder, index_settings)
+        named = [*isolation.pass_env, *package_indexes.variables_used(index_settings)]
         given = pnpm | variables.inherited(self.project, named) | {"HOME": str(home.folder)}
         if isolation.sandbox is False or lack:
             return command, {**given, **env}
@@ -133,7 +133,7 @@ class Environment(UserEnvironment):
         wrapped = sandbox.wrap(line, rules, own_processes=bool(isolation.sandbox), detached=detached)
         return wrapped, {**given, **env}
 
-    def _rules(self, home: homes.Home, readable: list[Path], writable: list[Path]) -> sandbox.Rules:
+    def _rules(self, home: scratch_home.Home, readable: list[Path], writable: list[Path]) -> sandbox.Rules:
         """Of two rules for one path the later holds, and a rule for a folder yields to those inside it."""
         shared = ["/tmp", "/var/tmp", "/dev/shm", tempfile.gettempdir()]
         temporary = [_temporary_folder().name] if self.isolation.sandbox else shared
@@ -144,12 +144,12 @@ class Environment(UserEnvironment):
         groups: list[tuple[sandbox.Access, Sequence[Path]]] = [
             ("read", [Path.home()]),
             ("write", [*map(Path, temporary), home.folder, *home.caches]),
-            ("read", [_repository(self.project), self.project, worktrees.all_homes(), *home.programs]),
+            ("read", [_repository(self.project), self.project, worktrees.all_folders(), *home.programs]),
             (
                 "hide",
                 [
-                    *homes.credentials(),
-                    homes.of_apps(),
+                    *scratch_home.credentials(),
+                    scratch_home.apps_folder(),
                     *(private_files.find(self.project) if is_copy else []),
                 ],
             ),

@@ -195,7 +195,7 @@ class Git:
         """Those that an ignore rule matches, even if they are staged."""
         if not paths:
             return set()
-        result = await self.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=joined(paths))
+        result = await self.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=nul_separated(paths))
         return {os.fsdecode(name) for name in result.stdout.split(b"\0") if name}
 
     async def ignored_entries(self) -> list[str]:
@@ -240,7 +240,7 @@ class Git:
         self, paths: Sequence[str], *, to: str = "HEAD", env: Mapping[str, str] | None = None
     ) -> None:
         if paths:
-            listed = joined([f":(literal){path}" for path in paths])
+            listed = nul_separated([f":(literal){path}" for path in paths])
             await self.raw(
                 "reset", "-q", to, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed, env=env
             )
@@ -317,6 +317,6 @@ class Git:
         return Path(os.path.normpath(self.root / await self.text("rev-parse", "--git-path", "hooks")))
 
 
-def joined(paths: Sequence[str]) -> bytes:
+def nul_separated(paths: Sequence[str]) -> bytes:
     """As git reads them with `-z --stdin`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)

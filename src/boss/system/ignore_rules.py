@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from boss.system import private_files, snapshots
 from boss.system.files import plain_text
-from boss.system.git import Git, joined
+from boss.system.git import Git, nul_separated
 
 _VALUE = re.compile(r"""^\s*(export\s+)?\w+[ \t]*=[ \t]*["']?[^\s"'#]""", re.MULTILINE)
 _FIXTURES = {"fixtures", "__fixtures__", "testdata"}
@@ -51,7 +51,7 @@ async def _dropped_rules(git: Git, project: Git) -> dict[str, tuple[str, str]]:
     """For each of the project's ignored files that the worktree no longer ignores: a file and a rule."""
     listed = await project.ignored_entries()
     exposed = sorted(set(listed) - await git.ignored(listed))
-    why = await project.attempt("check-ignore", "--verbose", "-z", "--stdin", stdin=joined(exposed))
+    why = await project.attempt("check-ignore", "--verbose", "-z", "--stdin", stdin=nul_separated(exposed))
     fields = os.fsdecode(why.stdout).split("\0")
     prefix = project.layout.prefix
     tracked = set(await git.names("ls-tree", "-r", "-z", "--name-only", "HEAD"))

@@ -174,7 +174,7 @@ async def _watch(pid: int, unmarked: set[psutil.Process]) -> None:
     """Descendants whose mark cannot be read can be found only while their parents live."""
     while True:
         await asyncio.sleep(_LOOK_EVERY_S)
-        unmarked.update(await asyncio.to_thread(scopes.blank_descendants, pid))
+        unmarked.update(await asyncio.to_thread(scopes.unmarked_descendants, pid))
 
 
 def _feed(transport: asyncio.SubprocessTransport, stdin: Input) -> None:

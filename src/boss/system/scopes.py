@@ -74,7 +74,7 @@ def descendants(pid: int) -> list[psutil.Process]:
         return []
 
 
-def blank_descendants(pid: int) -> list[psutil.Process]:
+def unmarked_descendants(pid: int) -> list[psutil.Process]:
     """Those that `members` would miss, since they show no environment."""
     return [process for process in descendants(pid) if not _environment(process)]
 
@@ -82,7 +82,7 @@ def blank_descendants(pid: int) -> list[psutil.Process]:
 def end(scope: str, also: Sequence[psutil.Process] = ()) -> int:
     """End the scope's processes, by force if they linger. Returns how many there were."""
     marked = members(scope)
-    unmarked = [*also, *(child for process in marked for child in blank_descendants(process.pid))]
+    unmarked = [*also, *(child for process in marked for child in unmarked_descendants(process.pid))]
     found = {*marked, *filter(is_alive, unmarked)}
     terminate(found, partial(members, scope), _GRACE_S)
     return len(found)

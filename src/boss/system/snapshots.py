@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from boss.errors import Blocked
-from boss.system.git import Git, joined
+from boss.system.git import Git, nul_separated
 from boss.system.names import slugify
 
 SAVED_REF = re.compile(r"refs/boss/saved/[a-z0-9-]+")
@@ -155,7 +155,7 @@ async def _restore(git: Git, source: str, paths: list[str]) -> None:
     with _scratch_index() as scratch:
         env = {"GIT_INDEX_FILE": str(scratch)}
         await git.raw("read-tree", source, env=env)
-        await git.raw("checkout-index", "--force", "-z", "--stdin", stdin=joined(paths), env=env)
+        await git.raw("checkout-index", "--force", "-z", "--stdin", stdin=nul_separated(paths), env=env)
 
 
 def _remove(root: Path, path: str) -> None:

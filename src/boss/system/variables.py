@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from boss.system import homes, indexes
+from boss.system import package_indexes, scratch_home
 from boss.system.private_files import is_database_name
 from boss.system.secrets import is_secret, secret_parts
 
@@ -35,9 +35,13 @@ def inherited(project: Path, named: Sequence[str]) -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if name not in homes.XDG_FOLDERS.values()
+        if name not in scratch_home.XDG_FOLDERS.values()
         and not _CALLERS_SETTINGS.fullmatch(name)
-        and (is_named(name, named) or indexes.is_setting(name) or not _is_withheld(name, value, project))
+        and (
+            is_named(name, named)
+            or package_indexes.is_setting(name)
+            or not _is_withheld(name, value, project)
+        )
     }
 
 

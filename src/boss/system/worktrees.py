@@ -18,30 +18,30 @@ from boss.system.project import PROJECT_LINK
 _SUBMODULE_MODE = "160000"
 
 
-def all_homes() -> Path:
+def all_folders() -> Path:
     state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state").resolve()
     return state / "boss" / "worktrees"
 
 
-def home(project: Path) -> Path:
+def outer_folder(project: Path) -> Path:
     """Outside the project, where its test runners, linters and watchers do not look."""
-    return all_homes() / f"{slugify(project.name)}-{digest(str(project))}"
+    return all_folders() / f"{slugify(project.name)}-{digest(str(project))}"
 
 
-def inner_home(project: Path) -> Path:
+def inner_folder(project: Path) -> Path:
     """For a host agent, which may write only inside the folder that it was started in."""
     return project / ".boss" / ".meta" / "worktrees"
 
 
-def home_for(project: Path, agent: str) -> Path:
-    return inner_home(project) if agent == "host" else home(project)
+def folder_for(project: Path, agent: str) -> Path:
+    return inner_folder(project) if agent == "host" else outer_folder(project)
 
 
-def homes(project: Path) -> tuple[Path, Path]:
-    return home(project), inner_home(project)
+def folders(project: Path) -> tuple[Path, Path]:
+    return outer_folder(project), inner_folder(project)
 
 
-def make_home(folder: Path, project: Path) -> None:
+def make_folder(folder: Path, project: Path) -> None:
     try:
         ensure_ignored_folder(folder)
         if not (folder / PROJECT_LINK).exists():
@@ -54,14 +54,14 @@ def make_home(folder: Path, project: Path) -> None:
 
 
 @contextlib.asynccontextmanager
-async def landing_turn(git: Git) -> AsyncIterator[None]:
+async def landing_lock(git: Git) -> AsyncIterator[None]:
     """The right to move the project's branch, among all of the repository's runs."""
     async with lock.in_turn(git.layout.shared / "boss-landing"):
         yield
 
 
 @contextlib.asynccontextmanager
-async def commit_turn(git: Git) -> AsyncIterator[None]:
+async def commit_lock(git: Git) -> AsyncIterator[None]:
     """Hooks such as lint-staged keep their backup in the stash, which all worktrees share."""
     async with lock.in_turn(git.layout.shared / "boss-commit"):
         yield
@@ -83,7 +83,7 @@ async def _check_out(source: Git, top: Path, commit: str) -> None:
         await source.raw("worktree", "add", "-f", "-f", "--detach", "--no-checkout", str(top), commit)
     # It inherits a sparse checkout's patterns, and git would refuse to add a file outside them.
     (Git(top).layout.own / "info" / "sparse-checkout").unlink(missing_ok=True)
-    share_keys(source, Git(top))
+    link_git_crypt_keys(source, Git(top))
     if not (result := await Git(top).attempt("reset", "--hard", "--quiet", "--no-recurse-submodules")).ok:
         await delete(source, top)
         raise SetupError(
@@ -98,7 +98,7 @@ async def _check_out(source: Git, top: Path, commit: str) -> None:
                 await _check_out(Git(source.root / path), top / path, pinned)
 
 
-def share_keys(source: Git, copy: Git) -> None:
+def link_git_crypt_keys(source: Git, copy: Git) -> None:
     """git-crypt looks for them in each working tree's own git folder."""
     if (keys := source.layout.own / "git-crypt").is_dir():
         (copy.layout.own / keys.name).symlink_to(keys.resolve())

@@ -12,7 +12,7 @@ from boss.agents.events import JsonEvent
 from boss.agents.faults import Fault, FaultKind, kind_of_status
 from boss.agents.refusals import SANDBOX_FAILURE, ToolKind
 from boss.state.records import Usage
-from boss.system import homes, process, worktrees
+from boss.system import process, scratch_home, worktrees
 from boss.system.project import project_of
 
 # Its error events carry only a message, so these are the CLI's own words.
@@ -71,9 +71,9 @@ class Codex(CliAdapter):
 
     def _home(self) -> list[str]:
         """Its commands get the home folder that the gates use, where installs can write and caches last."""
-        home = homes.prepare(project_of(self.call.journal.folder), [])
-        moved = {name: str(home.folder / usual) for usual, name in homes.XDG_FOLDERS.items()}
-        moved |= {"HOME": str(home.folder), **homes.pnpm_variables(self.call.cwd)}
+        home = scratch_home.prepare(project_of(self.call.journal.folder), [])
+        moved = {name: str(home.folder / usual) for usual, name in scratch_home.XDG_FOLDERS.items()}
+        moved |= {"HOME": str(home.folder), **scratch_home.pnpm_variables(self.call.cwd)}
         settings = [f"shell_environment_policy.set.{name}={_toml(path)}" for name, path in moved.items()]
         folders = [home.folder, *(part for cache in home.caches for part in _without_programs(cache))]
         return [
@@ -83,7 +83,7 @@ class Codex(CliAdapter):
 
     def variables(self) -> dict[str, str]:
         """One folder for all calls: sandboxes that share a cache agree on its mounts through TMPDIR."""
-        temporary = worktrees.all_homes().with_name("tmp")
+        temporary = worktrees.all_folders().with_name("tmp")
         temporary.mkdir(mode=0o700, parents=True, exist_ok=True)
         return {"TMPDIR": str(temporary)}
 

@@ -157,7 +157,7 @@ class Attempt:
                     yield dataclasses.replace(inside, directory=run_dir, scope=worker_input.scope)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-            await asyncio.shield(worktrees.delete(git, worktrees.home(git.root) / self._name))
+            await asyncio.shield(worktrees.delete(git, worktrees.outer_folder(git.root) / self._name))
 
     def _new_run(
         self, worker_input: WorkerInput, progress: WorkerProgress, journal: Journal, git: Git
@@ -180,7 +180,7 @@ class Attempt:
         )
         run_dir, caller = RunDirectory(git.root, "epic", self._name), Caller(agent, config, journal)
         caller.allowance.elsewhere = worker_input.elsewhere
-        workspace = Workspace(Checkout(git, journal), worktrees.home(git.root), config)
+        workspace = Workspace(Checkout(git, journal), worktrees.outer_folder(git.root), config)
         return Run(run_dir, record, journal, config, pinned, caller, git, workspace, story=request.story.id)
 
     async def _leave(self, progress: WorkerProgress, stop: WorkerError) -> None:

@@ -119,7 +119,7 @@ async def _clear_up(context: WorkerContext) -> None:
     clone = context.clone
     await asyncio.to_thread(scopes.end, digest(str(context.state)))
     await leftovers.clear(clone)
-    for top in worktrees.home(clone.root).parent.glob(f"*/{context.prefix}*"):
+    for top in worktrees.outer_folder(clone.root).parent.glob(f"*/{context.prefix}*"):
         await worktrees.delete(clone, top)
     for folder in context.state.glob(f"{context.prefix}*"):
         shutil.rmtree(folder)

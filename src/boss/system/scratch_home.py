@@ -65,20 +65,20 @@ class Home:
 
 
 def credentials() -> list[Path]:
-    return [users_own(name) for name in _CREDENTIALS]
+    return [user_path(name) for name in _CREDENTIALS]
 
 
-def of_apps() -> Path:
+def apps_folder() -> Path:
     """For releases and their data. It is not hidden, since Express serves no file below a `.folder`."""
     return Path(os.environ.get("BOSS_APPS_HOME") or Path.home() / "boss-apps").resolve()
 
 
 def prepare(project: Path, named: Sequence[Path]) -> Home:
     """Bring the project's scratch home up to date. `named` are further paths that the config lets through."""
-    folder = worktrees.all_homes().with_name("homes") / worktrees.home(project).name
+    folder = worktrees.all_folders().with_name("homes") / worktrees.outer_folder(project).name
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     caches = {name: _cache(name) for name in _CACHES}
-    tools = {name: path for name in (*_TOOLS, *_MAC_SETTINGS) if os.path.exists(path := users_own(name))}  # noqa: PTH110
+    tools = {name: path for name in (*_TOOLS, *_MAC_SETTINGS) if os.path.exists(path := user_path(name))}  # noqa: PTH110
     own = {str(path.relative_to(Path.home())): path for path in named if Path.home() in path.parents}
     links = caches | tools | own
     _drop_links_but(folder, sorted(set(own) - {*caches, *tools}))
@@ -97,14 +97,14 @@ def pnpm_variables(checkout: Path) -> dict[str, str]:
     """Where pnpm cannot link from its store it starts a new one, and it refuses another's node_modules."""
     if not (any(checkout.glob("pnpm-lock.yaml")) or any(checkout.glob("*/pnpm-lock.yaml"))):
         return {}
-    usual = users_own("Library/pnpm" if sys.platform == "darwin" else ".local/share/pnpm")
+    usual = user_path("Library/pnpm" if sys.platform == "darwin" else ".local/share/pnpm")
     store = Path(os.environ.get("PNPM_HOME") or usual, "store")
     with contextlib.suppress(OSError):
         store.mkdir(parents=True, exist_ok=True)
     return dict.fromkeys(("npm_config_store_dir", "pnpm_config_store_dir"), str(store))  # before and since 11
 
 
-def users_own(name: str) -> Path:
+def user_path(name: str) -> Path:
     """Where the user's own programs find `~/name`."""
     for usual, variable in XDG_FOLDERS.items():
         if name.startswith(f"{usual}/") and os.environ.get(variable):
@@ -114,9 +114,9 @@ def users_own(name: str) -> Path:
 
 def _cache(name: str) -> Path:
     """The user's cache. If they have none, one that all projects share, in a folder of Boss's."""
-    if os.access(own := users_own(name), os.W_OK):
+    if os.access(own := user_path(name), os.W_OK):
         return own
-    for shared in (users_own(".cache/boss"), worktrees.all_homes().with_name("caches")):
+    for shared in (user_path(".cache/boss"), worktrees.all_folders().with_name("caches")):
         with contextlib.suppress(OSError):
             (shared / name).mkdir(parents=True, exist_ok=True)
             break

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from boss.system import homes
+from boss.system import scratch_home
 from boss.system.files import write_atomic
 from boss.system.secrets import is_provider_key
 
@@ -32,7 +32,7 @@ def is_setting(name: str) -> bool:
 
 def settings(project: Path) -> str:
     """All that names an index. It is read from the user's checkout, where no agent writes."""
-    paths = [*map(homes.users_own, (*_IN_HOME, ".config/go/env")), *map(Path, _SYSTEM)]
+    paths = [*map(scratch_home.user_path, (*_IN_HOME, ".config/go/env")), *map(Path, _SYSTEM)]
     paths += [Path(os.environ[name]) for name in _CONFIG_FILE_VARIABLES if name in os.environ]
     paths += [
         path for name in _IN_PROJECT for pattern in (name, f"*/{name}") for path in project.glob(pattern)
