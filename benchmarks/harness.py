@@ -68,7 +68,7 @@ def _feature(root: Path, events: int) -> RunDirectory:
     run_dir = feature_dir(root, "shop")
     manual_stages.initialize(run_dir)
     manual_stages.update(run_dir, 1, "running")
-    installer.install(installer.Target(root, user=False), ["claude"])
+    installer.install(installer.Installation(root, user=False), ["claude"])
     with contextlib.closing(run_dir.journal()) as journal, journal.transaction():
         for number in range(journal.last_seq(), events):
             journal.log(_KINDS[number % len(_KINDS)], "prd", f"Read src/module_{number}.py")
@@ -105,7 +105,7 @@ def _time_status(run_dirs: dict[int, RunDirectory], samples: Samples) -> None:
 
 def _time_hooks(run_dirs: dict[int, RunDirectory], samples: Samples) -> None:
     """Through the shell, as Claude Code runs them. Each round's events are taken out again."""
-    command = ["/bin/sh", "-c", installer.Target(run_dirs[SHORT].root, user=False).hook_command]
+    command = ["/bin/sh", "-c", installer.Installation(run_dirs[SHORT].root, user=False).hook_command]
     for events, run_dir in run_dirs.items():
         _cut_history(run_dir, events)
     for _ in range(HOOK_ROUNDS):

@@ -10,7 +10,7 @@ from boss.hosts.tools import DEFAULT, TOOLS
 from boss.system.project import find_root
 
 if TYPE_CHECKING:
-    from boss.hosts.installer import Target
+    from boss.hosts.installer import Installation
 
 host_option = click.option(
     "--host",
@@ -23,10 +23,10 @@ host_option = click.option(
 user_option = click.option("--user", is_flag=True, help="In your home folder, for every project.")
 
 
-def target(*, user: bool) -> "Target":
-    from boss.hosts.installer import Target
+def target(*, user: bool) -> "Installation":
+    from boss.hosts.installer import Installation
 
-    return Target(Path.home() if user else find_root(), user)
+    return Installation(Path.home() if user else find_root(), user)
 
 
 @click.command("install")

@@ -15,7 +15,7 @@ import psutil
 from boss.config.deploy import DeployConfig
 from boss.deploy import ports, probe, settings
 from boss.deploy.launch import Launch
-from boss.deploy.probe import Reply
+from boss.deploy.probe import HttpReply
 from boss.deploy.process_tree import Listener, ProcessTree
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
 from boss.system import scopes
@@ -32,8 +32,8 @@ class Server:
     processes: ProcessTree
     home_url: str
     health_url: str
-    home: Reply
-    health: Reply
+    home: HttpReply
+    health: HttpReply
     warnings: list[str]
 
 
@@ -107,7 +107,7 @@ class _Startup:
     leader: Started
     asks_front_page: bool
     """Not on real data, where even a GET may be counted."""
-    last: Reply | None = None
+    last: HttpReply | None = None
 
     async def until_ready(self) -> Server:
         deadline = time.monotonic() + self.shell.config.timeout_s

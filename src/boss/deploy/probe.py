@@ -12,7 +12,7 @@ _MOST_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     status: int | None
     summary: str
     """Such as `HTTP 404`, or why there was no status."""
@@ -39,21 +39,21 @@ def client_for(url: str) -> httpx.AsyncClient:
     return httpx.AsyncClient(trust_env=not is_loopback(url), verify=is_secure, timeout=None, limits=limits)
 
 
-async def get(client: httpx.AsyncClient, url: str, timeout_s: float) -> Reply:
+async def get(client: httpx.AsyncClient, url: str, timeout_s: float) -> HttpReply:
     """Redirects are followed only on the same scheme, host and port."""
     started = time.monotonic()
     try:
         async with asyncio.timeout(timeout_s):
             response = await _follow(client, client.build_request("GET", url))
     except TimeoutError:
-        return Reply(None, f"no reply within {timeout_s:g} s", time.monotonic() - started)
+        return HttpReply(None, f"no reply within {timeout_s:g} s", time.monotonic() - started)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return Reply(
+        return HttpReply(
             None, f"no HTTP reply ({str(error) or type(error).__name__})", time.monotonic() - started
         )
     onward = f", a redirect to {response.next_request.url}" if response.next_request else ""
     is_page = response.headers.get("content-type", "").lower().startswith(("text/html", "application/xhtml"))
-    return Reply(
+    return HttpReply(
         response.status_code, f"HTTP {response.status_code}{onward}", time.monotonic() - started, is_page
     )
 

@@ -37,7 +37,7 @@ Changes = dict[Path, str]
 
 
 @dataclass(frozen=True)
-class Target:
+class Installation:
     """A project's root, or the user's home folder."""
 
     base: Path
@@ -73,7 +73,7 @@ class _Merge:
     remove: Callable[[str], str]
 
 
-def install(target: Target, hosts: Sequence[str]) -> list[Path]:
+def install(target: Installation, hosts: Sequence[str]) -> list[Path]:
     """Returns the shared files that changed. Nothing is written unless all of it can be worked out."""
     shared: Changes = {}
     local = {target.launchers / "boss": _launcher("boss.sh", target)}
@@ -100,7 +100,7 @@ def install(target: Target, hosts: Sequence[str]) -> list[Path]:
         return _apply(shared, target)
 
 
-def uninstall(target: Target, hosts: Sequence[str]) -> tuple[list[Path], list[Path]]:
+def uninstall(target: Installation, hosts: Sequence[str]) -> tuple[list[Path], list[Path]]:
     """Returns the shared files that changed, and the skills that stay because they are someone's work."""
     installed = [skill for skill in dict.fromkeys(map(target.skill, TOOLS)) if skill.exists()]
     skills = [skill for skill in installed if skill in map(target.skill, hosts)]
@@ -118,7 +118,7 @@ def uninstall(target: Target, hosts: Sequence[str]) -> tuple[list[Path], list[Pa
     return changed, [skill for skill in skills if skill not in shared]
 
 
-def _merge(target: Target, host: str) -> _Merge | None:
+def _merge(target: Installation, host: str) -> _Merge | None:
     edits: tuple[Callable[[str, str, str], str], ...]
     if host == "claude":
         name, entry = ".claude/settings.json", target.hook_command
@@ -142,7 +142,7 @@ def _edited(edit: Callable[[str, str, str], str], entry: str, source: str, text:
     return edited.replace("\n", "\r\n") if "\r\n" in text else edited
 
 
-def _skill_text(target: Target, host: str) -> str:
+def _skill_text(target: Installation, host: str) -> str:
     launcher = f"~/{_USER_LAUNCHERS}/boss" if target.user else f"{_PROJECT_LAUNCHERS}/boss"
     front_matter = settings.skill_hooks(_SKILL_HOOK) if host == "claude" else TOOLS[host].front_matter
     text = render("boss.hosts", "files/skill.md", launcher=launcher, front_matter=front_matter)
@@ -155,7 +155,7 @@ def _is_unedited(skill: Path) -> bool:
     return stamp is not None and stamp[1] == digest(text[: stamp.start()])
 
 
-def _launcher(name: str, target: Target) -> str:
+def _launcher(name: str, target: Installation) -> str:
     return render(
         "boss.hosts",
         f"files/{name}",
@@ -170,7 +170,7 @@ def _current(path: Path) -> str:
     return read_exact(path) if path.exists() else ""
 
 
-def _apply(changes: Changes, target: Target) -> list[Path]:
+def _apply(changes: Changes, target: Installation) -> list[Path]:
     changed = [path for path, text in changes.items() if _current(path) != text]
     for path in changed:
         if changes[path]:

@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 
-class Tool(NamedTuple):
+class CodingTool(NamedTuple):
     project_file: str
     user_file: str
     """Relative to the home folder."""
     front_matter: tuple[str, ...] = ()
 
 
-def _skill(project_folder: str, user_folder: str = "") -> Tool:
-    return Tool(
+def _skill(project_folder: str, user_folder: str = "") -> CodingTool:
+    return CodingTool(
         f"{project_folder}/skills/boss/SKILL.md", f"{user_folder or project_folder}/skills/boss/SKILL.md"
     )
 
@@ -26,9 +26,9 @@ TOOLS = {
     "trae": _skill(".trae"),
     "trae-cn": _skill(".trae", ".trae-cn"),
     "cline": _skill(".cline"),
-    "roo": Tool(".roo/commands/boss.md", ".roo/commands/boss.md"),
-    "aider": Tool(".aider/boss.md", ".aider/boss.md"),
-    "continue": Tool(".continue/prompts/boss.md", ".continue/prompts/boss.md", ("invokable: true",)),
+    "roo": CodingTool(".roo/commands/boss.md", ".roo/commands/boss.md"),
+    "aider": CodingTool(".aider/boss.md", ".aider/boss.md"),
+    "continue": CodingTool(".continue/prompts/boss.md", ".continue/prompts/boss.md", ("invokable: true",)),
 }
 DEFAULT = ("claude", "codex")
 """OpenCode, Gemini CLI and Cursor read Codex's folder too."""

@@ -26,7 +26,7 @@ _WAY_TO_RUNNING: dict[StageStatus, tuple[StageStatus, ...]] = {
 
 
 @dataclass
-class Attempt:
+class StageAttempt:
     """One go at a stage. Setting `failure` fails the stage without stopping the run."""
 
     failure: str = ""
@@ -61,10 +61,10 @@ def skip(feature: Feature, number: int) -> None:
 
 
 @contextlib.asynccontextmanager
-async def stage(feature: Feature, number: int) -> AsyncIterator[Attempt]:
+async def stage(feature: Feature, number: int) -> AsyncIterator[StageAttempt]:
     """Run the block as a stage. One that had ended before a resume is not moved again."""
     run, step = feature.run, f"stage-{number}"
-    attempt = Attempt()
+    attempt = StageAttempt()
     if run.has_done(step):
         yield attempt
         return

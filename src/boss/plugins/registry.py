@@ -23,7 +23,7 @@ class PluginRole(msgspec.Struct, frozen=True):
     artifact: str
 
 
-class Fault(msgspec.Struct, frozen=True):
+class PluginFault(msgspec.Struct, frozen=True):
     file: str
     reason: str
 
@@ -32,7 +32,7 @@ class Fault(msgspec.Struct, frozen=True):
 class Survey:
     plugins: list[Plugin]
     """Those with a readable manifest, enabled or not, each after its dependencies."""
-    faults: list[Fault]
+    faults: list[PluginFault]
 
 
 def survey(policy_root: Path) -> Survey:
@@ -49,23 +49,23 @@ def survey(policy_root: Path) -> Survey:
             for name in plugin.manifest.dependencies
             if name not in enabled
         ]
-        faults += [Fault(_file(plugin.location), reason) for reason in reasons]
+        faults += [PluginFault(_file(plugin.location), reason) for reason in reasons]
     graph = {name: plugin.manifest.dependencies for name, plugin in enabled.items()}
     try:
         order = [name for name in graphlib.TopologicalSorter(graph).static_order() if name in enabled]
     except graphlib.CycleError as error:
         cycle, order = error.args[1], list(enabled)
         reason = f"Its dependencies form a cycle: {' -> '.join(cycle)}."
-        faults.append(Fault(_file(enabled[cycle[0]].location), reason))
+        faults.append(PluginFault(_file(enabled[cycle[0]].location), reason))
     return Survey([plugins[name] for name in order + sorted(plugins.keys() - enabled.keys())], faults)
 
 
-def _read_project(policy_root: Path) -> tuple[dict[str, Plugin], list[Fault]]:
+def _read_project(policy_root: Path) -> tuple[dict[str, Plugin], list[PluginFault]]:
     plugins: dict[str, Plugin] = {}
     faults = []
     for parent in _FOLDERS:
         faults += [
-            Fault(
+            PluginFault(
                 _file(f"{parent}/{script.parent.name}"),
                 "It is missing, so the gate.sh there would never run.",
             )
@@ -77,10 +77,10 @@ def _read_project(policy_root: Path) -> tuple[dict[str, Plugin], list[Fault]]:
             try:
                 plugin = manifest.read(path.parent, location)
             except SetupError as error:
-                faults.append(Fault(_file(location), error.message))
+                faults.append(PluginFault(_file(location), error.message))
                 continue
             if (first := plugins.setdefault(plugin.name, plugin)) is not plugin:
-                faults.append(Fault(_file(location), f"{first.location} is also named {plugin.name}."))
+                faults.append(PluginFault(_file(location), f"{first.location} is also named {plugin.name}."))
     return plugins, faults
 
 

@@ -20,14 +20,14 @@ from boss.errors import BossError, Paused
 from boss.runs import halts
 from boss.runs.workspace import Workspace
 from boss.state import activities, checkpoints
-from boss.state.checkpoints import Checkpoint, Outline, Question, Verdict
+from boss.state.checkpoints import Checkpoint, Outline, Question, Response
 from boss.state.journal import Journal, Key
 from boss.state.records import RunRecord
 from boss.state.run_dirs import RunDirectory
 from boss.system.git import Git
 
 T = TypeVar("T")
-Approver = Callable[[Checkpoint], Awaitable[Verdict | None]]
+Approver = Callable[[Checkpoint], Awaitable[Response | None]]
 """Asks the person at the terminal for a decision. None leaves the run paused."""
 
 

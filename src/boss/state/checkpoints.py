@@ -48,7 +48,7 @@ class Checkpoint(msgspec.Struct, frozen=True):
 _PREFIX = Key("checkpoint/", Checkpoint)
 
 
-class Verdict(NamedTuple):
+class Response(NamedTuple):
     """A person's word on a checkpoint."""
 
     decision: Decision

@@ -20,7 +20,7 @@ from boss.documents import frontmatter, sections
 from boss.errors import SetupError
 from boss.state import budget, checkpoints
 from boss.state.budget import Budget
-from boss.state.checkpoints import Checkpoint, Question, Verdict
+from boss.state.checkpoints import Checkpoint, Question, Response
 from boss.state.journal import Journal
 from boss.system.files import read_text
 from boss.views import outline, screen
@@ -32,7 +32,7 @@ _LINES_AROUND = 6
 _POLL_S = 0.1
 
 
-async def ask(out: Console, root: Path, journal: Journal, checkpoint: Checkpoint) -> Verdict | None:
+async def ask(out: Console, root: Path, journal: Journal, checkpoint: Checkpoint) -> Response | None:
     """None if the person leaves it for later, or if it is decided elsewhere meanwhile."""
 
     async def answer(question: str) -> str:
@@ -54,7 +54,7 @@ async def ask(out: Console, root: Path, journal: Journal, checkpoint: Checkpoint
             answers = {number: question.answer for number, question in enumerate(questions, 1)}
             match (await answer(f"{approve} [e]dit, [s]end back or [l]ater? ")).casefold():
                 case "a" | "approve":
-                    return Verdict("approved", "", answers)
+                    return Response("approved", "", answers)
                 case "c" | "change" if questions:
                     questions = [await _put_question(out, question, answer) for question in questions]
                     show()
@@ -63,7 +63,7 @@ async def ask(out: Console, root: Path, journal: Journal, checkpoint: Checkpoint
                     show()
                 case "s" | "send back":
                     if comment := await answer("What should change? "):
-                        return Verdict("sent-back", comment, answers)
+                        return Response("sent-back", comment, answers)
                 case "l" | "later":
                     return None
     out.print()

@@ -28,7 +28,7 @@ _SMALL = Size(width=60, height=22, gap_x=20, gap_y=6, letters=6, titles=False)
 
 
 @dataclass(frozen=True)
-class Node:
+class GraphNode:
     story: StoryRecord
     x: int
     y: int
@@ -38,7 +38,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Graph:
-    nodes: list[Node]
+    nodes: list[GraphNode]
     edges: list[str]
     """SVG path data."""
     size: Size
@@ -53,7 +53,7 @@ def lay_out(stories: Sequence[StoryRecord]) -> Graph:
         column = columns[story.id]
         x, y = column * (size.width + size.gap_x), filled[column] * (size.height + size.gap_y)
         name = _fitted(f"{story.id} · {story.status}" if size.titles else story.id, size.letters)
-        nodes[story.id] = Node(story, x + 2, y + 2, name, _fitted(story.title, size.letters))
+        nodes[story.id] = GraphNode(story, x + 2, y + 2, name, _fitted(story.title, size.letters))
         filled[column] += 1
     edges = [
         _curve(nodes[earlier], node, size)
@@ -81,7 +81,7 @@ def _fitted(words: str, cells: int) -> str:
     return label.plain
 
 
-def _curve(start: Node, end: Node, size: Size) -> str:
+def _curve(start: GraphNode, end: GraphNode, size: Size) -> str:
     x1, y1, x2, y2 = start.x + size.width, start.y + size.height // 2, end.x, end.y + size.height // 2
     bend = size.gap_x // 2
     return f"M{x1} {y1}H{x2 - size.gap_x}C{x2 - bend} {y1} {x2 - bend} {y2} {x2} {y2}"

@@ -15,7 +15,7 @@ _MOST_SCREENSHOT_BYTES = 2 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Section:
+class HandoverSection:
     title: str
     label: str
     """The title, short enough for the terminal's margin."""
@@ -33,15 +33,15 @@ def is_due(run: Overview) -> bool:
     return run.kind == "feature" and run.status == "completed" and run.started_at is not None
 
 
-def sections(run: Overview) -> list[Section]:
+def sections(run: Overview) -> list[HandoverSection]:
     told = run.handover
     every = [
-        Section("What changed", "Changed", told.changed),
-        Section("First steps", "To start", told.first_steps, is_numbered=True),
-        Section("Assumptions", "Assumed", told.assumptions),
-        Section("Left out", "Left out", told.left_out),
-        Section("Open bugs", "Open bugs", told.open_bugs),
-        Section(
+        HandoverSection("What changed", "Changed", told.changed),
+        HandoverSection("First steps", "To start", told.first_steps, is_numbered=True),
+        HandoverSection("Assumptions", "Assumed", told.assumptions),
+        HandoverSection("Left out", "Left out", told.left_out),
+        HandoverSection("Open bugs", "Open bugs", told.open_bugs),
+        HandoverSection(
             "Going online", "Go online", [_ONLINE] if run.delivery and run.delivery.target == "local" else []
         ),
     ]

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from boss.runs.run import Approver
 from boss.state import activities
-from boss.state.checkpoints import Checkpoint, Verdict
+from boss.state.checkpoints import Checkpoint, Response
 from boss.state.journal import Event, Journal
 from boss.state.records import Outcome
 from boss.state.run_dirs import RunDirectory
@@ -60,7 +60,7 @@ class _Display:
                     elif self._is_work_untold():
                         self._print_work()
 
-    async def ask(self, checkpoint: Checkpoint) -> Verdict | None:
+    async def ask(self, checkpoint: Checkpoint) -> Response | None:
         async with self._terminal:
             self.finish()
             await notify(

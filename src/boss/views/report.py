@@ -44,7 +44,7 @@ def markdown(source: RunDirectory | Report, outcome: Outcome | None = None) -> s
 def as_json(source: RunDirectory | Report, outcome: Outcome | None = None) -> bytes:
     report = read(source, outcome)
     run, gates = report.run, report.run.gates or GateReport([])
-    data = standing(run) | {
+    data = status_json(run) | {
         "criteria": run.criteria,
         "tests": gates.tests,
         "coverage": gates.coverage,
@@ -56,7 +56,7 @@ def as_json(source: RunDirectory | Report, outcome: Outcome | None = None) -> by
     return (json.dumps(msgspec.to_builtins(data), ensure_ascii=False, indent=2) + "\n").encode()
 
 
-def standing(run: Overview) -> dict[str, object]:
+def status_json(run: Overview) -> dict[str, object]:
     """The keys that the report shares with `boss status --json`."""
     plain = ("kind", "target", "title", "status", "reason", "fix", "url", "agent", "started_at", "seconds")
     return {key: getattr(run, key) for key in plain} | {

@@ -96,7 +96,7 @@ def _from_files(root: Path, path: Path) -> report.Report:
 def _run(run_dir: RunDirectory) -> Answer:
     adoption.adopt(run_dir, is_query=True)
     run = overview.read(run_dir)
-    return Answer(report.standing(run), lambda out: summary.print_run(out, run))
+    return Answer(report.status_json(run), lambda out: summary.print_run(out, run))
 
 
 def _project(root: Path) -> Answer:
@@ -118,7 +118,7 @@ def _project(root: Path) -> Answer:
             out.print(screen.with_commands('Nothing has run here yet. Try `boss run "YOUR REQUIREMENT"`.'))
 
     listed = [{"kind": run.kind, "target": run.target, "status": run.status} for run in runs]
-    return Answer((report.standing(runs[0]) if runs else {"status": "none"}) | {"runs": listed}, show)
+    return Answer((report.status_json(runs[0]) if runs else {"status": "none"}) | {"runs": listed}, show)
 
 
 def _folder(root: Path, folder: Path) -> Answer:
@@ -137,4 +137,4 @@ def _folder(root: Path, folder: Path) -> Answer:
             out.print(text("\nLatest run of ", "dim"), end="")
             summary.print_run(out, run)
 
-    return Answer({"status": status, "stories": standings, "run": run and report.standing(run)}, show)
+    return Answer({"status": status, "stories": standings, "run": run and report.status_json(run)}, show)

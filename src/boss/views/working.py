@@ -13,7 +13,7 @@ _BETWEEN_STEPS = {"running": "preparing the next step", "landing": "merging"}
 
 
 @dataclass(frozen=True)
-class Work:
+class CurrentWork:
     story: str
     who: str
     what: str
@@ -28,7 +28,7 @@ class Work:
         return wording.one_line(f"{story}{role}{self.what}{clock}")
 
 
-def now(run: Overview, tools: Mapping[str, str] | None = None) -> list[Work]:
+def now(run: Overview, tools: Mapping[str, str] | None = None) -> list[CurrentWork]:
     """Never empty while the run goes on. `tools` has each call's latest use of a tool."""
     if not run.is_live:
         return []
@@ -37,14 +37,16 @@ def now(run: Overview, tools: Mapping[str, str] | None = None) -> list[Work]:
         _of_call(call, (tools or {}).get(call.id, ""), workers.get(call.story, ""))
         for call in run.calls_in_flight
     ]
-    work += [Work(each.story, "Boss", each.text, time.time() - each.started_at) for each in run.activities]
+    work += [
+        CurrentWork(each.story, "Boss", each.text, time.time() - each.started_at) for each in run.activities
+    ]
     told = {each.story for each in work}
     for story in run.stories:
         if story.status in _BETWEEN_STEPS and story.id not in told:
             remote = story.worker and story.status == "running" and f"building on {story.worker}"
-            work.append(Work(story.id, "Boss", story.needs or remote or _BETWEEN_STEPS[story.status]))
+            work.append(CurrentWork(story.id, "Boss", story.needs or remote or _BETWEEN_STEPS[story.status]))
     idle = "waiting for your approval" if run.checkpoints else _BETWEEN_STEPS["running"]
-    return work or [Work("", "Boss", idle)]
+    return work or [CurrentWork("", "Boss", idle)]
 
 
 def left(run: Overview) -> str:
@@ -56,9 +58,9 @@ def left(run: Overview) -> str:
     return ", then ".join(filter(None, [", ".join(stages[:-1]), *stages[-1:]])) if run.is_live else ""
 
 
-def _of_call(call: CallRecord, tool: str, worker: str) -> Work:
+def _of_call(call: CallRecord, tool: str, worker: str) -> CurrentWork:
     if call.agent == "host":
         tool = "waiting for your coding agent (`boss next`)"
     what = f"{call.kind}: {tool}" if tool else call.kind
     what += f", on {worker}" if worker else ""
-    return Work(call.story, call.role, what, timeline.seconds_of(call), call.id)
+    return CurrentWork(call.story, call.role, what, timeline.seconds_of(call), call.id)

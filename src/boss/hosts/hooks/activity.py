@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from boss.hosts.hooks.event import Event
+    from boss.hosts.hooks.event import HookEvent
 
 _DRIVING = ("run", "build", "epic", "resume", "next", "submit")
 _RUNNERS = {
@@ -41,7 +41,7 @@ _STAGES = {
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 
 
-def after_shell(event: Event) -> dict[str, Any]:
+def after_shell(event: HookEvent) -> dict[str, Any]:
     """A command's arguments and output can hold secrets, so little of either is kept."""
     words = _words(event.text("tool_input", "command"))
     error = event.text("error")
@@ -86,7 +86,7 @@ def _masked(text: str) -> str:
     return text
 
 
-def subagent_start(event: Event) -> dict[str, Any]:
+def subagent_start(event: HookEvent) -> dict[str, Any]:
     if (number := _STAGES.get(event.text("agent_type"))) and not event.runs():
         _start_stage(event.root, number)
     for run in event.own_runs():
@@ -115,7 +115,7 @@ def _start_stage(root: str, number: str) -> None:
         subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
 
-def subagent_stop(event: Event) -> dict[str, Any]:
+def subagent_stop(event: HookEvent) -> dict[str, Any]:
     for run in event.own_runs():
         if started := run.get(_subagent_key(event)).get("at"):
             files = active.children(f"{run.meta}/host" if run.hosted else run.folder or "")
@@ -130,7 +130,7 @@ def subagent_stop(event: Event) -> dict[str, Any]:
     return {}
 
 
-def _subagent_key(event: Event) -> str:
+def _subagent_key(event: HookEvent) -> str:
     return f"hook/{event.session}/subagent/{event.text('agent_id')}"
 
 
@@ -143,7 +143,7 @@ def _remaining(run: active.ActiveRun) -> str:
     return f"Stage {number} lacks {', '.join(missing) or 'no artifact'}."
 
 
-def notification(event: Event) -> dict[str, Any]:
+def notification(event: HookEvent) -> dict[str, Any]:
     for run in event.own_runs():
         run.log("notification", f"In {run.position()}: {_masked(event.text('message'))}")
     return {}

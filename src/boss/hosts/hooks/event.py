@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Event:
+class HookEvent:
     def __init__(self, root: str, payload: dict[str, Any]) -> None:
         self.root = root
         self.payload = payload

@@ -4,7 +4,7 @@ import os
 import sys
 
 from boss.hosts.hooks import active, activity, sessions, writes
-from boss.hosts.hooks.event import Event
+from boss.hosts.hooks.event import HookEvent
 
 WRITE_TOOLS = "Write|Edit|MultiEdit|NotebookEdit"
 HOOKS = [
@@ -34,7 +34,7 @@ def _answer() -> None:
     root = active.find_root(os.environ.get("CLAUDE_PROJECT_DIR") or ".")
     if root is None:
         return
-    event = Event(root, payload)
+    event = HookEvent(root, payload)
     for name, tools, hook in HOOKS:
         if name == event.name and event.text("tool_name") in tools.split("|") and (reply := hook(event)):
             sys.stdout.buffer.write(active.dumps(reply).encode(errors="replace"))

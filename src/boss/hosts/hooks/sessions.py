@@ -11,14 +11,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from boss.hosts.hooks.event import Event
+    from boss.hosts.hooks.event import HookEvent
 
 _LAST_STOP = "host/last-stop"
 _STALE_DRAFT_S = 3600
 _TOOLS = {"package.json": "node", "uv.lock": "uv", "go.mod": "go", "Cargo.toml": "cargo"}
 
 
-def session_start(event: Event) -> dict[str, Any]:
+def session_start(event: HookEvent) -> dict[str, Any]:
     resumed = event.text("source") in ("resume", "compact")
     lines = []
     for run in event.runs():
@@ -70,7 +70,7 @@ def _on_path(program: str) -> bool:
     return any(os.access(f"{folder}/{program}", os.X_OK) for folder in os.get_exec_path())
 
 
-def stop(event: Event) -> dict[str, Any]:
+def stop(event: HookEvent) -> dict[str, Any]:
     """Only the conversation that drives a run is reminded of it, and its next stop always goes through."""
     may_remind = not event.payload.get("stop_hook_active") and not event.payload.get("background_tasks")
     reply = {}
@@ -88,7 +88,7 @@ def stop(event: Event) -> dict[str, Any]:
     return reply
 
 
-def session_end(event: Event) -> dict[str, Any]:
+def session_end(event: HookEvent) -> dict[str, Any]:
     """Returns nothing, since Claude Code shows no one a reply to this event."""
     for run in event.own_runs():
         run.write("session-summary.md", _summary(run))

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from boss.hosts.hooks.event import Event
+    from boss.hosts.hooks.event import HookEvent
 
 ARTIFACTS = {
     "1": ("prd.md", "architecture.md", "ui-spec.md"),
@@ -22,7 +22,7 @@ _ANY_ARTIFACT = {name for names in ARTIFACTS.values() for name in names}
 _GUARDED = (".boss/", "harness/plugins/")
 
 
-def before_write(event: Event) -> dict[str, Any]:
+def before_write(event: HookEvent) -> dict[str, Any]:
     path = _guarded_path(event)
     runs = event.runs() if path else []
     live = [run for run in runs if run.live]
@@ -50,7 +50,7 @@ def why_denied(path: str, *, live: bool) -> str:
     return ""
 
 
-def after_write(event: Event) -> dict[str, Any]:
+def after_write(event: HookEvent) -> dict[str, Any]:
     path = _guarded_path(event)
     file = f"{event.root}/{path}"
     folder, name = os.path.split(file)
@@ -95,7 +95,7 @@ def _is_answer(path: str) -> bool:
     return path.endswith(".answer.json") and os.path.dirname(path).endswith("/host")
 
 
-def _guarded_path(event: Event) -> str:
+def _guarded_path(event: HookEvent) -> str:
     """The target relative to the project if it is one of Boss's files, by any link or letter case."""
     target = event.text("tool_input", "file_path") or event.text("tool_input", "notebook_path")
     path = os.path.realpath(os.path.join(event.text("cwd") or event.root, target))
