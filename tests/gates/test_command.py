@@ -100,3 +100,11 @@ def bug(severity, status):
 def test_bugs(folder, report, status):
     folder.write({".boss/shop/qa-report.md": report} if report else {})
     assert check_bugs(folder.root / ".boss/shop").status == status
+
+
+def test_with_a_base_a_project_that_never_had_tests_passes_as_its_build_does(project):
+    base = project.commit({"shop.py": "RATE = 1\n"})
+    project.write({"shop.py": "RATE = 2\n"})
+    result = project.boss("gate", "gate1", "--base", base)
+    assert (result.code, "has no tests that Boss can run" in result.stdout) == (0, True)
+    assert project.boss("gate", "gate1").code == 1

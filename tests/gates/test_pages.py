@@ -9,7 +9,7 @@ import pytest
 from tests.support.loopback import json_server
 
 APP = '''\
-import html, json, os, pathlib, urllib.parse
+import hashlib, html, json, os, pathlib, urllib.parse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 FILE = pathlib.Path(os.environ["DATA_DIR"], "notes.json")
@@ -44,6 +44,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         form = dict(urllib.parse.parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        form["password"] = hashlib.sha256(form.get("password", "").encode()).hexdigest()
         if self.path == "/join":
             state["users"][form["user"]] = form["password"]
         elif self.path == "/add":
@@ -63,7 +64,8 @@ class Handler(BaseHTTPRequestHandler):
 ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 '''
 SAMPLE = """\
-echo '{"users": {"阿达": "x", "ada": "open sesame"}, "notes": ["Milk"]}' > "$DATA_DIR/notes.json"
+hash=$(printf 'open sesame' | sha256sum | cut -c1-64)
+echo '{"users": {"阿达": "x", "ada": "'$hash'"}, "notes": ["Milk"]}' > "$DATA_DIR/notes.json"
 echo Ready.
 echo '{"page": "/", "user": "ada", "password": "open sesame"}'
 """
@@ -158,6 +160,20 @@ def test_a_quote_in_a_search_and_a_change_that_is_never_saved(project):
     found = problems(gate2(project))
     assert "GET /find?q=" in found["pages"]
     assert 'starred", and after a restart is back at' in found["persistence"]
+
+
+def test_a_password_stored_as_typed_and_a_number_given_in_words(project):
+    changes = {
+        'form["password"] = hashlib': "_ = hashlib",
+        "<input name=text></label>": "<input name=text></label><label>Price <input name=price></label>",
+        'elif self.path == "/add":': 'elif self.path == "/add" and not form["price"].isdigit():\n'
+        '            return self.reply(500)\n        elif self.path == "/add":',
+    }
+    project.commit(app(changes))
+    assert problems(gate2(project)) == {
+        "pages": '/, after "Add" with its numbers and dates in words or left out: POST /add gave HTTP 500.',
+        "exposure": "$DATA_DIR/notes.json holds Boss's password as it was typed. Store only a salted hash.",
+    }
 
 
 def test_a_change_answers_only_for_its_own_faults(project):

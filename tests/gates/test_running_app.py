@@ -190,6 +190,15 @@ def test_data_under_a_path_that_turns_visitors_away(project, guarded, status):
     assert checks["exposure"]["status"] == status
 
 
+@pytest.mark.parametrize(("clean", "status"), [("str", "failed"), ("os.path.basename", "passed")])
+def test_a_file_name_that_climbs_out_of_its_folder(project, clean, status):
+    asked = f"pathlib.Path({clean}(self.path.removeprefix('/download/')))"
+    checks = notes_api(
+        project, answer=f"{asked}.suffix == '.txt' and {asked}.exists() and {asked}.read_text()"
+    )
+    assert checks["exposure"]["status"] == status
+
+
 @pytest.mark.parametrize("migration", ["", "ALTER TABLE notes ADD city"])
 def test_a_new_column_must_reach_the_database_of_the_base(project, migration):
     def app(columns, then):

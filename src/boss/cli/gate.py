@@ -98,6 +98,7 @@ async def _judge(
         else {},
         launch=delivered.launch if delivered else None,
         has_spec=False,
+        needs_tests=since is None or run_dir is not None,
         on_note=lambda text: say(text, err=True),
     )
     return await run_gates(names, subject)

@@ -68,7 +68,7 @@ async def _run_together(names: list[str], subject: Subject) -> dict[str, GateRep
 async def _run_gate(name: str, context: CheckContext, built: list[Check]) -> GateReport:
     if name not in BUILT_IN:
         return GateReport([Gate(name, await plugin_gates.checks(name, context))])
-    report = await _judge(name, context)
+    report = await _judge(name, context, require_tests=context.subject.needs_tests)
     return GateReport([Gate(name, built + report.gates[0].checks)]) if name == "gate0" else report
 
 

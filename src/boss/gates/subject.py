@@ -42,6 +42,8 @@ class Subject:
     """It then needs an end-to-end test, as it does with a `launch`."""
     has_spec: bool = True
     """False where no spec could list `removals`: a test may then go with the code that it called."""
+    needs_tests: bool = True
+    """False: gate1 lets through a project that has no tests and had none on the base, as a build does."""
     story: str = ""
     """The story that is judged, for the progress lines."""
     is_preview: bool = False

@@ -46,7 +46,7 @@ async def _skips(tested: Tested) -> Check:
 
 
 async def _removals(tested: Tested) -> Check:
-    return check_removals(await tested.history())
+    return await check_removals(await tested.history())
 
 
 def _e2e(tested: Tested) -> Check:

@@ -62,7 +62,7 @@ def _hidden_failures(watch: Watch, changed: dict[Function, bool]) -> list[Proble
         )
         for f, is_new in changed.items()
         if is_new
-        for handler in f.silent_handlers
+        for handler in f.silent_write_handlers
         for test in (
             watch.copy.tests[name] for name in watch.record.swallowed.get(id_of(f.file, handler), [])
         )

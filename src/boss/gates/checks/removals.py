@@ -11,10 +11,12 @@ from boss.gates.inspection.inventory import Definition
 from boss.gates.inspection.loosening import loosening
 from boss.gates.references import without_parameters
 from boss.gates.results import Check, Problem
+from boss.gates.shortcuts.diff import read_diff
+from boss.gates.shortcuts.expectations import bent_expectations
 from boss.system.lists import listed
 
 
-def check_removals(history: History) -> Check:
+async def check_removals(history: History) -> Check:
     if not history.context.change.base:
         return Check("removed-tests", "skipped", "There is no base to compare with.")
     orphans = _went_with_their_module(history)
@@ -29,6 +31,8 @@ def check_removals(history: History) -> Check:
             problems.append(Problem(f"{old.name} {loss}.", (new or old).file, (new or old).line))
         elif new and (old.demands - new.demands or old.all_literals - new.all_literals):
             edited.append(f"{new.file}::{new.name}")
+    bent = bent_expectations(await read_diff(history.context.change)) if edited else ()
+    problems += [problem for test, problem in bent if not history.may_remove(test.file, test.name)]
     if problems:
         where = (
             "the spec must list it as removed"

@@ -22,8 +22,20 @@ _NAMED_BY = {
     "pair": "key",
 }
 _NAMED_BY |= {"field_definition": "property", "public_field_definition": "name"}
-_WRITES = re.compile(r"\.write(_text|_bytes|rows?)?\(|\.dump\(|(write|append)File|INSERT INTO")
-_SILENT = re.compile(r"except((Base)?Exception(as\w+)?)?:pass|catch(\(\w+\))?\{\}")
+WRITES = re.compile(
+    r"\.write(_text|_bytes|rows?|lines)?\(|\.dump\(|(write|append|copy)File|INSERT INTO|UPDATE \w+ SET"
+    r"|shutil\.(copy|move)|\.commit\(|\b_?(save|persist)\w*\("
+)
+_ANY_FAILURE = re.compile(
+    r"catch|except:|except.*\b((Base)?Exception|OSError|IOError|sqlite3\.(Operational)?Error)\b"
+)
+_SILENT = re.compile(
+    r"(?s)(pass|continue|return( [Tt]rue| \{.{0,12}: [Tt]rue ?\})?);?|(console|_?log\w*)\.\w+\(.*"
+)
+OPTIONAL = re.compile(
+    r"(?i)cache|\blogs?\b(?!\.)|_log|log_|audit|effort|optional|std(out|err)|sock|wfile|\bres\.write|stream|storage\.set"
+    r"|telemetry|metric|retr(y|ies)|attempt|fall.?back|migrat"
+)
 
 
 def digest(*texts: str) -> str:
@@ -86,17 +98,19 @@ class Function:
 
     @property
     def silent_handlers(self) -> list[SgNode]:
-        """Those around a write that take any error, and neither do nor say anything."""
-        is_optional = re.search(
-            r"(?i)cache|log(?!in)|effort|std(out|err)|sock|wfile|\bres\.", self.file + self.node.text()
-        )
+        """Those that take any failure, and at most log it. None where the work is plainly optional."""
+        is_optional = OPTIONAL.search(self.file + self.node.text())
         return [
             handler
             for attempt in ([] if is_optional else self.own("try_statement"))
-            if _WRITES.search(syntax.field_text(attempt, "body")) and not syntax.find(attempt, "comment")
-            for handler in syntax.parts(attempt)
-            if _SILENT.fullmatch(syntax.squeezed(handler))
+            for handler in syntax.parts(attempt)[1:]
+            if _ANY_FAILURE.match(handler.text().partition("\n")[0])
+            and all(_SILENT.fullmatch(step.text()) for step in syntax.parts(syntax.parts(handler)[-1]))
         ]
+
+    @property
+    def silent_write_handlers(self) -> list[SgNode]:
+        return [h for h in self.silent_handlers if WRITES.search(syntax.field_text(h.ancestors()[0], "body"))]
 
     @property
     def sign_off(self) -> str:

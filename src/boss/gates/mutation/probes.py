@@ -59,7 +59,7 @@ class Probed:
                 self._wrap(body, f"({is_broken} ? {value} : {gave[0]}", f"{gave[1]})")
                 return
             self._line_before(body, f"if ({is_broken}) return {value}")
-        for handler in function.silent_handlers:
+        for handler in function.silent_write_handlers:
             self._line_before(syntax.parts(handler)[-1], self._log("swallowed", id_of(self.file, handler)))
         for statement in function.own("return_statement"):
             for result in syntax.parts(statement):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from boss.deploy import probe
 from boss.gates.running_app import routes
-from boss.gates.running_app.findings import Findings
+from boss.gates.running_app.findings import PASSWORD, Findings
 from boss.system import private_files
 
 _CONSOLES = {
@@ -44,6 +44,14 @@ async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found
             if sign in await routes.read(client, home, url):
                 found.add("exposure", f"GET {url} gives anyone {what}.", key=what)
     found.counts["paths"] = len(wanted)
+
+
+def find_password(data: Path, found: Findings) -> None:
+    for path in sorted(data.rglob("*")):
+        if path.is_file() and path.stat().st_size < 2**26 and PASSWORD.encode() in path.read_bytes():
+            name = path.relative_to(data).as_posix()
+            fault = f"$DATA_DIR/{name} holds Boss's password as it was typed. Store only a salted hash."
+            found.add("exposure", fault, key="password")
 
 
 def _is_private(path: Path) -> bool:

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 TYPED = re.compile(r"zq\d+x")
 """What Boss enters into the app. Each text has its own number."""
 LOST = "It showed what Boss had entered, and no longer does after a restart with the same DATA_DIR."
+PASSWORD = "Tq7!vary-Plum42"
+JOINS = re.compile(r"(?i)regist|sign.?up|join|creat|set.?up|注册|创建|设置")
 LEAVES = re.compile(r"(?i)(log|sign)[ _-]?(out|off)|退出|登出|注销")
 HARMFUL = re.compile(rf"{LEAVES.pattern}|delet|remov|clear|shutdown|删")
 """Addresses at which even a GET may do what it says."""

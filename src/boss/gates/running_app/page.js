@@ -1,5 +1,5 @@
 // Runs in the app's page. Without a request's `press` it describes the page; with it, it uses one control.
-async ({ press, text, account }) => {
+async ({ press, text, account, badly }) => {
   const BUTTONS = "button, input[type=submit], input[type=button], [role=button], [role=tab], [onclick], a[href='#']";
   const FIELDS = "input:not([type=hidden], [type=submit], [type=button], [type=reset], [type=image]), textarea, select";
   const all = (scope, selector) => [...scope.querySelectorAll(selector)];
@@ -29,7 +29,17 @@ async ({ press, text, account }) => {
       action,
       fields: fields.length,
       passwords: fields.filter((field) => field.type === "password").length,
+      takes_bad_input: fields.some((field) => badValue(field) !== null),
     };
+  }
+
+  // What a careless person may put for a number or a date, and the browser still sends.
+  function badValue(field) {
+    if (field.readOnly || field.pattern) return null;
+    if (["number", "date"].includes(field.type)) return field.required ? null : "";
+    const about = [field.name, field.id, field.inputMode].join(" ");
+    const isNumber = /numeric|decimal|amount|price|cost|qty|quantity|\bcount|percent|\bage\b|(\b|_)(date|due)/i.test(about);
+    return field.type === "text" && isNumber ? "some" : null;
   }
 
   function valueFor(field, isSignIn) {
@@ -58,7 +68,8 @@ async ({ press, text, account }) => {
       return;
     }
     const isOptional = !field.required && fields.some((other) => other.required);
-    if (field.value || field.readOnly || (field.options && isOptional)) return;
+    const bad = badly ? badValue(field) : null;
+    if (bad === null && (field.value || field.readOnly || (field.options && isOptional))) return;
     if (field.type === "file") {
       if (!/image|png/.test(field.accept)) return;
       const canvas = new OffscreenCanvas(40, 40);
@@ -70,7 +81,7 @@ async ({ press, text, account }) => {
       const option = [...(field.options ?? [])].find((each) => each.value && !each.disabled);
       const value = field.options ? (option?.value ?? "") : valueFor(field, fields.some((each) => each.type === "password"));
       // React watches the element's own setter, and would take this for no change.
-      Object.getOwnPropertyDescriptor(Object.getPrototypeOf(field), "value").set.call(field, value);
+      Object.getOwnPropertyDescriptor(Object.getPrototypeOf(field), "value").set.call(field, bad ?? value);
     }
     for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
   }

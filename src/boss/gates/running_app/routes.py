@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -12,18 +13,21 @@ import httpx
 from boss.deploy import probe
 from boss.gates import paths
 from boss.gates.change import read_code
-from boss.gates.running_app.findings import HARMFUL, LOST, Findings
+from boss.gates.running_app.findings import HARMFUL, JOINS, LOST, PASSWORD, Findings
 
-_ROUTE = re.compile(r"""["'`](/[a-zA-Z][\w/-]*(?:\.html|\.csv)?)["'`]""")
+_ROUTE = re.compile(r"""["'`](/[a-zA-Z][\w/-]*(?:\.html|\.csv|\.json)?)["'`]""")
 _FIELD = re.compile(
-    r"""(?:\[|get\()["'](\w+)["']|\b(?:body|data|payload|input)\.(\w+)|(?m:^ +)(\w+): (?:str|int)"""
+    r"""(?:\[|get\()["'](\w+)["']|\b(?:body|data|payload|input|query)\.(\w+)|(?m:^ +)(\w+): (?:str|int)"""
 )
+_FOLDER = re.compile(r"""["'`](/[a-zA-Z][\w/-]*/)(?:["'`]|[<:{*][^/"'`]*["'`])""")
+_NAMES_FILE = re.compile(r"(?i)file|name|path|page|doc|^f$")
 _NUMBER = re.compile(r"(?i)amount|price|cost|qty|quantity|count|cents|_id$")
 _WHOLE_PAGE = re.compile(r"(?is)^200 .*?<(!doctype html|html|title)\b")
 _OF_FRAMEWORKS = ("/docs", "/redoc")
 _MOST_ROUTES = 20
-_PRIVATE = re.compile(r"(?i)^/(admin|staff)/|/(export|backup)(\.csv)?$")
-_FOR_ANYONE = re.compile(
+FOR_STAFF = re.compile(r"(?i)^(/api)?/(admin|staff|internal|manage)[/.]")
+_IN_BULK = re.compile(r"(?i)/(export|backup|dump)(\.\w+)?$")
+FOR_ANYONE = re.compile(
     r"(?i)log.?[io]n|sign|auth|session|\bme$|regist|set.?up|health|ping|status|version|help|public|static|assets|csrf|config|templ|sample|forgot|reset|denied"
 )
 
@@ -35,6 +39,8 @@ class Routes:
         self._paths = [path for path in named if not HARMFUL.search(path) and path not in _OF_FRAMEWORKS][
             :_MOST_ROUTES
         ]
+        folders = dict.fromkeys(_FOLDER.findall(source))
+        self._folders = [path for path in folders if not HARMFUL.search(path)][:_MOST_ROUTES]
         self._fields = {"name", "text", "title", *map("".join, _FIELD.findall(source))} - {"id"}
 
     async def pages(self, home: str) -> list[str]:
@@ -43,17 +49,38 @@ class Routes:
             return [path for path in self._paths if _WHOLE_PAGE.search(await read(client, home, path))]
 
     async def find_unguarded(self, home: str, found: Findings) -> None:
-        """Data that a visitor gets from under a path which turns visitors away."""
+        """Data that a visitor gets from under or beside a path which turns visitors away."""
         async with probe.client_for(home) as client:
-            for path in (p for p in self._paths if _PRIVATE.search(p) and not _FOR_ANYONE.search(p)):
+            for path in (p for p in self._paths if (FOR_STAFF.search(p) or _IN_BULK.search(p))):
                 above, reply = path.rstrip("/").rpartition("/")[0], await read(client, home, path)
                 # A page may be a form to sign in with, or a shell that a script fills.
                 is_data = re.match(r"200 \s*[^<\s]", reply) or (
                     reply.startswith("200 ") and "<td" in reply and not re.search("<script|password", reply)
                 )
-                if above in self._paths and is_data and await _turns_away(client, home + above[1:]):
-                    fault = f"GET {path} answers a visitor who is not signed in, though {above} does not."
-                    found.add("exposure", fault, key=path)
+                beside = [
+                    p
+                    for p in self._paths
+                    if p == above or (FOR_STAFF.search(path) and p.startswith(f"{above}/"))
+                ]
+                for other in beside if is_data and not FOR_ANYONE.search(path) else []:
+                    if await _turns_away(client, home + other[1:]):
+                        fault = f"GET {path} answers a visitor who is not signed in, though {other} does not."
+                        found.add("exposure", fault, key=path)
+
+    async def find_way_out(self, home: str, folder: Path, found: Findings) -> None:
+        """Ask each path for a file of Boss's own, which lies beside the app's data."""
+        (file := folder / "outside.txt").write_text(sign := uuid.uuid4().hex)
+        climb = "../" * 20 + str(file).lstrip("/")
+        names = [name for name in sorted(self._fields) if _NAMES_FILE.search(name)][:10]
+        query = "&".join(f"{name}={climb}" for name in names)
+        urls = [f"{path}?{query}" for path in self._paths]
+        urls += [start + each for start in self._folders for each in (climb, quote(climb, safe=""))]
+        async with probe.client_for(home) as client:
+            for url in urls:
+                if sign in await read(client, home, url):
+                    where = re.split(r"\?|\.\.", url)[0]
+                    fault = f"GET {where} gives anyone files outside its folder, if their name has `../`."
+                    found.add("exposure", fault, key=where)
 
     async def store(self, home: str, found: Findings) -> dict[str, str]:
         """Post JSON to each. Returns those that give a text back afterwards, with it."""
@@ -65,6 +92,7 @@ class Routes:
                 with contextlib.suppress(httpx.HTTPError):
                     if (await client.post(home + path[1:], json=body, timeout=10)).is_success:
                         sent[path] = text
+                        found.counts["sign-ups"] += bool(JOINS.search(path) or path.endswith("/users"))
             return {path: text for path, text in sent.items() if text in (await read(client, home, path))}
 
 
@@ -78,7 +106,7 @@ async def compare(home: str, stored: Mapping[str, str], found: Findings) -> None
 
 async def read(client: httpx.AsyncClient, home: str, path: str, timeout_s: float = 5) -> str:
     """A reply's status and its first MiB, a byte to a character. Empty if there is none."""
-    target = {"target": quote(path, safe="/?=&@").encode()}  # or httpx would take the dots out
+    target = {"target": quote(path, safe="/?=&@%").encode()}  # or httpx would take the dots out
     with contextlib.suppress(httpx.HTTPError, TimeoutError):
         async with asyncio.timeout(timeout_s), client.stream("GET", home, extensions=target) as reply:
             if "event-stream" not in reply.headers.get("content-type", ""):
@@ -90,13 +118,15 @@ async def _turns_away(client: httpx.AsyncClient, url: str) -> bool:
     with contextlib.suppress(httpx.HTTPError):
         async with client.stream("GET", url, timeout=5, follow_redirects=False) as reply:
             leads_to = reply.headers.get("location", "")
-            return reply.status_code == 401 or bool(re.search("(?i)(log|sign).?in", leads_to))
+            return reply.status_code in (401, 403) or bool(re.search("(?i)(log|sign).?in", leads_to))
     return False
 
 
 def _value(name: str, text: str) -> str | int:
     if _NUMBER.search(name):
         return 1
+    if "password" in name:
+        return PASSWORD
     if "url" in name:
         return f"https://example.com/{text}"
     return f"{text}@example.com" if "mail" in name else text

@@ -37,6 +37,7 @@ class Control(msgspec.Struct, frozen=True):
     action: str
     fields: int
     passwords: int
+    takes_bad_input: bool = False
 
 
 class View(msgspec.Struct, frozen=True):
@@ -95,11 +96,12 @@ class Tab:
         await _patiently(go(wait_until="domcontentloaded", timeout=0))
         return await self._settle(may_be_gone)
 
-    async def use(self, control: Control) -> View | None:
+    async def use(self, control: Control, *, badly: bool = False) -> View | None:
         """None if it is gone, or covered."""
         self.doing = f'{path_of(self.page.url)}, after "{control.label}"'
+        self.doing += " with its numbers and dates in words or left out" * badly
         account = msgspec.to_builtins(self.account)
-        request = {"press": control.key, "text": self.found.new_text(), "account": account}
+        request = {"press": control.key, "text": self.found.new_text(), "account": account, "badly": badly}
         self._begin()
         return None if await self.evaluate(_SCRIPT, request) is False else await self._settle()
 

@@ -9,18 +9,27 @@ from urllib.parse import urlsplit
 from playwright.async_api import Browser
 
 from boss.gates.running_app import accessibility
-from boss.gates.running_app.findings import HARMFUL, LEAVES, LOST, TYPED, Findings, path_of, shape
+from boss.gates.running_app.findings import (
+    HARMFUL,
+    JOINS,
+    LEAVES,
+    LOST,
+    PASSWORD,
+    TYPED,
+    Findings,
+    path_of,
+    shape,
+)
 from boss.gates.running_app.tab import Account, Control, Tab, View, opened
 
 MOST_KIB = 2667
 """Up to this weight, Lighthouse scores a page as good."""
-NEWCOMER = Account("", "bosstester", "Tq7!vary-Plum42")
+NEWCOMER = Account("", "bosstester", PASSWORD)
 """A visitor who has no account, and gives these wherever a password is asked for."""
 _REMOVES = re.compile(
     r"(?i)delet|remov|clear|reset|archiv|cancel|close|deactiv|disabl|void|undo|done|complet|restor"
     r"|删|清空|作废|撤|取消|停用|移除|完成|恢复|^[×✕✖x🗑]"
 )
-_JOINS = re.compile(r"(?i)regist|sign.?up|join|creat|set.?up|注册|创建|设置")
 _MOST_COMPARED = 3
 _SIGNED_UP = "the account"
 _WEIGHT = "performance.getEntries().reduce((sum, entry) => sum + (entry.encodedBodySize ?? 0), 0)"
@@ -47,6 +56,8 @@ class Memory:
     """How the witness was shown it before the restart."""
     put_off: dict[str, tuple[Account, str, Control]] = field(default_factory=dict)
     """Controls that may remove what was entered, or sign the user out."""
+    forms: dict[str, tuple[Account, str, Control]] = field(default_factory=dict)
+    """Those that a browser lets a person send with a number or a date left out, or given in words."""
 
 
 @dataclass
@@ -61,7 +72,7 @@ class Tour:
     async def as_newcomer(self, steps: int) -> None:
         """And then, if that made an account, with it."""
         spent = await self.walk(NEWCOMER, steps)
-        for door in sorted(dict.fromkeys(self.doors), key=lambda path: bool(_JOINS.search(path)))[:2]:
+        for door in sorted(dict.fromkeys(self.doors), key=lambda path: bool(JOINS.search(path)))[:2]:
             account = Account(door, NEWCOMER.user, NEWCOMER.password)
             if self.memory.may_write and await self.walk(account, max(steps - spent, 6)):
                 return
@@ -129,6 +140,15 @@ class Tour:
             }:
                 fault = f'It showed "{last[:80]}", and after a restart is back at "{now[:80]}".'
                 self.memory.found.add("persistence", fault, path, f"state of {_kind(path)}")
+
+    async def fill_badly(self, most: int) -> None:
+        forms = list(self.memory.forms.values())[:most]
+        for account in dict.fromkeys(account for account, _, _ in forms):
+            async with opened(self.browser, self.home, account, self.memory.found) as tab:
+                await tab.sign_in()
+                for _, path, control in (each for each in forms if each[0] == account):
+                    await tab.open(self.home + path[1:], may_be_gone=True)
+                    await tab.use(control, badly=True)
 
     async def finish(self, most: int) -> None:
         """Use the controls that were put off, one for each label."""
@@ -203,7 +223,7 @@ class _Walk:
     async def _use_next(self) -> None:
         def rank(key: str) -> tuple[bool, ...]:
             url, control = self.controls[key]
-            is_sign_in = control.passwords == 1 and not _JOINS.search(control.label + control.action)
+            is_sign_in = control.passwords == 1 and not JOINS.search(control.label + control.action)
             return is_sign_in, not control.fields, control not in self.view.controls, url != self.view.url
 
         url, control = self.controls.pop(key := min(self.controls, key=rank))
@@ -217,6 +237,8 @@ class _Walk:
         if after:
             self.steps -= 1
             self.tab.found.counts["controls"] += 1
+            if control.takes_bad_input:
+                self.tour.memory.forms[key] = self.tab.account, path_of(url), control
             self.stale |= {link for link in self.links if shape(path_of(link)) != path_of(link)}
             if control.passwords and set(after.links) - set(before.links):  # signed in: pages look different
                 self.known = {_kind(after.url), *map(_kind, self.links)}

@@ -84,14 +84,18 @@ class Visit:
             await exposure.judge(app.home_url, site.root, self.folder / data, site.files, found)
             if self.may_write:
                 await self._routes.find_unguarded(app.home_url, found)
+                await self._routes.find_way_out(app.home_url, self.folder, found)
+            if found.counts["accounts"] or found.counts["sign-ups"]:
+                exposure.find_password(self.folder / data, found)
         await self._stop(app)
-        goes_on = memory and (memory.stock or memory.put_off)
+        goes_on = memory and (memory.stock or memory.put_off or memory.forms)
         if stored or goes_on:
             async with self.start(data) as again:
                 await routes.compare(again.home_url, stored, found)
                 if memory and goes_on:
                     async with self._tour(again, memory) as tour:
                         await tour.compare_stock()
+                        await tour.fill_badly(_LAST_CONTROLS)
                         await tour.finish(_LAST_CONTROLS)
 
     async def _fill(self, command: str) -> list["Account"] | None:

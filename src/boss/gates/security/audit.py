@@ -10,6 +10,9 @@ from boss.gates import paths
 from boss.gates.change import Change
 from boss.gates.results import Check
 from boss.gates.security import dependencies, secrets, unsafe_code
+from boss.gates.security.guards import unguarded_routes
+from boss.gates.security.injection import injections
+from boss.gates.shortcuts.diff import read_diff
 from boss.gates.subject import Subject
 
 
@@ -38,7 +41,14 @@ async def checks(subject: Subject, change: Change, config: Mapping[str, Any]) ->
     if dependencies.NAME not in subject.config.gates.waive:
         severity = "moderate" if settings.severity == "medium" else settings.severity
         audited = await dependencies.Audit(subject, change.root, severity, settings.osv_url).check(change)
-    return [found, audited, unsafe_code.scan(change.root, files, lines, html=subject.audit_is_asked)]
+    unsafe = unsafe_code.scan(change.root, files, lines, html=subject.audit_is_asked)
+    if change.base:
+        diff = await read_diff(change)
+        if more := [
+            p for p in dict.fromkeys([*injections(diff), *unguarded_routes(diff)]) if p.file in files
+        ]:
+            unsafe = Check(unsafe.name, "failed", "The change is unsafe.", unsafe.problems + more)
+    return [found, audited, unsafe]
 
 
 async def new_secrets(change: Change) -> Check:
