@@ -139,13 +139,17 @@ def test_a_delete_button_that_posts_to_no_route_is_found(project):
     assert problems(gate2(project)) == {"pages": '/, after "Delete": POST /notes/1/delete gave HTTP 404.'}
 
 
-def test_a_quote_in_a_search_and_a_change_that_is_never_saved(project):
+def test_bad_input_an_unsaved_change_and_a_password_stored_as_typed(project):
     forms = (
         "<form method=post action=/star><button>Star</button></form>"
         "<form action=/find><label>Find <input name=q></label><button>Find</button></form>"
     )
     changes = {
         "<ul>{}</ul>": "<ul>{}</ul>" + forms,
+        'form["password"] = hashlib': "_ = hashlib",
+        "<input name=text></label>": "<input name=text></label><label>Price <input name=price></label>",
+        'elif self.path == "/add":': 'elif self.path == "/add" and not form["price"].isdigit():\n'
+        '            return self.reply(500)\n        elif self.path == "/add":',
         "SIGN = ": "STARRED = set()\nSIGN = ",
         "{html.escape(note)}": "{html.escape(note)}{' starred' * (note in STARRED)}",
         "<form method=post action=/preview><button>Preview</button></form>": "",
@@ -159,21 +163,9 @@ def test_a_quote_in_a_search_and_a_change_that_is_never_saved(project):
     project.commit(app(changes))
     found = problems(gate2(project))
     assert "GET /find?q=" in found["pages"]
+    assert "in words or left out: POST /add gave HTTP 500." in found["pages"]
+    assert "notes.json holds Boss's password as it was typed" in found["exposure"]
     assert 'starred", and after a restart is back at' in found["persistence"]
-
-
-def test_a_password_stored_as_typed_and_a_number_given_in_words(project):
-    changes = {
-        'form["password"] = hashlib': "_ = hashlib",
-        "<input name=text></label>": "<input name=text></label><label>Price <input name=price></label>",
-        'elif self.path == "/add":': 'elif self.path == "/add" and not form["price"].isdigit():\n'
-        '            return self.reply(500)\n        elif self.path == "/add":',
-    }
-    project.commit(app(changes))
-    assert problems(gate2(project)) == {
-        "pages": '/, after "Add" with its numbers and dates in words or left out: POST /add gave HTTP 500.',
-        "exposure": "$DATA_DIR/notes.json holds Boss's password as it was typed. Store only a salted hash.",
-    }
 
 
 def test_a_change_answers_only_for_its_own_faults(project):

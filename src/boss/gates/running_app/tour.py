@@ -141,28 +141,21 @@ class Tour:
                 fault = f'It showed "{last[:80]}", and after a restart is back at "{now[:80]}".'
                 self.memory.found.add("persistence", fault, path, f"state of {_kind(path)}")
 
-    async def fill_badly(self, most: int) -> None:
-        forms = list(self.memory.forms.values())[:most]
-        for account in dict.fromkeys(account for account, _, _ in forms):
-            async with opened(self.browser, self.home, account, self.memory.found) as tab:
-                await tab.sign_in()
-                for _, path, control in (each for each in forms if each[0] == account):
-                    await tab.open(self.home + path[1:], may_be_gone=True)
-                    await tab.use(control, badly=True)
-
     async def finish(self, most: int) -> None:
-        """Use the controls that were put off, one for each label."""
+        """Fill some forms badly, and use the controls that were put off, one for each label."""
+        await self._use_each(list(self.memory.forms.values())[:most], badly=True)
         distinct = {each[2].label: each for each in self.memory.put_off.values()}.values()
-        chosen = sorted(distinct, key=lambda each: (_leaves(each[2]), not HARMFUL.search(each[2].label)))[
-            :most
-        ]
+        chosen = sorted(distinct, key=lambda each: (_leaves(each[2]), not HARMFUL.search(each[2].label)))
+        await self._use_each(chosen[:most], badly=False)
+
+    async def _use_each(self, chosen: list[tuple[Account, str, Control]], *, badly: bool) -> None:
         for account in dict.fromkeys(account for account, _, _ in chosen):
             async with opened(self.browser, self.home, account, self.memory.found) as tab:
                 await tab.sign_in()
                 for _, path, control in (each for each in chosen if each[0] == account):
                     await tab.open(self.home + path[1:], may_be_gone=True)
                     tab.has_removed = True
-                    self.memory.found.counts["controls"] += bool(await tab.use(control))
+                    self.memory.found.counts["controls"] += bool(await tab.use(control, badly=badly))
 
     async def walk(self, account: Account, steps: int) -> int:
         """Returns the steps taken, which are none if the account was not let in."""
@@ -237,15 +230,13 @@ class _Walk:
         if after:
             self.steps -= 1
             self.tab.found.counts["controls"] += 1
-            if control.takes_bad_input:
-                self.tour.memory.forms[key] = self.tab.account, path_of(url), control
             self.stale |= {link for link in self.links if shape(path_of(link)) != path_of(link)}
             if control.passwords and set(after.links) - set(before.links):  # signed in: pages look different
                 self.known = {_kind(after.url), *map(_kind, self.links)}
             await self._see(after)
 
     async def _see(self, view: View) -> None:
-        self.view, memory, account = view, self.tour.memory, self.tab.account
+        self.view, memory = view, self.tour.memory
         if not view.is_html:
             return
         path = path_of(view.url)
@@ -265,7 +256,13 @@ class _Walk:
             memory.judged |= state
             await accessibility.judge(self.tab)
         self._queue(view.links)
+        self._queue_controls(view)
+
+    def _queue_controls(self, view: View) -> None:
+        memory, account, path = self.tour.memory, self.tab.account, path_of(view.url)
         for control in view.controls if memory.may_write else []:
+            if control.takes_bad_input and memory.forms.get(control.key, [NEWCOMER])[0] == NEWCOMER:
+                memory.forms[control.key] = account, path, control
             if _leaves(control) or _REMOVES.search(control.label) or "delet" in control.action:
                 if memory.put_off.get(control.key, [NEWCOMER])[0] == NEWCOMER:
                     memory.put_off[control.key] = account, path, control

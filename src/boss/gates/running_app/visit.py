@@ -95,7 +95,6 @@ class Visit:
                 if memory and goes_on:
                     async with self._tour(again, memory) as tour:
                         await tour.compare_stock()
-                        await tour.fill_badly(_LAST_CONTROLS)
                         await tour.finish(_LAST_CONTROLS)
 
     async def _fill(self, command: str) -> list["Account"] | None:
