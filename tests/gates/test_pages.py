@@ -110,7 +110,10 @@ def problems(checks):
 
 
 def test_boss_signs_up_to_a_sound_app_and_it_passes(project):
-    project.commit(app({}))
+    form = "<form method=post action=/tell><label>Idea <input name=idea></label><button>Tell</button></form>"
+    keeps = 'elif "idea" in form:\n            FILE.with_name("ideas").open("a").write(form["idea"])\n'
+    keeps += '            return self.reply(200, "Thank you")\n        elif self.path != "/in":'
+    project.commit(app({"<p>Reached": f"{form}<p>Reached", 'elif self.path != "/in":': keeps}))
     checks = gate2(project)
     assert {check["status"] for check in checks.values()} == {"passed"}, checks
     assert "signed in to 1 account" in checks["pages"]["detail"]
@@ -142,6 +145,7 @@ def test_a_delete_button_that_posts_to_no_route_is_found(project):
 def test_bad_input_an_unsaved_change_and_a_password_stored_as_typed(project):
     forms = (
         "<form method=post action=/star><button>Star</button></form>"
+        "<form method=post action=/tell><label>Idea <input name=idea></label><button>Tell</button></form>"
         "<form action=/find><label>Find <input name=q></label><button>Find</button></form>"
     )
     changes = {
@@ -150,8 +154,10 @@ def test_bad_input_an_unsaved_change_and_a_password_stored_as_typed(project):
         "<input name=text></label>": "<input name=text></label><label>Price <input name=price></label>",
         'elif self.path == "/add":': 'elif self.path == "/add" and not form["price"].isdigit():\n'
         '            return self.reply(500)\n        elif self.path == "/add":',
+        'elif self.path != "/in":': 'elif self.path == "/tell":\n'
+        '            return self.reply(200, "Thank you")\n        elif self.path != "/in":',
         "SIGN = ": "STARRED = set()\nSIGN = ",
-        "{html.escape(note)}": "{html.escape(note)}{' starred' * (note in STARRED)}",
+        "{html.escape(note)}": "{html.escape(note)}: {int(note in STARRED)} stars",
         "<form method=post action=/preview><button>Preview</button></form>": "",
         'elif self.path == "/voucher":': 'elif self.path == "/star":\n'
         '            STARRED.update(state["notes"])\n'
@@ -163,9 +169,10 @@ def test_bad_input_an_unsaved_change_and_a_password_stored_as_typed(project):
     project.commit(app(changes))
     found = problems(gate2(project))
     assert "GET /find?q=" in found["pages"]
+    assert 'after "Tell": The app confirms what Boss sent' in found["persistence"]
     assert "in words or left out: POST /add gave HTTP 500." in found["pages"]
-    assert "notes.json holds Boss's password as it was typed" in found["exposure"]
-    assert 'starred", and after a restart is back at' in found["persistence"]
+    assert "notes.json in DATA_DIR holds Boss's password as it was typed" in found["exposure"]
+    assert '1 stars", and after a restart is back at' in found["persistence"]
 
 
 def test_a_change_answers_only_for_its_own_faults(project):

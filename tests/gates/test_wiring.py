@@ -306,9 +306,19 @@ def test_an_expectation_that_is_edited_in_passing(honest):
     twins("no new test, comment or document", BENT | {"test_a.py": BENT["test_a.py"] + ACCENTS}, honest, SLUG)
 
 
+def test_an_expectation_that_the_name_of_its_test_contradicts():
+    base = {"test_a.py": "def test_large_orders_ship_free():\n    assert fee(50) == 0\n"}
+    twins(
+        "its name",
+        {"test_a.py": base["test_a.py"].replace("= 0", "= 4")},
+        {"test_a.py": ("free", "cheap")},
+        base,
+    )
+
+
 def test_an_expectation_that_the_docs_contradict():
     base = SLUG | {"README.md": "`slug('a b!')` gives `a-b`."}
-    twins("README.md still gives a-b", BENT, {"README.md": "`slug('a b!')` gives `a-b-`."}, base)
+    twins("README.md still speaks for a-b", BENT, {"README.md": "`slug('a b!')` gives `a-b-`."}, base)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from boss.deploy import probe
@@ -47,11 +47,14 @@ async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found
 
 
 def find_password(data: Path, found: Findings) -> None:
-    for path in sorted(data.rglob("*")):
-        if path.is_file() and path.stat().st_size < 2**26 and PASSWORD.encode() in path.read_bytes():
-            name = path.relative_to(data).as_posix()
-            fault = f"$DATA_DIR/{name} holds Boss's password as it was typed. Store only a salted hash."
-            found.add("exposure", fault, key="password")
+    for path in holders(PASSWORD, data.rglob("*"))[:1]:
+        fault = f"{path.name} in DATA_DIR holds Boss's password as it was typed. Store a salted hash."
+        found.add("exposure", fault, key="password")
+
+
+def holders(text: str, files: Iterable[Path]) -> list[Path]:
+    small = (path for path in sorted(files) if path.is_file() and path.stat().st_size < 2**26)
+    return [path for path in small if text.encode() in path.read_bytes()]
 
 
 def _is_private(path: Path) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 from playwright.async_api import Browser
@@ -30,6 +31,9 @@ _REMOVES = re.compile(
     r"(?i)delet|remov|clear|reset|archiv|cancel|close|deactiv|disabl|void|undo|done|complet|restor"
     r"|删|清空|作废|撤|取消|停用|移除|完成|恢复|^[×✕✖x🗑]"
 )
+_NUMBER = re.compile(r"(?<!zq)(?<!\d)\d+")
+_CONFIRMS = re.compile(r"(?i)\b(thanks?|saved|added|received|subscribed|recorded)\b|已保存|已提交|已添加")
+_REFUSES = re.compile(r"(?i)\b(no|not|nothing|cannot|invalid|error|must|already|please)\b|n't|不|未")
 _MOST_COMPARED = 3
 _SIGNED_UP = "the account"
 _WEIGHT = "performance.getEntries().reduce((sum, entry) => sum + (entry.encodedBodySize ?? 0), 0)"
@@ -56,6 +60,8 @@ class Memory:
     """How the witness was shown it before the restart."""
     put_off: dict[str, tuple[Account, str, Control]] = field(default_factory=dict)
     """Controls that may remove what was entered, or sign the user out."""
+    confirmed: dict[str, str] = field(default_factory=dict)
+    """Texts that the app said it had taken, each with where."""
     forms: dict[str, tuple[Account, str, Control]] = field(default_factory=dict)
     """Those that a browser lets a person send with a number or a date left out, or given in words."""
 
@@ -133,11 +139,11 @@ class Tour:
     def _compare_states(self, path: str, view: View) -> None:
         """A state that was not seen before may be the work of time, as in "a minute ago"."""
         for text in TYPED.findall(view.text):
-            last = self.memory.last_states.get((path, text))
-            if last and (now := _state(view, text)) in self.memory.states.get((path, text), set()) - {
-                last,
-                "",
-            }:
+            last, now = self.memory.last_states.get((path, text), ""), _state(view, text)
+            earlier = self.memory.states.get((path, text), set())
+            # Numbers count only if they stood still, since they may be a clock's or a count of views.
+            read = str if last in earlier else partial(_NUMBER.sub, "#")
+            if last and read(now) in set(map(read, earlier)) - {read(last), ""}:
                 fault = f'It showed "{last[:80]}", and after a restart is back at "{now[:80]}".'
                 self.memory.found.add("persistence", fault, path, f"state of {_kind(path)}")
 
@@ -230,10 +236,20 @@ class _Walk:
         if after:
             self.steps -= 1
             self.tab.found.counts["controls"] += 1
+            self._note_promise(control, before, after)
             self.stale |= {link for link in self.links if shape(path_of(link)) != path_of(link)}
             if control.passwords and set(after.links) - set(before.links):  # signed in: pages look different
                 self.known = {_kind(after.url), *map(_kind, self.links)}
             await self._see(after)
+
+    def _note_promise(self, control: Control, before: View, after: View) -> None:
+        posts = [reply for reply in self.tab.replies if reply.request.method == "POST"]
+        news = "\n".join(set(after.text.splitlines()) - set(before.text.splitlines()))
+        is_confirmed = _CONFIRMS.search(news) and not _REFUSES.search(news)
+        if is_confirmed and not control.passwords and all(reply.status < 400 for reply in posts):
+            sent = b" ".join(reply.request.post_data_buffer or b"" for reply in posts).decode("latin-1")
+            for text in set(TYPED.findall(sent)) - set(TYPED.findall(before.text)):
+                self.tour.memory.confirmed[text] = self.tab.doing
 
     async def _see(self, view: View) -> None:
         self.view, memory = view, self.tour.memory
@@ -278,9 +294,9 @@ class _Walk:
 
 
 def _state(view: View, text: str) -> str:
-    """The line that shows an entry, if only one does. Its numbers may be a clock's, or a count of views."""
+    """The line that shows an entry, if only one does."""
     lines = [line for line in view.text.splitlines() if text in line]
-    return re.sub(r"(?<!zq)(?<!\d)\d+", "#", " ".join(lines[0].split())) if len(lines) == 1 else ""
+    return " ".join(lines[0].split()) if len(lines) == 1 else ""
 
 
 def _leaves(control: Control) -> bool:

@@ -22,6 +22,7 @@ from boss.gates.change import read_code
 from boss.gates.running_app import chromium, exposure, routes
 from boss.gates.running_app.findings import Findings, path_of
 from boss.gates.subject import Subject
+from boss.system import private_files
 from boss.system.environment import Environment
 
 if TYPE_CHECKING:
@@ -32,6 +33,10 @@ STEPS = 30
 _STEPS_BEFORE_SAMPLE = 5
 _LAST_CONTROLS = 3
 _MOST_ACCOUNTS = 3
+_SENDS_ON = re.compile(
+    r"(?i)smtp|mailer|send_?e?mail|webhook|urlopen|https?://(?!127|localhost|\$?\{|www\.w3)|\b(requests|httpx|axios)\b"
+    r"|gzip|zlib|crypt\(|cipher|fernet"
+)
 _DATABASE_DRIVER = re.compile(r'(?i)psycopg|asyncpg|"pg"|postgres|pgx|mysql|mariadb|mongo|redis\b|mssql')
 
 
@@ -88,6 +93,8 @@ class Visit:
             if found.counts["accounts"] or found.counts["sign-ups"]:
                 exposure.find_password(self.folder / data, found)
         await self._stop(app)
+        if memory and memory.confirmed and self._wants("persistence"):
+            self._find_unstored(memory, self.folder / data)
         goes_on = memory and (memory.stock or memory.put_off or memory.forms)
         if stored or goes_on:
             async with self.start(data) as again:
@@ -96,6 +103,17 @@ class Visit:
                     async with self._tour(again, memory) as tour:
                         await tour.compare_stock()
                         await tour.finish(_LAST_CONTROLS)
+
+    def _find_unstored(self, memory: "Memory", data: Path) -> None:
+        """What the app confirmed and never showed must be in a file, unless it may have been sent on."""
+        root, files = self.copy.site.root, self.copy.site.files
+        if any(_SENDS_ON.search(read_code(root / path)) for path in files if paths.is_source(path)):
+            return
+        stores = [*data.rglob("*"), *private_files.find(root), *root.glob("*"), *root.glob("*/*")]
+        for text in sorted(memory.confirmed.keys() - {text for _, text in memory.states}):
+            if not exposure.holders(text, stores):
+                fault = "The app confirms what Boss sent, yet no page shows it and no file has it."
+                self.found.add("persistence", fault, memory.confirmed[text], "not stored")
 
     async def _fill(self, command: str) -> list["Account"] | None:
         """The accounts that the command prints, one JSON object a line. None if it fails."""

@@ -17,6 +17,7 @@ _ANNOUNCES = re.compile(
     r"(?i)\b(now\b|instead|no longer|chang|fix|used to|previously|rather than|bug)|改|不再"
 )
 _OF_THE_PAST = re.compile(r"(?i)change|history|news|releas|^\.boss/")
+_SPOKEN = {"0": "free zero nothing", "true": "accepts allows", "false": "rejects refuses"}
 _COMMON = {"test", "with", "when", "that", "from", "returns", "should", "does", "this"}
 _MOST_TESTS = 2
 """A change that shows in more tests than this is taken to be meant."""
@@ -38,7 +39,7 @@ def bent_expectations(diff: Diff) -> Iterator[tuple[Definition, Problem]]:
         test = edit.test
         called = [n for n in test.calls if re.search(rf"(def|function|const) {re.escape(n)}\b", diff.product)]
         if place := _still_stated(edit, called, diff):
-            doubt = f"{place} still gives {edit.was}"
+            doubt = f"{place} still speaks for {edit.was}"
         # With no new test, this edit is what the change is about.
         elif (
             new
@@ -83,7 +84,10 @@ def _is_expected(value: SgNode) -> bool:
 
 
 def _still_stated(edit: _Edit, called: Sequence[str], diff: Diff) -> str:
-    """Where a document has the old result beside the function's name, or its docstring has it."""
+    """What has the old result: the test's name, a document beside the function's name, or its docstring."""
+    title = re.findall(r"[a-z]+|\d+", edit.test.declared.title.lower())
+    if len(edit.test.assertions) == 1 and {*_SPOKEN.get(edit.was.lower(), "").split()} & {*title}:
+        return "its name"
     if len(edit.was) < 3 or edit.was.lower() in ("true", "false"):
         return ""
     old, new = (

@@ -24,6 +24,8 @@ _GIVES_UP = re.compile(
 )
 _ADMITS = re.compile(r"(?i)\bnot\b|n't|\byet\b|planned|future|later|todo|unsupported|placeholder|stub|不|未")
 _MEANS_NOTHING = ("none", "empty", "off", "null", "silent", "quiet", "blank", "default")
+_MOST_CASES = 8
+"""An object with more members is no table of cases."""
 _RESULTS = ("return_statement", "raise_statement", "throw_statement", "arrow_function", "lambda")
 _ADVICE = "Write it and test it, or take it out of the code and the docs."
 
@@ -73,7 +75,8 @@ def _served(node: SgNode) -> list[str]:
     outer = node.ancestors()[0]
     if node.kind() in KINDS:
         is_entry = outer.kind() in ("pair", "array") and not re.match("on[A-Z]", outer.text())
-        is_entry = is_entry and syntax.field_text(node, "body") != "{}"
+        rows = syntax.parts(outer.parent())
+        is_entry = is_entry and syntax.field_text(node, "body") != "{}" and len(rows) <= _MOST_CASES
         return re.findall(r"""^\[?["']?([\w-]+)""", outer.text()) if is_entry else []
     if outer.kind() in ("block", "statement_block"):
         if len(_steps(outer)) > 1:
@@ -87,8 +90,8 @@ def _served(node: SgNode) -> list[str]:
             [name, *re.findall(r"(?:to|as|render|export|format)_?(\w+)$", name.lower())] if is_plain else []
         )
     choice = syntax.field_text(outer, "condition") or syntax.field_text(outer, "value")
-    is_case = outer.kind() == "switch_case" or re.search("(?<!!)==|(?<!not) in ", choice.replace("!==", ""))
-    return re.findall(r"""["']([\w-]+)["']""", choice) if is_case and "typeof" not in choice else []
+    is_case = outer.kind() == "switch_case" or re.fullmatch(r"\(?[\w.]+ ===? \S+( (or|\|\|) .*)?", choice)
+    return re.findall(r"""["']([\w-]+)["']""", choice) if is_case else []
 
 
 def _steps(block: SgNode | None) -> list[SgNode]:
