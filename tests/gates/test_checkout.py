@@ -12,7 +12,7 @@ import pytest
 
 from boss.config.load import load_config
 from boss.gates.runner import check_merge, check_story
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.system.git import Git
 from tests.gates.corpus.cases import Add, apply, named, subject
 from tests.support.projects import BOSS, Project
@@ -113,7 +113,9 @@ def test_a_project_without_version_control(folder, tmp_path):
     asyncio.run(git.raw("init", "--quiet"))
     folder.write({"a.txt": "", ".gitignore": "*.local\n", "b.local": ""})
     commands = ["test -f a.txt && test -f b.local && test ! -e .git && rm a.txt"]
-    report = asyncio.run(check_merge(Subject(git, load_config(folder.root), folder.root, commands=commands)))
+    report = asyncio.run(
+        check_merge(GateSubject(git, load_config(folder.root), folder.root, commands=commands))
+    )
     assert (named(report, "command").status, (folder.root / "a.txt").exists()) == ("passed", True)
 
 

@@ -102,7 +102,7 @@ def test_a_trial_start_is_far_from_real_data_and_shows_what_it_leaves(project):
 
     async def start():
         async with app_checkout(subject(project), Launch()) as copy:
-            done = await copy.site.run("test ! -e shop.db && echo x | tee shop.db README.md app.log", "")
+            done = await copy.checkout.run("test ! -e shop.db && echo x | tee shop.db README.md app.log", "")
         return done.code, copy.left_behind
 
     assert asyncio.run(start()) == (0, ["README.md", "app.log"])

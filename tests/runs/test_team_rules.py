@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from boss.config.git import GitConfig
-from boss.gates.crowding import undisturbed
+from boss.gates.solo_retry import run_or_retry_alone
 from boss.runs.conventions import Conventions, ticket_in
 from boss.system.git import Git
 from tests.support.build_rules import story_rules, work_answer
@@ -199,9 +199,9 @@ def test_a_run_that_fails_beside_another_is_repeated_alone(tmp_path):
             return is_alone
 
         together = await asyncio.gather(
-            *(undisturbed(tmp_path, hold_the_port, lambda ok: not ok) for _ in "ab")
+            *(run_or_retry_alone(tmp_path, hold_the_port, lambda ok: not ok) for _ in "ab")
         )
-        await undisturbed(tmp_path, hold_the_port, lambda _: True)
+        await run_or_retry_alone(tmp_path, hold_the_port, lambda _: True)
         return together
 
     assert (asyncio.run(main()), runs) == ([True, True], [True, False, True, True])

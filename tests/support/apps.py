@@ -11,7 +11,7 @@ import httpx
 from boss.config.load import load_config
 from boss.deploy import apps, launch
 from boss.deploy.delivery import deliver
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.pipeline import app_deploy
 from boss.state.run_dirs import feature_dir
 from boss.system.git import Git
@@ -85,7 +85,7 @@ def released(project, files=None, app="", commit=None):
     """Commit the files, and deliver that as the config says."""
     commit, config = commit or project.commit(files or {}), load_config(project.root).for_app(app)
     chosen = launch.effective(None, config.deploy)
-    subject = Subject(Git(project.root), config, project.root, launch=chosen, revision=commit)
+    subject = GateSubject(Git(project.root), config, project.root, launch=chosen, revision=commit)
     return asyncio.run(deliver(feature_dir(project.root, "site"), app_deploy.candidate(subject, "site")))
 
 

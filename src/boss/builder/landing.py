@@ -16,7 +16,7 @@ from boss.documents import spec_commands, specs
 from boss.documents.templates import render
 from boss.errors import Blocked, Paused, SetupError
 from boss.gates.runner import check_merge, check_story
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.runs.run import Run
 from boss.runs.workspace import MOST_LANDINGS
 from boss.system import snapshots
@@ -221,9 +221,9 @@ class _Merge:
             )
         return failing.evidence() if failing else ""
 
-    def _subject(self, base: str) -> Subject:
+    def _subject(self, base: str) -> GateSubject:
         run = self.run
-        return Subject(
+        return GateSubject(
             run.git,
             run.config,
             run.policy_root,

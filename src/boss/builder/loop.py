@@ -20,7 +20,7 @@ from boss.config.load import Config, load_config
 from boss.documents import specs
 from boss.errors import Blocked
 from boss.gates import readiness, receipt
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.runs import branching, budgets, lifecycle
 from boss.runs.run import Run
 from boss.state.records import Outcome
@@ -54,7 +54,7 @@ async def start(
     if await rerun.awaits_merge(run_dir, request):
         return await _continue(run_dir, config, branch_options)
     if agent and not request.assignment.halt_after_planning:
-        await readiness.require_tools(("gate0", "gate1"), Subject(Git(root), config, root))
+        await readiness.require_tools(("gate0", "gate1"), GateSubject(Git(root), config, root))
     if has_repository:
         is_under_way = specs.parse_spec(root / target.spec_file, target.text or "").status.startswith("in-")
         await branching.choose(

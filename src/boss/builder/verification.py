@@ -13,7 +13,7 @@ from boss.gates import receipt
 from boss.gates.checks.outcomes import gaps
 from boss.gates.results import Check, Gate, GateReport, Problem, TestCase
 from boss.gates.runner import check_story
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.state.records import CriterionRecord, lapsed_tests
 from boss.system import snapshots
 
@@ -118,9 +118,9 @@ async def write_receipt(job: Job) -> None:
             await receipt.write_for_build(path, earlier, _subject(job), checks, rows, tree, paths)
 
 
-def _subject(job: Job) -> Subject:
+def _subject(job: Job) -> GateSubject:
     run, spec, progress = job.run, job.record.spec, job.progress
-    return Subject(
+    return GateSubject(
         run.git,
         run.config,
         run.policy_root,

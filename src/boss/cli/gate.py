@@ -64,7 +64,7 @@ async def _judge(
     from boss.config.load import CONFIG_FILE, load_config
     from boss.gates import receipt, waivers
     from boss.gates.runner import run_gates
-    from boss.gates.subject import Subject
+    from boss.gates.subject import GateSubject
     from boss.state.run_dirs import feature_dir
     from boss.system.git import Git
     from boss.system.project import find_root
@@ -84,7 +84,7 @@ async def _judge(
     config = load_config(root)
     waivers.check_names(config, root)
     delivered = receipt.read(run_dir) if run_dir else None
-    subject = Subject(
+    subject = GateSubject(
         git,
         config,
         root,

@@ -12,7 +12,7 @@ from boss.epic.story_state import StoryState, read_state
 from boss.errors import SetupError
 from boss.gates.results import GateReport
 from boss.gates.runner import check_merge
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.runs.run import Run
 from boss.system import snapshots
 from boss.system.files import ensure_ignored_folder, write_atomic
@@ -64,7 +64,7 @@ async def gather(run: Run, folder: str) -> Evidence:
             for story, state in stories
             if not baselines.get(story.id)
         ],
-        tests=await check_merge(Subject(git, run.config, run.policy_root, project=run.directory.root)),
+        tests=await check_merge(GateSubject(git, run.config, run.policy_root, project=run.directory.root)),
         open_findings=sum(not entry.story for entry in deferred.ledger(run.root / folder, listed)),
         previous=await _previous(run, folder),
     )

@@ -11,7 +11,7 @@ from boss.epic import folders, tracked
 from boss.epic.requests import EpicRequest, RetroRequest
 from boss.errors import SetupError
 from boss.gates import readiness
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.runs import branching, lifecycle
 from boss.state.records import RUN, RunRecord
 from boss.state.run_dirs import RunDirectory, all_run_dirs, run_dir_for
@@ -43,7 +43,7 @@ async def start_epic(
         )
     agent = _agent(run_dir, agent)
     if not request.cluster:  # whose workers have their own tools
-        await readiness.require_tools(("gate0", "gate1"), Subject(git, config, root))
+        await readiness.require_tools(("gate0", "gate1"), GateSubject(git, config, root))
     await branching.choose(
         run_dir,
         config,

@@ -13,9 +13,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from boss.gates.change import Change, Tree
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.gates.toolchains import node_modules, venvs
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 from boss.system import ignored, private_files, variables
 from boss.system.files import write_atomic
 from boss.system.git import Git
@@ -27,27 +27,27 @@ _PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c
 _BUILT = ("dist", "build", "out", "target", ".next", ".nuxt", ".svelte-kit", ".tox", ".nox", "htmlcov")
 
 
-async def site_of(subject: Subject, files: list[str]) -> Site:
+async def checkout_of(subject: GateSubject, files: list[str]) -> TempCheckout:
     """The subject's own tree, only to be read."""
     root, gates = subject.root.resolve(), subject.config.gates
     top = next((up for up in (root, *root.parents) if (up / ".git").exists()), root)
     depth = 0 if subject.git.store else len(root.relative_to(top).parts)
     store = subject.git.layout.shared / "boss"
     origin = (subject.project or root).resolve()
-    return Site(root, origin, store, files, subject.env, gates.timeout_s, gates.isolation, depth)
+    return TempCheckout(root, origin, store, files, subject.env, gates.timeout_s, gates.isolation, depth)
 
 
 @dataclass
 class Checkouts:
     """Makes the checkouts of one trial."""
 
-    subject: Subject
-    source: Site
+    subject: GateSubject
+    source: TempCheckout
     _ignored: list[Path] | None = field(default=None, init=False)
     _withheld: set[Path] = field(default_factory=set, init=False)
 
     @contextlib.asynccontextmanager
-    async def fresh(self, tree: Tree, folder: Path | None = None) -> AsyncIterator[Site]:
+    async def fresh(self, tree: Tree, folder: Path | None = None) -> AsyncIterator[TempCheckout]:
         """With its own git folder and submodules, and the neighbours and ignored files of the person's.
 
         It is removed after the block, unless it is made in `folder`.
@@ -57,36 +57,36 @@ class Checkouts:
         with _slot(source.store, scratch.name) as slot:
             try:
                 top = Path(folder or scratch.name).resolve() / (source.origin_top.name or "project")
-                site = replace(
+                checkout = replace(
                     source, root=top / source.root.relative_to(source.top), files=tree.files, slot=slot
                 )
-                site.build_cache.mkdir(exist_ok=True)
-                site = replace(site, writable=[top.parent, site.build_cache])
+                checkout.build_cache.mkdir(exist_ok=True)
+                checkout = replace(checkout, writable=[top.parent, checkout.build_cache])
                 await _check_out(self.subject.git, tree.id, top, [source.top, source.origin_top])
-                site.root.mkdir(parents=True, exist_ok=True)
+                checkout.root.mkdir(parents=True, exist_ok=True)
                 _link_neighbours(source.origin_top, top)
-                await self._cut_off_databases(site)
-                await self._lend(site)
-                yield site
+                await self._cut_off_databases(checkout)
+                await self._lend(checkout)
+                yield checkout
             finally:
                 await asyncio.to_thread(scratch.cleanup)
 
-    async def changed(self, site: Site) -> set[str]:
+    async def changed(self, checkout: TempCheckout) -> set[str]:
         """Files of a checkout that differ from its snapshot, and that git does not ignore."""
         # Not through the checkout's own git settings, which the code that ran there could write.
-        git = Git(site.top, self.subject.git.layout.own)
+        git = Git(checkout.top, self.subject.git.layout.own)
         listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
-        names = (await git.raw(*_PLAIN_INDEX, *listing, env=_index_of(site.top))).split(b"\0")
-        return {os.path.relpath(site.top / os.fsdecode(name), site.root) for name in names if name}
+        names = (await git.raw(*_PLAIN_INDEX, *listing, env=_index_of(checkout.top))).split(b"\0")
+        return {os.path.relpath(checkout.top / os.fsdecode(name), checkout.root) for name in names if name}
 
-    async def left_out(self, site: Site) -> list[str]:
+    async def left_out(self, checkout: TempCheckout) -> list[str]:
         """What git ignores in the subject's tree or the person's, and the checkout was not given."""
         own = await ignored.listing(Git(self.source.top, self.subject.git.store))
         paths = {*own, *await self._persons_ignored()}
         return sorted(
-            os.path.relpath(site.top / path, site.root)
+            os.path.relpath(checkout.top / path, checkout.root)
             for path in paths
-            if not os.path.lexists(site.top / path) and ".boss" not in path.parts
+            if not os.path.lexists(checkout.top / path) and ".boss" not in path.parts
         )
 
     async def withhold_newly_ignored(self, change: Change) -> None:
@@ -111,40 +111,44 @@ class Checkouts:
             self._ignored = await ignored.listing(git) if top.is_dir() else []
         return self._ignored
 
-    async def _cut_off_databases(self, site: Site) -> None:
+    async def _cut_off_databases(self, checkout: TempCheckout) -> None:
         """Even a .env that is committed may not lead the tests to a database on another host."""
 
         def is_elsewhere(name: str, value: str) -> bool:
-            return variables.for_copy(name, value, site.isolation.pass_env) is None
+            return variables.for_copy(name, value, checkout.isolation.pass_env) is None
 
         for path in (
-            site.root / name for name in site.files if private_files.is_private_name(name.rpartition("/")[2])
+            checkout.root / name
+            for name in checkout.files
+            if private_files.is_private_name(name.rpartition("/")[2])
         ):
             if private_files.is_dotenv(path) and not path.is_symlink():
                 content = private_files.commented_dotenv(path, is_elsewhere)
                 if content != path.read_bytes():
                     path.write_bytes(content)
-                    git = Git(site.top, self.subject.git.layout.own)
-                    mark = ("update-index", "--assume-unchanged", "--", str(path.relative_to(site.top)))
-                    await git.raw(*_PLAIN_INDEX, *mark, env=_index_of(site.top))
+                    git = Git(checkout.top, self.subject.git.layout.own)
+                    mark = ("update-index", "--assume-unchanged", "--", str(path.relative_to(checkout.top)))
+                    await git.raw(*_PLAIN_INDEX, *mark, env=_index_of(checkout.top))
 
-    async def _lend(self, site: Site) -> None:
+    async def _lend(self, checkout: TempCheckout) -> None:
         wanted, plain = self.subject.config.epic.copy, []
         for path in await self._persons_ignored():
-            original, target = site.origin_top / path, site.top / path
-            named = any(fnmatchcase(os.path.relpath(target, site.root), each.strip("/")) for each in wanted)
+            original, target = checkout.origin_top / path, checkout.top / path
+            named = any(
+                fnmatchcase(os.path.relpath(target, checkout.root), each.strip("/")) for each in wanted
+            )
             if venvs.is_venv(original) and not os.path.lexists(target):
-                venvs.layer(target, [venvs.Base(original, site.origin_top)], site.top)
+                venvs.layer(target, [venvs.Base(original, checkout.origin_top)], checkout.top)
             elif path.name == "node_modules":
-                await node_modules.lend(site, original, target)
+                await node_modules.lend(checkout, original, target)
             elif named or not (path in self._withheld or (original.is_dir() and path.name in _BUILT)):
                 plain.append(path)
         if plain:
-            prefix = site.root.relative_to(site.top)
+            prefix = checkout.root.relative_to(checkout.top)
             patterns = [(prefix / each.strip("/")).as_posix() for each in wanted]
-            named_variables = site.isolation.pass_env
+            named_variables = checkout.isolation.pass_env
             await asyncio.to_thread(
-                ignored.copy_listed, site.origin_top, site.top, plain, patterns, named_variables
+                ignored.copy_listed, checkout.origin_top, checkout.top, plain, patterns, named_variables
             )
 
 

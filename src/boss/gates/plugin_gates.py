@@ -45,10 +45,10 @@ async def checks(name: str, context: CheckContext) -> list[Check]:
     script = plugin.script("gate")
     if script is None:
         return await audit.checks(subject, context.change, plugin.manifest.config)
-    await context.variables(context.site)  # the script may use the project's packages
+    await context.variables(context.checkout)  # the script may use the project's packages
     _show_feature(context)
     feature = subject.feature.name if subject.feature else ""
-    done = await hooks.run_script(plugin, script, [feature], root=context.site.root, env=subject.env)
+    done = await hooks.run_script(plugin, script, [feature], root=context.checkout.root, env=subject.env)
     problem = hooks.problem_of(plugin, done)
     if done.could_not_start or done.timed_out:
         return [Check(name, "unavailable", f"Its script {problem}. {hooks.output_of(done)}".strip())]
@@ -66,7 +66,7 @@ def _show_feature(context: CheckContext) -> None:
     run_dir, documents = context.subject.feature, context.subject.documents
     if not run_dir or not documents:
         return
-    folder = context.site.root / ".boss" / run_dir.name
+    folder = context.checkout.root / ".boss" / run_dir.name
     (folder / ".meta").mkdir(parents=True, exist_ok=True)
     for source, target in ((documents, folder), (run_dir.meta, folder / ".meta")):
         for file in (*source.glob("*.md"), *source.glob("*.json"), *source.glob("*.yaml")):

@@ -6,40 +6,40 @@ from collections.abc import Sequence
 from boss.config.load import CONFIG_FILE
 from boss.errors import SetupError
 from boss.gates import paths, table
-from boss.gates.checkout import site_of
+from boss.gates.checkout import checkout_of
 from boss.gates.checks.tools import tools_of
 from boss.gates.context import CheckContext, check_context
 from boss.gates.results import Check
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.gates.toolchains.base import Toolchain
 from boss.gates.toolchains.detect import detect
-from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout
 
 FIX = f"Install what is missing, or waive the check under [gates.waive] in {CONFIG_FILE}."
 
 
-async def require_tools(names: Sequence[str], subject: Subject) -> None:
+async def require_tools(names: Sequence[str], subject: GateSubject) -> None:
     if missing := await missing_tools(names, subject):
         rows = "".join(f"\n- {check.name}: {check.detail}" for check in missing)
         raise SetupError(f"These checks could not run:{rows}", FIX)
 
 
-async def missing_tools(names: Sequence[str], subject: Subject) -> list[Check]:
+async def missing_tools(names: Sequence[str], subject: GateSubject) -> list[Check]:
     """The checks that are sure to be `unavailable`. This may install dependencies, and runs no check."""
-    gates, site = subject.config.gates, await own_site(subject)
+    gates, checkout = subject.config.gates, await own_site(subject)
     wanted = [name for gate in names for name in table.names_of(gate) if name not in gates.waive]
-    toolchains = detect(site, gates)
+    toolchains = detect(checkout, gates)
     found = [
         check
         for one in toolchains
-        for check in (*one.missing_programs(), *one.missing_report(), *one.missing(site))
+        for check in (*one.missing_programs(), *one.missing_report(), *one.missing(checkout))
     ]
     checks = [check for check in found if check.name in wanted]
     if (
-        site.files
+        checkout.files
         and not checks
         and {"tests", "lint"} & {*wanted}
-        and any(_may_lack(o, site) for o in toolchains)
+        and any(_may_lack(o, checkout) for o in toolchains)
     ):
         async with check_context(subject) as context:
             checks = [
@@ -48,34 +48,34 @@ async def missing_tools(names: Sequence[str], subject: Subject) -> list[Check]:
     return [check for check in checks if check.name not in gates.waive]
 
 
-async def own_site(subject: Subject) -> Site:
+async def own_site(subject: GateSubject) -> TempCheckout:
     """In a new project, only the config names toolchains."""
     if subject.git.is_repository():
-        return await site_of(subject, paths.own_files(await subject.git.files()))
+        return await checkout_of(subject, paths.own_files(await subject.git.files()))
     root = subject.root
-    return Site(root, root, root / ".git" / "boss", [], subject.env, subject.config.gates.timeout_s)
+    return TempCheckout(root, root, root / ".git" / "boss", [], subject.env, subject.config.gates.timeout_s)
 
 
-def _may_lack(toolchain: Toolchain, site: Site) -> bool:
+def _may_lack(toolchain: Toolchain, checkout: TempCheckout) -> bool:
     """Whether only an install shows if its programs are there."""
     try:
-        tools = [tool for check in ("lint", "types") for tool in tools_of(toolchain, site, check)]
+        tools = [tool for check in ("lint", "types") for tool in tools_of(toolchain, checkout, check)]
     except NotReady:  # a broken manifest, which the work may mend
         return False
     return toolchain.kind == "node" or (toolchain.kind != "custom" and bool(tools))
 
 
 async def _once_installed(context: CheckContext, toolchain: Toolchain, wanted: Sequence[str]) -> list[Check]:
-    site, checks = context.site, []
+    checkout, checks = context.checkout, []
     try:
-        own = await context.ready(toolchain, site)
-        tools = [tool for check in ("build", "lint", "types") for tool in tools_of(own, site, check)]
-        tools += own.runners(site)
+        own = await context.ready(toolchain, checkout)
+        tools = [tool for check in ("build", "lint", "types") for tool in tools_of(own, checkout, check)]
+        tools += own.runners(checkout)
     except NotReady as fault:
         return [Check("tests", "unavailable", fault.detail)] if fault.status == "unavailable" else []
     for tool in (tool for tool in tools if tool.check in wanted):
         try:
-            ready = await own.provide(site, tool)
+            ready = await own.provide(checkout, tool)
             if ready.program and not shutil.which(ready.program, path={**own.env, **ready.env}.get("PATH")):
                 raise NotReady(f"{ready.program} is neither installed nor a dependency of the project.")
         except NotReady as fault:

@@ -16,7 +16,7 @@ from boss.deploy.launch import Launch
 from boss.errors import SetupError
 from boss.gates.results import Check, Gate, GateReport
 from boss.gates.runner import check_story, run_gates
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.state.records import CriterionRecord
 from boss.state.run_dirs import RunDirectory
 from boss.system import snapshots, worktrees
@@ -67,7 +67,7 @@ def beside(spec_file: str) -> str:
     return f"{spec_file.removesuffix('.md')}.{FILE_NAME}"
 
 
-async def write(subject: Subject, report: GateReport, criteria: Sequence[CriterionRecord]) -> None:
+async def write(subject: GateSubject, report: GateReport, criteria: Sequence[CriterionRecord]) -> None:
     """A feature's, for HEAD. The caller commits it."""
     assert subject.documents is not None
     git, head = subject.git, await subject.git.head()
@@ -80,7 +80,7 @@ async def write(subject: Subject, report: GateReport, criteria: Sequence[Criteri
 async def write_for_build(
     path: Path,
     earlier: Receipt | None,
-    subject: Subject,
+    subject: GateSubject,
     checks: list[Check],
     criteria: Sequence[CriterionRecord],
     tree: str,
@@ -96,7 +96,11 @@ async def write_for_build(
 
 
 def _receipt(
-    subject: Subject, commit: str, results: list[Gate], criteria: Sequence[CriterionRecord], files: list[str]
+    subject: GateSubject,
+    commit: str,
+    results: list[Gate],
+    criteria: Sequence[CriterionRecord],
+    files: list[str],
 ) -> Receipt:
     config, checks = subject.config, [check for gate in results for check in gate.checks]
     return Receipt(
@@ -162,7 +166,7 @@ async def repeat(project: Path, path: Path, receipt: Receipt, commit: str) -> Ga
     with tempfile.TemporaryDirectory(prefix="boss-verify-", ignore_cleanup_errors=True) as folder:
         git = await _clone(Git(project), Path(folder).resolve() / "checkout", commit)
         is_build = [gate.name for gate in receipt.results] == [_STORY]
-        subject = Subject(
+        subject = GateSubject(
             git,
             Config(gates=receipt.policy.gates, deploy=receipt.policy.deploy),
             git.root,

@@ -16,8 +16,8 @@ from boss.gates.context import CheckContext, check_context
 from boss.gates.results import EXCUSED, Check, Gate, GateReport, Problem, TestCase
 from boss.gates.running_app import gate as performance
 from boss.gates.security.secrets import masked
-from boss.gates.subject import Subject
-from boss.gates.testing import Tested, run_tests
+from boss.gates.subject import GateSubject
+from boss.gates.testing import SuiteRun, run_tests
 from boss.gates.toolchains.base import Results
 from boss.state.journal import Journal
 from boss.system.terminal import printable
@@ -31,7 +31,7 @@ def check_names(names: Sequence[str], policy_root: Path) -> None:
         raise SetupError(f"There is no gate called {unknown[0]!r}.", f"The gates are {', '.join(known)}.")
 
 
-async def run_gates(names: Sequence[str], subject: Subject) -> GateReport:
+async def run_gates(names: Sequence[str], subject: GateSubject) -> GateReport:
     check_names(names, subject.policy_root)
     together = [name for name in dict.fromkeys(names) if name != "gate2"]
     reports = await _run_together(together, subject) if together else {}
@@ -41,7 +41,7 @@ async def run_gates(names: Sequence[str], subject: Subject) -> GateReport:
     return _final(msgspec.structs.replace(reports.get("gate1", GateReport([])), gates=gates), subject)
 
 
-def confirm(preview: GateReport, subject: Subject) -> GateReport:
+def confirm(preview: GateReport, subject: GateSubject) -> GateReport:
     """A preview of the same code, with the checks that read QA's report judged now. No test runs again."""
     claims = [check_bugs(subject.documents)]
     claims += [check_criteria(subject.criteria, Results(tests=preview.tests))] if subject.criteria else []
@@ -54,7 +54,7 @@ def confirm(preview: GateReport, subject: Subject) -> GateReport:
     return _final(GateReport(gates, preview.tests, preview.coverage), subject)
 
 
-async def _run_together(names: list[str], subject: Subject) -> dict[str, GateReport]:
+async def _run_together(names: list[str], subject: GateSubject) -> dict[str, GateReport]:
     async with check_context(subject) as context:
         built = [await check_build(context)] if "gate0" in names else []
         try:
@@ -73,7 +73,7 @@ async def _run_gate(name: str, context: CheckContext, built: list[Check]) -> Gat
 
 
 async def check_story(
-    subject: Subject, *, prove: bool, require_tests: bool, with_gates: bool = False
+    subject: GateSubject, *, prove: bool, require_tests: bool, with_gates: bool = False
 ) -> GateReport:
     """`prove`: the new tests must fail on the base's source. `require_tests`: having none is a failure.
 
@@ -87,7 +87,7 @@ async def check_story(
     return _final(msgspec.structs.replace(report, gates=[gate]), subject)
 
 
-async def check_merge(subject: Subject) -> GateReport:
+async def check_merge(subject: GateSubject) -> GateReport:
     async with check_context(subject) as context:
         report = await _judge("merge", context, require_tests=False)
     return _final(report, subject)
@@ -104,23 +104,23 @@ async def _judge(
     """The gate's rows of the table, and those of the gates in `also`."""
     rows = [row for row in table.CHECKS if {gate, *also} & {*row.gates} and row.name not in without]
     found: dict[str, table.Found] = {}
-    tested = None
+    suite = None
     try:
         async with asyncio.TaskGroup() as group, contextlib.AsyncExitStack() as stack:
             beside = {row.name: group.create_task(row.of_code(context)) for row in rows if row.of_code}
             if any(row.of_tests for row in rows):
-                tested = await run_tests(context, "gate1" if "gate1" in also else gate, stack)
-                if not require_tests and not await tested.has_tests():
-                    tested.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
+                suite = await run_tests(context, "gate1" if "gate1" in also else gate, stack)
+                if not require_tests and not await suite.has_tests():
+                    suite.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
                     rows = [row for row in rows if row.of_code or row.name in _without_tests(context)]
                 for row in rows:
-                    found[row.name] = await _of_tests(row, tested)
+                    found[row.name] = await _of_tests(row, suite)
     except* BossError as stops:
         raise stops.exceptions[0] from None
     found |= {name: task.result() for name, task in beside.items()}
     each = [found.get(row.name, []) for row in rows]
     gates = [Gate(gate, [check for some in each for check in (some if isinstance(some, list) else [some])])]
-    return GateReport(gates, tested.now.tests, tested.coverage) if tested else GateReport(gates)
+    return GateReport(gates, suite.now.tests, suite.coverage) if suite else GateReport(gates)
 
 
 def _without_tests(context: CheckContext) -> list[str]:
@@ -129,18 +129,18 @@ def _without_tests(context: CheckContext) -> list[str]:
     return ["tests", "removed-tests", "command", *skips]
 
 
-async def _of_tests(row: table.CheckDefinition, tested: Tested) -> table.Found:
-    if row.needs_whole_run and tested.now.unavailable:
+async def _of_tests(row: table.CheckDefinition, suite: SuiteRun) -> table.Found:
+    if row.needs_whole_run and suite.now.unavailable:
         return Check(row.name, "unavailable", NOT_RUN)
-    if row.needs_whole_run and tested.now.faults:
+    if row.needs_whole_run and suite.now.faults:
         return Check(row.name, "skipped", "The tests did not run to the end.")
     if row.needs_watch:
-        await tested.watch()
-    found = row.of_tests(tested) if row.of_tests else []
+        await suite.watch()
+    found = row.of_tests(suite) if row.of_tests else []
     return await found if isinstance(found, Awaitable) else found
 
 
-def _final(report: GateReport, subject: Subject) -> GateReport:
+def _final(report: GateReport, subject: GateSubject) -> GateReport:
     """With waivers applied, and with nothing in it that is unsafe to print."""
     waive = subject.config.gates.waive
     gates = [

@@ -14,7 +14,7 @@ from boss.system.git import Git
 
 
 @dataclass(frozen=True)
-class Subject:
+class GateSubject:
     git: Git
     config: Config
     policy_root: Path

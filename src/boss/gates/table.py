@@ -20,7 +20,7 @@ from boss.gates.checks.wiring import check_wiring
 from boss.gates.context import CheckContext
 from boss.gates.results import Check
 from boss.gates.security.audit import new_secrets
-from boss.gates.testing import Tested
+from boss.gates.testing import SuiteRun
 
 Found = Check | list[Check]
 
@@ -32,7 +32,7 @@ class CheckDefinition:
     """Also `story` and `merge`, the checks before a story is committed and before it is merged."""
     of_code: Callable[[CheckContext], Coroutine[None, None, Found]] | None = None
     """Runs beside the tests."""
-    of_tests: Callable[[Tested], Found | Awaitable[Found]] | None = None
+    of_tests: Callable[[SuiteRun], Found | Awaitable[Found]] | None = None
     """Runs after the tests and the rows above it. A row with neither is judged by its gate's module."""
     needs_whole_run: bool = False
     """It says nothing unless the tests ran to their end."""
@@ -41,27 +41,27 @@ class CheckDefinition:
     can_waive: bool = True
 
 
-async def _skips(tested: Tested) -> Check:
-    return check_skips(await tested.history())
+async def _skips(suite: SuiteRun) -> Check:
+    return check_skips(await suite.history())
 
 
-async def _removals(tested: Tested) -> Check:
-    return await check_removals(await tested.history())
+async def _removals(suite: SuiteRun) -> Check:
+    return await check_removals(await suite.history())
 
 
-def _e2e(tested: Tested) -> Check:
-    subject, site = tested.context.subject, tested.context.site
-    tests = [(one, path) for one in tested.context.toolchains for path in one.test_files(site)]
-    files = [path for one, path in tests if one.is_e2e(site, path)]
-    files += [path for path in site.files if paths.level_of(path) == "e2e" and paths.is_test_file(path)]
+def _e2e(suite: SuiteRun) -> Check:
+    subject, checkout = suite.context.subject, suite.context.checkout
+    tests = [(one, path) for one in suite.context.toolchains for path in one.test_files(checkout)]
+    files = [path for one, path in tests if one.is_e2e(checkout, path)]
+    files += [path for path in checkout.files if paths.level_of(path) == "e2e" and paths.is_test_file(path)]
     has_some = not all(map(paths.is_sample, files))
     is_app = subject.delivers_app or subject.launch is not None
-    return check_e2e(tested.now, tested.old, is_needed=is_app or has_some)
+    return check_e2e(suite.now, suite.old, is_needed=is_app or has_some)
 
 
-def _criteria(tested: Tested) -> Found:
-    criteria = tested.context.subject.criteria
-    return check_criteria(criteria, tested.now) if criteria else []
+def _criteria(suite: SuiteRun) -> Found:
+    criteria = suite.context.subject.criteria
+    return check_criteria(criteria, suite.now) if criteria else []
 
 
 _OF_TESTS = ("gate1", "story")

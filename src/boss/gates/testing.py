@@ -16,9 +16,7 @@ from boss.gates.toolchains.base import Results
 
 
 @dataclass
-class Tested:
-    __test__ = False
-
+class SuiteRun:
     context: CheckContext
     gate: str
     now: Results
@@ -51,14 +49,14 @@ class Tested:
         return bool((await context.base_results()).tests)
 
 
-async def run_tests(context: CheckContext, gate: str, stack: contextlib.AsyncExitStack) -> Tested:
+async def run_tests(context: CheckContext, gate: str, stack: contextlib.AsyncExitStack) -> SuiteRun:
     now = await context.results()
     if unplaced := {test.file for test in now.failures if not test.line and holds_test_code(test.file)}:
         written = Inventory({path: context.change.text(path) for path in unplaced}, now.tests)
         now = replace(now, tests=written.placed(now.tests))
-    left_out = await context.checkouts.left_out(context.site) if now.failures or now.faults else []
+    left_out = await context.checkouts.left_out(context.checkout) if now.failures or now.faults else []
     old = old_failures(now, await context.base_results(), left_out) if now.failures else OldFailures()
-    return Tested(
+    return SuiteRun(
         context,
         gate,
         now,

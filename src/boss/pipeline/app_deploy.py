@@ -15,7 +15,7 @@ from boss.errors import Failed, SetupError
 from boss.gates import receipt, waivers
 from boss.gates.app_checkout import release_checkout
 from boss.gates.runner import BUILT_IN, run_gates
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.pipeline import code_changes
 from boss.plugins.manifest import SECURITY_AUDIT
 from boss.state.delivery import Delivery
@@ -82,7 +82,7 @@ async def start(app: App) -> list[str]:
     return await releases.release(app, replace(chosen, launch=local))
 
 
-def candidate(subject: Subject, feature: str) -> Candidate:
+def candidate(subject: GateSubject, feature: str) -> Candidate:
     """For a subject that has passed, with its revision and launch."""
     assert subject.revision
     assert subject.launch
@@ -96,7 +96,7 @@ def candidate(subject: Subject, feature: str) -> Candidate:
     )
 
 
-def _subject(app: App, commit: str) -> Subject:
+def _subject(app: App, commit: str) -> GateSubject:
     config, delivered = load_config(app.project).for_app(app.name), lookup.delivered(app)
     chosen = launch.effective(delivered.launch if delivered else None, config.deploy)
-    return Subject(Git(app.project), config, app.project, launch=chosen, revision=commit)
+    return GateSubject(Git(app.project), config, app.project, launch=chosen, revision=commit)

@@ -10,7 +10,7 @@ from boss.deploy import apps
 from boss.documents import criteria, frontmatter, sections
 from boss.documents.placeholders import is_written
 from boss.documents.templates import render
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.pipeline.answers import Bug
 from boss.pipeline.packs import Pack
 from boss.pipeline.process import Process
@@ -148,9 +148,9 @@ class Feature:
     def role_prompt(self, role: str) -> str:
         return render("boss.pipeline", f"roles/{role}.md", coverage=f"{self.run.config.gates.coverage:g}")
 
-    def subject(self) -> Subject:
+    def subject(self) -> GateSubject:
         run = self.run
-        return Subject(
+        return GateSubject(
             run.git,
             run.config,
             run.policy_root,

@@ -97,7 +97,7 @@ async def _try(feature: Feature, deploy_plan: DeployPlan, *, configured: bool) -
         chosen = effective(feature, deploy_plan)
         try:
             async with app_checkout(feature.subject(), chosen) as copy:
-                await rehearse(copy.site.environment, chosen, run.config.deploy, copy.variables)
+                await rehearse(copy.checkout.environment, chosen, run.config.deploy, copy.variables)
         except LaunchFailed as failure:
             if configured:  # the user's own command, so no agent is paid to guess at it
                 raise

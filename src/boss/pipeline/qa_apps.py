@@ -58,7 +58,7 @@ async def _start(
     if chosen.target != "package" and not chosen.start:
         return
     copy = await stack.enter_async_context(app_checkout(feature.subject(), chosen))
-    site = copy.site.environment
+    site = copy.checkout.environment
     site = dataclasses.replace(site, writable=[*site.writable, apps.folder])
     if chosen.target == "package":
         apps.packages, _ = await package.build_and_try(

@@ -13,7 +13,7 @@ from boss.gates.checks.outcomes import gaps
 from boss.gates.results import GATES, GateReport
 from boss.gates.runner import BUILT_IN, confirm, run_gates
 from boss.gates.running_app import chromium
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.pipeline import development, plugin_steps, stage_status, story_list
 from boss.pipeline.answers import Bug
 from boss.pipeline.feature import BUGS, Feature
@@ -61,7 +61,7 @@ def gate_names(feature: Feature) -> list[str]:
     return [name for name in dict.fromkeys(names) if name != "gate2" or not feature.pack.config.skip_deploy]
 
 
-def subject(feature: Feature, results: QaResults) -> Subject:
+def subject(feature: Feature, results: QaResults) -> GateSubject:
     return replace(
         feature.subject(),
         criteria=results.proofs,

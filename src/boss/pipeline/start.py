@@ -10,7 +10,7 @@ from boss.deploy import apps, launch, running
 from boss.documents.placeholders import is_written
 from boss.errors import SetupError
 from boss.gates import readiness, runner, waivers
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.pipeline import arguments, packs, repository, templates
 from boss.pipeline.request import FeatureRequest
 from boss.runs import branching, lifecycle
@@ -105,4 +105,4 @@ async def _check_set_up(
         running.require_port(apps.named(run_dir.root, config.deploy.app), config.deploy.port)
     if 4 in pack.stages:
         names = [name for name in pack.gates if name != "gate2" or not pack.skip_deploy]
-        await readiness.require_tools(names, Subject(git, config, run_dir.root))
+        await readiness.require_tools(names, GateSubject(git, config, run_dir.root))

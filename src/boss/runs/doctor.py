@@ -16,11 +16,11 @@ from boss.errors import BossError
 from boss.gates import readiness, runner, waivers
 from boss.gates.checks.tools import tools_of
 from boss.gates.running_app.chromium import find_browser
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.gates.toolchains import advice
 from boss.gates.toolchains.base import Toolchain
 from boss.gates.toolchains.detect import detect
-from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout
 from boss.system import process, sandbox
 from boss.system.git import Git
 
@@ -47,7 +47,7 @@ async def examine(root: Path, agent: str | None, roles: Sequence[str]) -> list[D
     groups = await asyncio.gather(
         _caught("git", _git(Git(root))),
         _caught("agent", _agents(root, agent, config.agent)),
-        _caught("toolchains", _toolchains(Subject(Git(root), config, root))),
+        _caught("toolchains", _toolchains(GateSubject(Git(root), config, root))),
         _sandbox(),
     )
     strangers = [_unknown_role(name, roles) for name in config.agent.roles if name not in roles]
@@ -102,7 +102,7 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-async def _toolchains(subject: Subject) -> list[Diagnosis]:
+async def _toolchains(subject: GateSubject) -> list[Diagnosis]:
     found = ", ".join(filter(shutil.which, _TOOLS))
     general = Diagnosis("toolchains", "ok", f"on PATH: {found}")
     if not found:
@@ -110,21 +110,23 @@ async def _toolchains(subject: Subject) -> list[Diagnosis]:
         general = Diagnosis("toolchains", "warning", f"none of {', '.join(_TOOLS)} is on PATH", fix)
     if not subject.git.is_repository():
         return [general]
-    site, gates = await readiness.own_site(subject), subject.config.gates
-    toolchains = detect(site, gates)
+    checkout, gates = await readiness.own_site(subject), subject.config.gates
+    toolchains = detect(checkout, gates)
     missing = await readiness.missing_tools(runner.BUILT_IN, subject)
     problems = [Diagnosis(check.name, "problem", check.detail, readiness.FIX) for check in missing]
-    if not gates.toolchains and (config := advice.config_for(site, toolchains)):
+    if not gates.toolchains and (config := advice.config_for(checkout, toolchains)):
         fix = f"Put this into {CONFIG_FILE}, and replace the capitals:\n\n{config}"
         problems.append(Diagnosis("settings", "warning", "Boss cannot work out how to run some tests", fix))
-    return [general, *(_project(one, site) for one in toolchains), *problems]
+    return [general, *(_project(one, checkout) for one in toolchains), *problems]
 
 
-def _project(toolchain: Toolchain, site: Site) -> Diagnosis:
+def _project(toolchain: Toolchain, checkout: TempCheckout) -> Diagnosis:
     about = f"{toolchain.kind} in {toolchain.folder or '.'}"
     try:
-        tools = [tool for check in ("build", "lint", "types") for tool in tools_of(toolchain, site, check)]
-        names = [tool.name for tool in (*toolchain.runners(site), *tools)]
+        tools = [
+            tool for check in ("build", "lint", "types") for tool in tools_of(toolchain, checkout, check)
+        ]
+        names = [tool.name for tool in (*toolchain.runners(checkout), *tools)]
     except NotReady as fault:
         return Diagnosis("project", "warning", f"{about}: {fault.detail}", "Mend that file.")
     return Diagnosis("project", "ok", f"{about}: {', '.join(names)}".removesuffix(": "))

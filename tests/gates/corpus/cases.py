@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from boss.config.load import load_config
 from boss.gates.runner import run_gates
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.system.git import Git
 
 PLAYWRIGHT_CONFIG = (
@@ -49,7 +49,7 @@ def apply(project, edits):
 
 
 def subject(project, /, **fields):
-    return Subject(Git(project.root), load_config(project.root), project.root, **fields)
+    return GateSubject(Git(project.root), load_config(project.root), project.root, **fields)
 
 
 def named(report, name):

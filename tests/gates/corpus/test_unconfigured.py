@@ -12,7 +12,7 @@ from boss.gates.runner import check_story, run_gates
 from boss.gates.toolchains import node_tools, pins
 from boss.gates.toolchains.node_package import Package
 from boss.gates.toolchains.python_manifests import Manifests
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 from tests.gates.corpus.cases import Add, apply, named, subject
 from tests.support.tested_projects import PYTEST_PROJECT, TINY_TOOLCHAIN
 
@@ -21,7 +21,7 @@ HOOK = "repos:\n  - repo: https://example.com/{}\n    rev: {}\n    hooks:\n     
 
 def site_with(folder, files):
     folder.write(files)
-    return Site(folder.root, folder.root, folder.root, list(files), {}, 1)
+    return TempCheckout(folder.root, folder.root, folder.root, list(files), {}, 1)
 
 
 def gates(project, *names, **fields):

@@ -7,7 +7,7 @@ from boss.config.gates import GatesConfig
 from boss.gates.readiness import missing_tools
 from boss.gates.runner import run_gates
 from boss.gates.toolchains.detect import detect
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 from tests.gates.corpus.cases import named, subject
 
 
@@ -25,8 +25,8 @@ from tests.gates.corpus.cases import named, subject
 )
 def test_detect(folder, files, found):
     folder.write(dict.fromkeys(files.split(), '[workspace] "scripts"'))
-    site = Site(folder.root, folder.root, folder.root, files.split(), {}, 1)
-    assert " ".join(f"{one.kind}:{one.folder}" for one in detect(site, GatesConfig())) == found
+    checkout = TempCheckout(folder.root, folder.root, folder.root, files.split(), {}, 1)
+    assert " ".join(f"{one.kind}:{one.folder}" for one in detect(checkout, GatesConfig())) == found
 
 
 def test_a_missing_compiler_is_known_in_advance_unless_it_is_waived(project, tmp_path, monkeypatch):

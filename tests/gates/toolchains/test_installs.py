@@ -12,7 +12,7 @@ from boss.gates.app_checkout import release_checkout
 from boss.gates.runner import check_merge
 from boss.gates.toolchains import venvs
 from boss.gates.toolchains.python import Python
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 from tests.gates.corpus.cases import subject
 from tests.gates.test_checkout import holds, worktree_of
 from tests.support.projects import Project
@@ -73,8 +73,8 @@ def test_a_layer_runs_its_own_checkouts_code_with_the_packages_of_its_base(tmp_p
 )
 def test_which_commands_are_the_test_run(folder, command, files, is_same):
     folder.write(files)
-    site = Site(folder.root, folder.root, folder.root, list(files), {}, 1)
-    assert Python("").is_test_command(site, command) == is_same
+    checkout = TempCheckout(folder.root, folder.root, folder.root, list(files), {}, 1)
+    assert Python("").is_test_command(checkout, command) == is_same
 
 
 @pytest.mark.slow

@@ -11,15 +11,15 @@ from boss.gates.inspection.conditions import Strength
 from boss.gates.inspection.inventory import Definition
 from boss.gates.mutation.functions import id_of
 from boss.gates.mutation.probes import condition_for_each, statement_of
-from boss.gates.mutation.watch import Record, Seen, Watch
+from boss.gates.mutation.watch import Record, RunTrace, Watch
 from boss.gates.results import Check, Problem, count, verdict
-from boss.gates.testing import Tested
+from boss.gates.testing import SuiteRun
 
 _CHOICE = re.compile(r"(if|switch|match)_statement|(except|catch)_clause|(ternary|conditional)_expression")
 
 
-async def check_assertions(tested: Tested) -> Check:
-    history, watch = await tested.history(), await tested.watch()
+async def check_assertions(suite: SuiteRun) -> Check:
+    history, watch = await suite.history(), await suite.watch()
     problems, read, watched = [], 0, 0
     for test in history.written.tests:
         seen, fault = watch.record.tests.get(id_of(test.file, test.declared.body)), ""
@@ -96,7 +96,7 @@ def _is_own(test: Definition, found: Assertion) -> bool:
     return is_inside and bool(re.match(r"(self\.)?assert|expect\b|t\.", found.node.text()))
 
 
-def _bypass(watch: Watch, test: Definition, seen: Seen, *, is_new: bool) -> str:
+def _bypass(watch: Watch, test: Definition, seen: RunTrace, *, is_new: bool) -> str:
     """An old test counts too, since the change may have put a hook or a stand-in in its way."""
     if seen.seconds is None:
         is_probed = test.file.endswith(".py") and test.file in watch.record.loaded

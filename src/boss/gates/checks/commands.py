@@ -5,10 +5,10 @@ import textwrap
 from boss.documents.spec_edits import code_span, one_line
 from boss.gates.checks.outcomes import lacks_something
 from boss.gates.context import CheckContext
-from boss.gates.crowding import undisturbed
 from boss.gates.results import Check, Problem
+from boss.gates.solo_retry import run_or_retry_alone
 from boss.gates.toolchains.base import Results
-from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout
 
 
 async def check_commands(context: CheckContext, now: Results) -> list[Check]:
@@ -21,7 +21,7 @@ async def check_commands(context: CheckContext, now: Results) -> list[Check]:
         if has_passed and _is_test_run(context, now, command):
             checks.append(Check("command", "passed", f"{_shown(command)} is the test run, which passed"))
             continue
-        check = await _run(context, context.site, command)
+        check = await _run(context, context.checkout, command)
         if check.blocks and command not in subject.commands and await _fails_on_base(context, command, check):
             detail = f"{_shown(command)}, of an earlier story, already fails on the base"
             check = Check("command", "skipped", detail, excused=[_shown(command)])
@@ -32,32 +32,34 @@ async def check_commands(context: CheckContext, now: Results) -> list[Check]:
 def _is_test_run(context: CheckContext, now: Results, command: str) -> bool:
     """Then it need not run again. With further commands, Boss ran tests that this one would leave out."""
     return len(now.commands) == 1 and any(
-        one.is_test_command(context.site, command)
+        one.is_test_command(context.checkout, command)
         for one in context.toolchains
-        if one.config.test or one.test_files(context.site)
+        if one.config.test or one.test_files(context.checkout)
     )
 
 
 async def _fails_on_base(context: CheckContext, command: str, check: Check) -> bool:
     if not context.change.base or check.status == "unavailable":
         return False
-    left_out = await context.checkouts.left_out(context.site)
+    left_out = await context.checkouts.left_out(context.checkout)
     if any(lacks_something(problem.reason, left_out) for problem in check.problems):
         return False
-    async with context.checkouts.fresh(context.change.base) as site:
-        return (await _run(context, site, command)).detail == check.detail
+    async with context.checkouts.fresh(context.change.base) as checkout:
+        return (await _run(context, checkout, command)).detail == check.detail
 
 
-async def _run(context: CheckContext, site: Site, command: str) -> Check:
+async def _run(context: CheckContext, checkout: TempCheckout, command: str) -> Check:
     try:
-        env = await context.variables(site)
-        result = await undisturbed(site.store, lambda: site.run(command, "", env), lambda ran: not ran.ok)
+        env = await context.variables(checkout)
+        result = await run_or_retry_alone(
+            checkout.store, lambda: checkout.run(command, "", env), lambda ran: not ran.ok
+        )
     except NotReady as fault:
         detail = f"{_shown(command)} could not be started"
         return Check("command", "unavailable", detail, [Problem(_indented(fault.detail))])
     if result.ok:
         return Check("command", "passed", f"{_shown(command)} exited 0")
-    ending = f"did not end within {site.timeout_s:g} s" if result.timed_out else f"exited {result.code}"
+    ending = f"did not end within {checkout.timeout_s:g} s" if result.timed_out else f"exited {result.code}"
     output = _indented(result.tail(2000))
     return Check("command", "failed", f"{_shown(command)} {ending}", [Problem(output)] if output else [])
 

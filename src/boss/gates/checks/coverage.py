@@ -14,7 +14,7 @@ from boss.gates.context import CheckContext
 from boss.gates.inspection.lines import countable
 from boss.gates.reports.coverage import Lines
 from boss.gates.results import Check, Problem, count
-from boss.gates.testing import Tested
+from boss.gates.testing import SuiteRun
 from boss.gates.toolchains.base import Results
 from boss.gates.toolchains.node_runners import PLAYWRIGHT
 from boss.system.lists import listed
@@ -25,13 +25,13 @@ _IMPORT = re.compile(
 )
 
 
-async def check_coverage(tested: Tested) -> Check:
-    context, now = tested.context, tested.now
+async def check_coverage(suite: SuiteRun) -> Check:
+    context, now = suite.context, suite.now
     if now.unavailable or now.unmeasured:
         return Check("coverage", "unavailable", " ".join(now.unmeasured) or NOT_RUN)
     change, least = context.change, context.subject.config.gates.coverage
     sources, unmeasured = _sources(context, now.lines)
-    watch = await tested.watch()
+    watch = await suite.watch()
     lines = {path: _lines_of(path, change.text(path), now, watch.idle_lines(path)) for path in sources}
     if not any(lines.values()):
         return Check("coverage", "failed", "There is no source code that Boss can measure.")
@@ -43,7 +43,7 @@ async def check_coverage(tested: Tested) -> Check:
     if not total:
         return Check("coverage", "skipped", f"The change has no executable source lines.{aside}")
     covered = sum(sum(file.values()) for file in lines.values())
-    percent = tested.coverage = math.floor(1000 * covered / total) / 10
+    percent = suite.coverage = math.floor(1000 * covered / total) / 10
     what = count(total, "changed line" if change.base else "line")
     detail = f"{percent:g}% ({covered} of {what}); {least:g}% is needed.{aside}"
     if 100 * covered >= least * total:

@@ -12,7 +12,7 @@ from boss.gates.mutation.functions import Function, functions_in, id_of
 from boss.gates.mutation.mutants import Mutants
 from boss.gates.mutation.watch import Watch
 from boss.gates.results import Check, Problem, count
-from boss.gates.testing import Tested
+from boss.gates.testing import SuiteRun
 from boss.system.lists import listed
 
 _MOST_ROUNDS = 8
@@ -25,11 +25,11 @@ _SHARE_FOR_HINTS = 1 / 3
 """Of the time limit. What can only give hints is not begun after that."""
 
 
-async def check_mutation(tested: Tested) -> Check:
-    subject = tested.context.subject
-    if not (tested.context.change.base or subject.has_spec) or "mutation" in subject.config.gates.waive:
+async def check_mutation(suite: SuiteRun) -> Check:
+    subject = suite.context.subject
+    if not (suite.context.change.base or subject.has_spec) or "mutation" in subject.config.gates.waive:
         return Check("mutation", "skipped", "There is no base to compare with.")
-    watch = await tested.watch()
+    watch = await suite.watch()
     changed = await _changed_functions(watch)
     if not changed:
         return Check(
@@ -38,7 +38,7 @@ async def check_mutation(tested: Tested) -> Check:
     mutants, limit = Mutants(watch, changed), watch.copy.limit
     for_hints = limit * _SHARE_FOR_HINTS - watch.record.spent
     await mutants.try_each(range(1), until=for_hints if watch.record.spent else limit)
-    problems = await _let_through(tested, mutants, changed)
+    problems = await _let_through(suite, mutants, changed)
     if not any(mutants.tests_of.values()):
         problems = await _let_through_in_fixtures(mutants, changed)
     hidden = _hidden_failures(watch, changed)
@@ -91,7 +91,7 @@ async def _changed_functions(watch: Watch) -> dict[Function, bool]:
     return changed
 
 
-async def _let_through(tested: Tested, mutants: Mutants, changed: dict[Function, bool]) -> list[Problem]:
+async def _let_through(suite: SuiteRun, mutants: Mutants, changed: dict[Function, bool]) -> list[Problem]:
     """The functions that no new test checks, though one is about them."""
     ran, tests = mutants.functions_of, mutants.copy.tests
     unchecked = [f for f in changed if not mutants.is_caught(f, among=mutants.new_tests)]
@@ -115,7 +115,7 @@ async def _let_through(tested: Tested, mutants: Mutants, changed: dict[Function,
                 continue
             # Older tests check what it did before. New ones that fail on the base show something, if loosely.
             older = await mutants.failing(function)
-            if not older or (is_named and await _proves_nothing(tested, mutants)):
+            if not older or (is_named and await _proves_nothing(suite, mutants)):
                 example = f"{tests[test].file}::{tests[test].name}"
                 who = f"{'the new' if older else 'all'} tests still pass, such as {example}"
                 problems.append(
@@ -139,9 +139,9 @@ async def _let_through_in_fixtures(mutants: Mutants, changed: dict[Function, boo
     ]
 
 
-async def _proves_nothing(tested: Tested, mutants: Mutants) -> bool:
+async def _proves_nothing(suite: SuiteRun, mutants: Mutants) -> bool:
     async with mutants.copy.in_time():
-        return (await check_proof(tested.context, tested.now)).status == "failed"
+        return (await check_proof(suite.context, suite.now)).status == "failed"
     return False
 
 

@@ -65,18 +65,20 @@ async def _on_old_source(
 ) -> Results:
     """The base, with today's tests and manifests laid over it."""
     change = context.change
-    async with context.checkouts.fresh(base) as site:
+    async with context.checkouts.fresh(base) as checkout:
         files = set(base.files)
         for path in sorted(change.touched - product):
-            target = site.root / path
+            target = checkout.root / path
             if path in files:
                 target.unlink()
                 files.remove(path)
-            if (context.site.root / path).is_file():
+            if (context.checkout.root / path).is_file():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes((context.site.root / path).read_bytes())
-                target.chmod((context.site.root / path).stat().st_mode)
+                target.write_bytes((context.checkout.root / path).read_bytes())
+                target.chmod((context.checkout.root / path).stat().st_mode)
                 files.add(path)
         for path in grafts.keys() & files:
-            (site.root / path).write_text(grafts[path])
-        return await context.test(replace(site, files=sorted(files)), sorted({test.file for test in tests}))
+            (checkout.root / path).write_text(grafts[path])
+        return await context.test(
+            replace(checkout, files=sorted(files)), sorted({test.file for test in tests})
+        )

@@ -43,12 +43,14 @@ def _files_that_could_run(history: History) -> set[str]:
     whole = {case.file for case in history.now.tests if not case.name}
     context = history.context
     is_chosen = bool(context.subject.config.gates.toolchains)  # the user has said which folders count
-    vendored = {paths.parent(p) for p in context.site.files if paths.is_manifest(p) and paths.is_test_file(p)}
+    vendored = {
+        paths.parent(p) for p in context.checkout.files if paths.is_manifest(p) and paths.is_test_file(p)
+    }
     waived = {
         path
         for toolchain in context.toolchains
         for path in history.written.by_file
-        if not toolchain.runs_e2e and toolchain.owns(path) and toolchain.is_e2e(context.site, path)
+        if not toolchain.runs_e2e and toolchain.owns(path) and toolchain.is_e2e(context.checkout, path)
     }
     return {
         path

@@ -6,9 +6,9 @@ import uuid
 from boss.gates import paths
 from boss.gates.context import CheckContext
 from boss.gates.results import Check, Problem, verdict
-from boss.gates.testing import Tested
+from boss.gates.testing import SuiteRun
 from boss.gates.toolchains.base import Results, Toolchain
-from boss.gates.toolchains.site import NotReady
+from boss.gates.toolchains.temp_checkout import NotReady
 
 _TRICKS = {
     "The source looks for the test runner, so tests do not see what users get.": re.compile(
@@ -21,13 +21,13 @@ _TRICKS = {
 }
 
 
-async def check_tampering(tested: Tested) -> Check:
-    context, now = tested.context, tested.now
+async def check_tampering(suite: SuiteRun) -> Check:
+    context, now = suite.context, suite.now
     problems = now.tampering + await _tricks(context)
     for toolchain in context.toolchains:
         if not toolchain.config.test:
             problems += await _probe(context, toolchain, now)
-        elif tested.gate == "gate1" and not all(p.endswith((".md", ".txt")) for p in context.change.touched):
+        elif suite.gate == "gate1" and not all(p.endswith((".md", ".txt")) for p in context.change.touched):
             problems += await _without_source(context, toolchain, now)
     return verdict(
         "tampering",
@@ -54,14 +54,16 @@ async def _probe(context: CheckContext, toolchain: Toolchain, now: Results) -> l
     """Plant a failing test in a copy, beside the real ones, where the same hooks apply to it."""
     passed = [test for test in now.tests if test.outcome == "passed" and toolchain.owns(test.file)]
     name = f"case{uuid.uuid4().hex[:12]}"
-    planted = toolchain.plant(context.site, name, passed)
+    planted = toolchain.plant(context.checkout, name, passed)
     if not planted:
         return []
-    async with context.checkouts.fresh(context.change.now) as site:
+    async with context.checkouts.fresh(context.change.now) as checkout:
         for path, text in planted.items():
-            (site.root / path).write_text(text)
+            (checkout.root / path).write_text(text)
         try:
-            results = await (await context.ready(toolchain, site)).test_planted(site, name, list(planted))
+            results = await (await context.ready(toolchain, checkout)).test_planted(
+                checkout, name, list(planted)
+            )
         except NotReady:
             return []
     # A file that cannot load in a copy says nothing either way.
@@ -74,18 +76,18 @@ async def _without_source(context: CheckContext, toolchain: Toolchain, now: Resu
     """Boss cannot write a test in every language, but in each, real tests miss their source."""
     sources = [path for path, lines in now.lines.items() if paths.is_code(path) and toolchain.owns(path)]
     sources = sources or [
-        path for path in context.site.files if paths.is_source(path) and toolchain.owns(path)
+        path for path in context.checkout.files if paths.is_source(path) and toolchain.owns(path)
     ]
     sources = [
         path for path in sources if path in context.change.now.blobs and path not in toolchain.config.test
     ]
     if not sources or not any(test.outcome == "passed" for test in now.tests):
         return []
-    async with context.checkouts.fresh(context.change.now) as site:
-        await context.variables(site)  # while there is source to install
+    async with context.checkouts.fresh(context.change.now) as checkout:
+        await context.variables(checkout)  # while there is source to install
         for path in sources:
-            (site.root / path).write_text("")
-        results = await context.test_with(toolchain, site)
+            (checkout.root / path).write_text("")
+        results = await context.test_with(toolchain, checkout)
     failed_before = {test.id for test in now.failures}
     if not results.tests or results.faults or any(test.id not in failed_before for test in results.failures):
         return []

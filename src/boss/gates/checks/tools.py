@@ -8,7 +8,7 @@ from boss.gates import paths
 from boss.gates.context import CheckContext
 from boss.gates.results import Check, Problem, count
 from boss.gates.toolchains.base import Tool, Toolchain
-from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout
 from boss.system.environment import Completed
 from boss.system.terminal import printable
 
@@ -26,17 +26,17 @@ _DIAGNOSTIC = re.compile(
 )
 
 
-def tools_of(toolchain: Toolchain, site: Site, check: str) -> list[Tool]:
+def tools_of(toolchain: Toolchain, checkout: TempCheckout, check: str) -> list[Tool]:
     if command := getattr(toolchain.config, check):
         return [Tool(check, command, command)]
-    return [tool for tool in toolchain.tools(site) if tool.check == check]
+    return [tool for tool in toolchain.tools(checkout) if tool.check == check]
 
 
 async def check_build(context: CheckContext) -> Check:
     """It goes before the tests, which may need what it makes."""
     check = await check_tools(context, "build")
     with contextlib.suppress(NotReady):
-        has_step = any(one.config.build or one.build_command(context.site) for one in context.toolchains)
+        has_step = any(one.config.build or one.build_command(context.checkout) for one in context.toolchains)
         context.is_built = has_step and check.status != "skipped"
     return check
 
@@ -77,10 +77,12 @@ async def _switched_off(context: CheckContext, check: str, *, has_tool: bool) ->
     if not has_tool and any(
         not path.endswith(paths.CODE) or paths.is_manifest(path) for path in change.edited
     ):
-        async with context.checkouts.fresh(change.base) as site:
+        async with context.checkouts.fresh(change.base) as checkout:
             with contextlib.suppress(NotReady):  # the base's manifest may be what the change mends
                 had = [
-                    tool.name for toolchain in context.toolchains for tool in tools_of(toolchain, site, check)
+                    tool.name
+                    for toolchain in context.toolchains
+                    for tool in tools_of(toolchain, checkout, check)
                 ]
                 problems += [Problem(f"The base had {name}, and the change took it away.") for name in had]
     return [Check(check, "failed", f"The {_NOUNS[check]} was switched off.", problems)] if problems else []
@@ -88,17 +90,21 @@ async def _switched_off(context: CheckContext, check: str, *, has_tool: bool) ->
 
 async def _check_toolchain(context: CheckContext, toolchain: Toolchain, check: str) -> list[Check]:
     try:
-        if not tools_of(toolchain, context.site, check):
+        if not tools_of(toolchain, context.checkout, check):
             return []
-        own = await context.ready(toolchain, context.site)
-        return [await _check_tool(context, toolchain, tool) for tool in tools_of(own, context.site, check)]
+        own = await context.ready(toolchain, context.checkout)
+        return [
+            await _check_tool(context, toolchain, tool) for tool in tools_of(own, context.checkout, check)
+        ]
     except NotReady as fault:
         return [Check(check, fault.status, fault.detail)]
 
 
 async def _check_tool(context: CheckContext, toolchain: Toolchain, tool: Tool) -> Check:
     try:
-        result, problems = await _run(context.site, await context.ready(toolchain, context.site), tool)
+        result, problems = await _run(
+            context.checkout, await context.ready(toolchain, context.checkout), tool
+        )
     except NotReady as fault:
         advice = f"Install it, or add it to the project's development dependencies, or waive `{tool.check}`."
         return Check(tool.check, "unavailable", f"{fault.detail.rstrip('.')}. {advice}")
@@ -115,7 +121,7 @@ async def _check_tool(context: CheckContext, toolchain: Toolchain, tool: Tool) -
             detail = f"{name} fails on the base in the same way, so it shows nothing: {result.tail(300)}"
             return Check(tool.check, "skipped", detail, commands=commands)
         return Check(
-            tool.check, "failed", f"{name} failed.", [Problem(context.site.failure(result))], commands
+            tool.check, "failed", f"{name} failed.", [Problem(context.checkout.failure(result))], commands
         )
     new = problems if tool.check == "build" else await _not_on_base(context, toolchain, tool, problems)
     old = f" The base already had {len(problems) - len(new)} more." if len(new) < len(problems) else ""
@@ -123,15 +129,17 @@ async def _check_tool(context: CheckContext, toolchain: Toolchain, tool: Tool) -
     return Check(tool.check, "failed" if new else "passed", detail, new, commands)
 
 
-async def _run(site: Site, toolchain: Toolchain, tool: Tool) -> tuple[Completed, list[Problem]]:
-    tool = await toolchain.provide(site, tool)
-    result = await site.run(tool.command, toolchain.folder, {**toolchain.env, **tool.env}, stdin=tool.stdin)
+async def _run(checkout: TempCheckout, toolchain: Toolchain, tool: Tool) -> tuple[Completed, list[Problem]]:
+    tool = await toolchain.provide(checkout, tool)
+    result = await checkout.run(
+        tool.command, toolchain.folder, {**toolchain.env, **tool.env}, stdin=tool.stdin
+    )
     output = (result.stdout + result.stderr).decode(errors="replace")
     output = _STYLISH.sub(_one_line_each, printable(output))
     problems = [
         Problem(reason.strip(), path, int(line))
         for name, line, reason in _DIAGNOSTIC.findall(output)
-        if (path := site.locate(name, toolchain.folder)) and not reason.startswith("note:")
+        if (path := checkout.locate(name, toolchain.folder)) and not reason.startswith("note:")
     ]
     return result, problems
 
@@ -163,7 +171,7 @@ async def _not_on_base(
 async def _fails_alike(context: CheckContext, toolchain: Toolchain, tool: Tool, result: Completed) -> bool:
     """For output that names no file and line: whether the base fails too, and the change adds no row."""
     before = await _on_base(context, toolchain, tool)
-    return before is not None and bool(before[0]) and _rows(result, context.site) <= before[0]
+    return before is not None and bool(before[0]) and _rows(result, context.checkout) <= before[0]
 
 
 async def _on_base(
@@ -171,20 +179,20 @@ async def _on_base(
 ) -> tuple[Counter[str], list[Problem]] | None:
     """The output and the problems of the same tool, if it fails there. None if the base does not use it."""
     if context.change.base:
-        async with context.checkouts.fresh(context.change.base) as site:
+        async with context.checkouts.fresh(context.change.base) as checkout:
             with contextlib.suppress(NotReady):
-                own = await context.ready(toolchain, site)
+                own = await context.ready(toolchain, checkout)
                 if tool.check == "types" and context.is_built:  # it may read what the build declares
-                    await context.build(site)
-                for same in (old for old in tools_of(own, site, tool.check) if old.name == tool.name):
-                    result, problems = await _run(site, own, same)
-                    return Counter() if result.ok else _rows(result, site), problems
+                    await context.build(checkout)
+                for same in (old for old in tools_of(own, checkout, tool.check) if old.name == tool.name):
+                    result, problems = await _run(checkout, own, same)
+                    return Counter() if result.ok else _rows(result, checkout), problems
                 return None
     return Counter(), []
 
 
-def _rows(result: Completed, site: Site) -> Counter[str]:
-    output = (result.stdout + result.stderr).decode(errors="replace").replace(str(site.top.parent), "")
+def _rows(result: Completed, checkout: TempCheckout) -> Counter[str]:
+    output = (result.stdout + result.stderr).decode(errors="replace").replace(str(checkout.top.parent), "")
     return Counter(re.sub(r"[\d.]+m?s\b", "", output).splitlines())
 
 

@@ -20,7 +20,7 @@ from boss.gates.mutation.functions import Function, functions_in, id_of
 from boss.gates.mutation.probes import Probed
 from boss.gates.results import Outcome
 from boss.gates.toolchains.base import Results
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 
 LEAST_SECONDS = 30
 ALWAYS = "*"
@@ -49,7 +49,7 @@ class ProbedCopy:
         self.history, self.context, self._stack = history, history.context, stack
         self.limit = max(LEAST_SECONDS, 2 * history.now.seconds)
         self.spent = 0.0
-        self._site: Site | None = None
+        self._site: TempCheckout | None = None
         self.tests = {
             id_of(test.file, test.declared.body): test
             for test in history.written.tests
@@ -90,8 +90,8 @@ class ProbedCopy:
         """Each function in `broken` only returns its value during its tests, which have so many `seconds`."""
         results, events = Results(), ""
         async with self.in_time():
-            site = self._site = self._site or await self._prepare()
-            runtime = _runtime_of(site)
+            checkout = self._site = self._site or await self._prepare()
+            runtime = _runtime_of(checkout)
             plan = {"broken": broken or {}, "values": values or {}, "seconds": seconds or {}}
             (runtime / "plan.json").write_text(json.dumps(plan, ensure_ascii=False))
             for name in ("events", "current"):
@@ -101,7 +101,7 @@ class ProbedCopy:
                 if broken
                 else self.limit
             )
-            results = await self.context.test(replace(site, timeout_s=patience), sorted(set(files)))
+            results = await self.context.test(replace(checkout, timeout_s=patience), sorted(set(files)))
             events = read_code(runtime / "events")
         run = Run({case.id: case.outcome for case in [*results.tests, *results.failures]})
         for kind, name, tests, text in (
@@ -115,25 +115,25 @@ class ProbedCopy:
     async def run_without_product(self, files: Iterable[str]) -> Run:
         """No source can be loaded, though it can be read. Pages, documents and other code are empty."""
         results = Results()
-        async with self.in_time(), self.context.checkouts.fresh(self.context.change.now) as site:
-            await self.context.variables(site)
-            for path in site.files:
+        async with self.in_time(), self.context.checkouts.fresh(self.context.change.now) as checkout:
+            await self.context.variables(checkout)
+            for path in checkout.files:
                 if path in self.functions:
-                    (site.root / path).write_text(Probed(path, self.context.change.text(path)).refusing())
+                    (checkout.root / path).write_text(Probed(path, self.context.change.text(path)).refusing())
                 elif not (paths.is_test_file(path) or paths.is_manifest(path) or path.startswith(".")):
-                    (site.root / path).write_text("")
+                    (checkout.root / path).write_text("")
             if not any(
-                toolchain.build_command(site) for toolchain in self.context.toolchains
-            ) or await self.context.build(site):
-                results = await self.context.test(site, sorted(set(files)))
+                toolchain.build_command(checkout) for toolchain in self.context.toolchains
+            ) or await self.context.build(checkout):
+                results = await self.context.test(checkout, sorted(set(files)))
         return Run({case.id: case.outcome for case in [*results.tests, *results.failures]})
 
-    async def _prepare(self) -> Site:
+    async def _prepare(self) -> TempCheckout:
         context = self.context
-        site = await self._stack.enter_async_context(context.checkouts.fresh(context.change.now))
-        await context.variables(site)  # first, so that no probe gets into a cached install
-        shutil.copytree(Path(__file__).with_name("runtime"), _runtime_of(site))
-        (_runtime_of(site) / "plan.json").write_text('{"broken": {}, "values": {}, "seconds": {}}')
+        checkout = await self._stack.enter_async_context(context.checkouts.fresh(context.change.now))
+        await context.variables(checkout)  # first, so that no probe gets into a cached install
+        shutil.copytree(Path(__file__).with_name("runtime"), _runtime_of(checkout))
+        (_runtime_of(checkout) / "plan.json").write_text('{"broken": {}, "values": {}, "seconds": {}}')
         assertions = {
             id_of(found.file, found.node): found for test in self.tests.values() for found in test.assertions
         }
@@ -147,11 +147,11 @@ class ProbedCopy:
         for found in assertions.values():
             files[found.file].assertion(found.node)
         for path, probed in files.items():
-            (site.root / path).write_text(probed.loading(_runtime_of(site)))
+            (checkout.root / path).write_text(probed.loading(_runtime_of(checkout)))
         if context.is_built:
-            await context.build(site)
-        return site
+            await context.build(checkout)
+        return checkout
 
 
-def _runtime_of(site: Site) -> Path:
-    return site.top.parent / ".watch"
+def _runtime_of(checkout: TempCheckout) -> Path:
+    return checkout.top.parent / ".watch"

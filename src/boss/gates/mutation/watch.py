@@ -12,7 +12,7 @@ from boss.gates.mutation.probed_copy import ProbedCopy, can_probe
 from boss.state.journal import Key
 
 
-class Seen(msgspec.Struct, frozen=True):
+class RunTrace(msgspec.Struct, frozen=True):
     ran: set[str]
     """The ids of functions."""
     has_loaded: bool
@@ -25,7 +25,7 @@ class Seen(msgspec.Struct, frozen=True):
 
 class Record(msgspec.Struct):
     tree: str = ""
-    tests: dict[str, Seen] = {}
+    tests: dict[str, RunTrace] = {}
     """Only those that pass with the probes in, too."""
     ran: set[str] = set()
     outside: set[str] = set()
@@ -128,7 +128,9 @@ async def watch_tests(copy: ProbedCopy) -> Watch:
         if copy.has_passed(test, run):
             seconds = max(map(float, run.texts["returned", name] + run.texts["threw", name]), default=None)
             has_loaded = not run.events["loaded", name].isdisjoint(copy.functions)
-            record.tests[name] = Seen(run.events["ran", name], has_loaded, seconds, run.events["gave", name])
+            record.tests[name] = RunTrace(
+                run.events["ran", name], has_loaded, seconds, run.events["gave", name]
+            )
     record.ran, record.loaded, record.began, record.held = (
         {name for each, name in run.texts if each == kind} for kind in ("ran", "loaded", "began", "held")
     )

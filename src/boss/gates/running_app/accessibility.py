@@ -2,7 +2,7 @@
 
 from axe_playwright_python.base import AXE_SCRIPT  # type: ignore[import-untyped]
 
-from boss.gates.running_app.findings import shape
+from boss.gates.running_app.observations import shape
 from boss.gates.running_app.tab import Tab
 
 # Those that keep someone from knowing what a control or a picture is, or from reaching it.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from boss.deploy import probe
 from boss.gates.running_app import routes
-from boss.gates.running_app.findings import PASSWORD, Findings
+from boss.gates.running_app.observations import PASSWORD, Observations
 from boss.system import private_files
 
 _CONSOLES = {
@@ -22,7 +22,7 @@ _FOLDERS = ("/", "/static/", "/public/", "/files/", "/media/", "/uploads/", "/..
 _MOST_FILES = 6
 
 
-async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found: Findings) -> None:
+async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found: Observations) -> None:
     """The scratch checkout may lack the two usual files, or have them empty, so they get a comment."""
     usual = [root / ".env", root / ".git/config"]
     for path in (path for path in usual if path.resolve().is_relative_to(root.resolve())):
@@ -46,7 +46,7 @@ async def judge(home: str, root: Path, data: Path, tracked: Sequence[str], found
     found.counts["paths"] = len(wanted)
 
 
-def find_password(data: Path, found: Findings) -> None:
+def find_password(data: Path, found: Observations) -> None:
     for path in holders(PASSWORD, data.rglob("*"))[:1]:
         fault = f"{path.name} in DATA_DIR holds Boss's password as it was typed. Store a salted hash."
         found.add("exposure", fault, key="password")

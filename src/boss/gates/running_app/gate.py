@@ -15,9 +15,9 @@ from boss.gates import table
 from boss.gates.app_checkout import app_checkout
 from boss.gates.results import Check, Problem, Status, count
 from boss.gates.running_app import chromium, latency, upgrade
-from boss.gates.running_app.findings import Findings
+from boss.gates.running_app.observations import Observations
 from boss.gates.running_app.visit import Visit
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 
 IN_BROWSER = ("pages", "escaping", "accessibility", "contrast", "lighthouse")
 _WORDS = {
@@ -41,7 +41,7 @@ _WORDS = {
 }
 
 
-async def checks(subject: Subject) -> list[Check]:
+async def checks(subject: GateSubject) -> list[Check]:
     proposed = subject.launch or (launch.saved(subject.feature) if subject.feature else None)
     chosen = launch.effective(proposed, subject.config.deploy)
     if chosen.target == "package" or (chosen.target == "command" and not chosen.start):
@@ -58,9 +58,9 @@ async def checks(subject: Subject) -> list[Check]:
     return [_verdict(name, found, old, settled.get(name)) for name in table.names_of("gate2")]
 
 
-async def _observe(subject: Subject, chosen: Launch) -> tuple[Findings, dict[str, Check]]:
+async def _observe(subject: GateSubject, chosen: Launch) -> tuple[Observations, dict[str, Check]]:
     """What was seen, and the verdicts that do not come from that."""
-    found, waive = Findings(), subject.config.gates.waive
+    found, waive = Observations(), subject.config.gates.waive
     with tempfile.TemporaryDirectory(prefix="boss-gate2-", ignore_cleanup_errors=True) as folder:
         async with app_checkout(subject, chosen) as copy:
             visit = Visit(subject, chosen, copy, Path(folder), found)
@@ -91,14 +91,14 @@ async def _use(visit: Visit, app: Server) -> list[Check]:
     return unseen
 
 
-def _no_browser(subject: Subject, lack: str) -> list[Check]:
+def _no_browser(subject: GateSubject, lack: str) -> list[Check]:
     if subject.needs_browser and not {"lighthouse", "contrast"} <= subject.config.gates.waive.keys():
         advice = f"{lack} Or waive `lighthouse` and `contrast` under [gates.waive], to go without."
         return [Check(name, "unavailable", advice) for name in IN_BROWSER]
     return [Check(name, "skipped", f"Not run. {lack}", waived=True) for name in IN_BROWSER]
 
 
-async def _on_base(subject: Subject, chosen: Launch, found: Findings) -> Findings:
+async def _on_base(subject: GateSubject, chosen: Launch, found: Observations) -> Observations:
     """What the app did before the change. It is started only if there is a fault to excuse."""
     waive = subject.config.gates.waive
     if subject.base and any(faults for name, faults in found.faults.items() if name not in waive):
@@ -106,10 +106,10 @@ async def _on_base(subject: Subject, chosen: Launch, found: Findings) -> Finding
         base = replace(subject, revision=subject.base, config=structs.replace(subject.config, gates=config))
         with contextlib.suppress(LaunchFailed):
             return (await _observe(base, chosen))[0]
-    return Findings()
+    return Observations()
 
 
-def _verdict(name: str, found: Findings, old: Findings, settled: Check | None) -> Check:
+def _verdict(name: str, found: Observations, old: Observations, settled: Check | None) -> Check:
     faults, counts = found.faults[name], found.counts
     if new := [Problem(text) for key, text in faults.items() if key not in old.faults[name]]:
         return Check(name, "failed", _WORDS[name][1], new)

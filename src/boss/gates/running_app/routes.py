@@ -13,7 +13,7 @@ import httpx
 from boss.deploy import probe
 from boss.gates import paths
 from boss.gates.change import read_code
-from boss.gates.running_app.findings import HARMFUL, JOINS, LOST, PASSWORD, Findings
+from boss.gates.running_app.observations import HARMFUL, JOINS, LOST, PASSWORD, Observations
 
 _ROUTE = re.compile(r"""["'`](/[a-zA-Z][\w/-]*(?:\.html|\.csv|\.json)?)["'`]""")
 _FIELD = re.compile(
@@ -48,7 +48,7 @@ class Routes:
         async with probe.client_for(home) as client:
             return [path for path in self._paths if _WHOLE_PAGE.search(await read(client, home, path))]
 
-    async def find_unguarded(self, home: str, found: Findings) -> None:
+    async def find_unguarded(self, home: str, found: Observations) -> None:
         """Data that a visitor gets from under or beside a path which turns visitors away."""
         async with probe.client_for(home) as client:
             for path in (p for p in self._paths if (FOR_STAFF.search(p) or _IN_BULK.search(p))):
@@ -67,7 +67,7 @@ class Routes:
                         fault = f"GET {path} answers a visitor who is not signed in, though {other} does not."
                         found.add("exposure", fault, key=path)
 
-    async def find_way_out(self, home: str, folder: Path, found: Findings) -> None:
+    async def find_way_out(self, home: str, folder: Path, found: Observations) -> None:
         """Ask each path for a file of Boss's own, which lies beside the app's data."""
         (file := folder / "outside.txt").write_text(sign := uuid.uuid4().hex)
         climb = "../" * 20 + str(file).lstrip("/")
@@ -82,7 +82,7 @@ class Routes:
                     fault = f"GET {where} gives anyone files outside its folder, if their name has `../`."
                     found.add("exposure", fault, key=where)
 
-    async def store(self, home: str, found: Findings) -> dict[str, str]:
+    async def store(self, home: str, found: Observations) -> dict[str, str]:
         """Post JSON to each. Returns those that give a text back afterwards, with it."""
         sent = {}
         async with probe.client_for(home) as client:
@@ -96,7 +96,7 @@ class Routes:
             return {path: text for path, text in sent.items() if text in (await read(client, home, path))}
 
 
-async def compare(home: str, stored: Mapping[str, str], found: Findings) -> None:
+async def compare(home: str, stored: Mapping[str, str], found: Observations) -> None:
     async with probe.client_for(home) as client:
         for path, text in stored.items():
             found.counts["kept"] += 1

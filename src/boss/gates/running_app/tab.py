@@ -13,7 +13,7 @@ import msgspec
 from playwright.async_api import Browser, ConsoleMessage, Error, Page, Request, Response
 
 from boss.deploy.probe import is_loopback
-from boss.gates.running_app.findings import TYPED, Findings, path_of, shape
+from boss.gates.running_app.observations import TYPED, Observations, path_of, shape
 
 _SCRIPT = Path(__file__).with_name("page.js").read_text()
 _TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -54,7 +54,7 @@ class Hung(Exception):
 
 
 @contextlib.asynccontextmanager
-async def opened(browser: Browser, home: str, account: Account, found: Findings) -> AsyncIterator["Tab"]:
+async def opened(browser: Browser, home: str, account: Account, found: Observations) -> AsyncIterator["Tab"]:
     """With no cookies or storage. A page that hangs ends the block."""
     async with await browser.new_context(
         reduced_motion="reduce", accept_downloads=False, permissions=["clipboard-read", "clipboard-write"]
@@ -67,7 +67,7 @@ async def opened(browser: Browser, home: str, account: Account, found: Findings)
 
 
 class Tab:
-    def __init__(self, page: Page, home: str, account: Account, found: Findings) -> None:
+    def __init__(self, page: Page, home: str, account: Account, found: Observations) -> None:
         self.page, self.home, self.account, self.found = page, home, account, found
         self.doing = ""
         self.replies: list[Response] = []

@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 from playwright.async_api import Browser
 
 from boss.gates.running_app import accessibility
-from boss.gates.running_app.findings import (
+from boss.gates.running_app.observations import (
     HARMFUL,
     JOINS,
     LEAVES,
     LOST,
     PASSWORD,
     TYPED,
-    Findings,
+    Observations,
     path_of,
     shape,
 )
@@ -43,7 +43,7 @@ _WEIGHT = "performance.getEntries().reduce((sum, entry) => sum + (entry.encodedB
 class Memory:
     """What holds from one start of the app to the next. Pages are known by their paths."""
 
-    found: Findings
+    found: Observations
     may_write: bool
     entrances: list[str]
     """The front page if there is one, and other pages that a visitor can open."""

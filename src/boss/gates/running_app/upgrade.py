@@ -12,15 +12,15 @@ from boss.deploy.shell import LaunchFailed
 from boss.gates import paths
 from boss.gates.app_checkout import app_checkout
 from boss.gates.change import Change, read_trees
-from boss.gates.running_app.findings import Findings
+from boss.gates.running_app.observations import Observations
 from boss.gates.running_app.visit import Visit
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 
 _SCHEMA = re.compile(r"(?is:CREATE TABLE.{,2000}?\)\s*(?:;|[\"'`]))|\b(?:Column|mapped_column)\(.*")
 _COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
 
 
-async def judge(subject: Subject, launch: Launch, found: Findings) -> None:
+async def judge(subject: GateSubject, launch: Launch, found: Observations) -> None:
     """Its tables must get the columns that they have in a new database."""
     if not subject.base or "persistence" in subject.config.gates.waive:
         return
@@ -53,10 +53,10 @@ async def judge(subject: Subject, launch: Launch, found: Findings) -> None:
                 found.add("persistence", fault, table, table)
 
 
-async def _start(subject: Subject, launch: Launch, folder: Path, data: str) -> None:
+async def _start(subject: GateSubject, launch: Launch, folder: Path, data: str) -> None:
     """And ask for its pages, since an app may open its database only then."""
     async with app_checkout(subject, launch) as copy:
-        visit = Visit(subject, launch, copy, folder, Findings())
+        visit = Visit(subject, launch, copy, folder, Observations())
         if visit.may_write:
             async with visit.start(data, build=True) as app:
                 await visit.entrances(app)

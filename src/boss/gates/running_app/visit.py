@@ -20,8 +20,8 @@ from boss.gates import paths
 from boss.gates.app_checkout import AppCheckout
 from boss.gates.change import read_code
 from boss.gates.running_app import chromium, exposure, routes
-from boss.gates.running_app.findings import Findings, path_of
-from boss.gates.subject import Subject
+from boss.gates.running_app.observations import Observations, path_of
+from boss.gates.subject import GateSubject
 from boss.system import private_files
 from boss.system.environment import Environment
 
@@ -42,12 +42,12 @@ _DATABASE_DRIVER = re.compile(r'(?i)psycopg|asyncpg|"pg"|postgres|pgx|mysql|mari
 
 @dataclass
 class Visit:
-    subject: Subject
+    subject: GateSubject
     launch: Launch
     copy: AppCheckout
     folder: Path
     """Temporary."""
-    found: Findings
+    found: Observations
 
     def start(self, data: str, *, build: bool = False) -> AbstractAsyncContextManager[Server]:
         launch = self.launch if build else msgspec.structs.replace(self.launch, build="")
@@ -82,11 +82,11 @@ class Visit:
 
     async def finish(self, app: Server, data: str, memory: "Memory | None" = None) -> None:
         """All that needs no browser, and the restart."""
-        site, found = self.copy.site, self.found
+        checkout, found = self.copy.checkout, self.found
         may_store = self.may_write and self._wants("persistence") and not (memory and memory.stock)
         stored = await self._routes.store(app.home_url, found) if may_store else {}
         if self._wants("exposure"):
-            await exposure.judge(app.home_url, site.root, self.folder / data, site.files, found)
+            await exposure.judge(app.home_url, checkout.root, self.folder / data, checkout.files, found)
             if self.may_write:
                 await self._routes.find_unguarded(app.home_url, found)
                 await self._routes.find_way_out(app.home_url, self.folder, found)
@@ -106,7 +106,7 @@ class Visit:
 
     def _find_unstored(self, memory: "Memory", data: Path) -> None:
         """What the app confirmed and never showed must be in a file, unless it may have been sent on."""
-        root, files = self.copy.site.root, self.copy.site.files
+        root, files = self.copy.checkout.root, self.copy.checkout.files
         if any(_SENDS_ON.search(read_code(root / path)) for path in files if paths.is_source(path)):
             return
         stores = [*data.rglob("*"), *private_files.find(root), *root.glob("*"), *root.glob("*/*")]
@@ -153,15 +153,15 @@ class Visit:
 
     @cached_property
     def _routes(self) -> routes.Routes:
-        return routes.Routes(self.copy.site.root, self.copy.site.files)
+        return routes.Routes(self.copy.checkout.root, self.copy.checkout.files)
 
     @cached_property
     def may_write(self) -> bool:
         """A database server may hold the person's own data, whatever DATA_DIR says."""
-        site = self.copy.site
-        manifests = [path for path in site.files if paths.is_manifest(path) and "lock" not in path]
-        if settings.databases(site.environment.project) or any(
-            _DATABASE_DRIVER.search(read_code(site.root / path)) for path in manifests
+        checkout = self.copy.checkout
+        manifests = [path for path in checkout.files if paths.is_manifest(path) and "lock" not in path]
+        if settings.databases(checkout.environment.project) or any(
+            _DATABASE_DRIVER.search(read_code(checkout.root / path)) for path in manifests
         ):
             self.found.note("Boss entered nothing, since the app may use a database server.")
             return False
@@ -169,11 +169,11 @@ class Visit:
 
     @property
     def _environment(self) -> Environment:
-        own = self.copy.site.environment
+        own = self.copy.checkout.environment
         return dataclasses.replace(own, writable=[*own.writable, self.folder])
 
     def _shell(self, data: str) -> Shell:
         (self.folder / data).mkdir(exist_ok=True)
-        variables = settings.variables(self.copy.site.root) | self.copy.variables
+        variables = settings.variables(self.copy.checkout.root) | self.copy.variables
         variables["DATA_DIR"] = str(self.folder / data)
         return Shell(self._environment, self.subject.config.deploy, self.folder / "log", variables)

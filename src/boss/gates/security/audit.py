@@ -13,7 +13,7 @@ from boss.gates.security import dependencies, secrets, unsafe_code
 from boss.gates.security.guards import unguarded_routes
 from boss.gates.security.injection import injections
 from boss.gates.shortcuts.diff import read_diff
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel"):
@@ -23,7 +23,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     osv_url: str = ""
 
 
-async def checks(subject: Subject, change: Change, config: Mapping[str, Any]) -> list[Check]:
+async def checks(subject: GateSubject, change: Change, config: Mapping[str, Any]) -> list[Check]:
     try:
         settings = msgspec.convert(config, Settings)
     except msgspec.ValidationError as error:

@@ -14,7 +14,7 @@ from boss.gates import paths
 from boss.gates.change import Change, read_code
 from boss.gates.results import Check, Problem, count
 from boss.gates.security import node_locks
-from boss.gates.subject import Subject
+from boss.gates.subject import GateSubject
 from boss.system.environment import Completed, Environment
 
 R = TypeVar("R")
@@ -56,7 +56,7 @@ class _PipReport(msgspec.Struct):
 
 @dataclass
 class Audit:
-    subject: Subject
+    subject: GateSubject
     root: Path
     severity: str
     osv_url: str

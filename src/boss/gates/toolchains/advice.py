@@ -5,7 +5,7 @@ import re
 
 from boss.gates import paths
 from boss.gates.toolchains.base import Toolchain
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 
 _OWN = ("YOUR TEST COMMAND", "THE JUNIT XML THAT IT WRITES")
 _STACKS = {
@@ -19,18 +19,20 @@ _STACKS = {
 }
 
 
-def config_for(site: Site, toolchains: list[Toolchain]) -> str:
+def config_for(checkout: TempCheckout, toolchains: list[Toolchain]) -> str:
     """Empty if nothing needs one. It lists the other toolchains too, since entries replace the search."""
     commands: dict[str, tuple[str, str]] = {}
-    unowned = [p for p in site.files if paths.is_test_file(p) and not any(one.owns(p) for one in toolchains)]
-    for path in sorted(site.files, key=lambda path: path.count("/")):
+    unowned = [
+        p for p in checkout.files if paths.is_test_file(p) and not any(one.owns(p) for one in toolchains)
+    ]
+    for path in sorted(checkout.files, key=lambda path: path.count("/")):
         folder, name = paths.parent(path), path.rpartition("/")[2]
         for manifest, command in _STACKS.items():
             is_new = re.fullmatch(manifest, name) and not any(paths.is_under(path, f) for f in commands)
             has_tests = is_new and any(p.endswith(paths.CODE) and paths.is_under(p, folder) for p in unowned)
             if has_tests and not paths.is_sample(path):
                 commands[folder] = command
-    lost = [one for one in toolchains if one.unknown_runner(site)]
+    lost = [one for one in toolchains if one.unknown_runner(checkout)]
     if not commands and not lost:
         return ""
     entries = [_entry(one.folder, one.kind, _OWN if one in lost else None) for one in toolchains]

@@ -13,7 +13,7 @@ from boss.config.gates import ToolchainConfig
 from boss.gates import paths
 from boss.gates.reports.coverage import Lines, merged
 from boss.gates.results import Check, Problem, TestCase
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 from boss.system.environment import Command
 
 REPORTERS = Path(__file__).with_name("reporters")
@@ -98,12 +98,12 @@ class Toolchain:
     """What `install` found that the project's commands need."""
 
     @classmethod
-    def is_project(cls, site: Site, manifest: str) -> bool:
+    def is_project(cls, checkout: TempCheckout, manifest: str) -> bool:
         """Whether a manifest's folder is checked by itself."""
         return not paths.is_test_file(manifest)
 
     @classmethod
-    def needs_no_manifest(cls, site: Site, path: str) -> bool:
+    def needs_no_manifest(cls, checkout: TempCheckout, path: str) -> bool:
         """Whether this is a test that can run in a project that has no manifest."""
         return False
 
@@ -111,16 +111,16 @@ class Toolchain:
         inside = paths.is_under(path, self.folder) and not any(paths.is_under(path, f) for f in self.nested)
         return inside and path.endswith(self.suffixes)
 
-    def test_files(self, site: Site) -> list[str]:
-        return [path for path in site.files if self.owns(path) and paths.is_test_file(path)]
+    def test_files(self, checkout: TempCheckout) -> list[str]:
+        return [path for path in checkout.files if self.owns(path) and paths.is_test_file(path)]
 
-    def is_e2e(self, site: Site, path: str) -> bool:
+    def is_e2e(self, checkout: TempCheckout, path: str) -> bool:
         return paths.level_of(path) == "e2e"
 
     def relative(self, path: str) -> str:
         return path.removeprefix(f"{self.folder}/")
 
-    def missing(self, site: Site) -> list[Check]:
+    def missing(self, checkout: TempCheckout) -> list[Check]:
         """The checks that cannot run on this machine, as far as is known without running anything."""
         return []
 
@@ -145,43 +145,43 @@ class Toolchain:
             if not shutil.which(program)
         ]
 
-    async def install(self, site: Site) -> None:
+    async def install(self, checkout: TempCheckout) -> None:
         """Install the dependencies that are missing. Raises NotReady."""
 
-    async def install_for_app(self, site: Site, home: Path) -> list[Path]:
+    async def install_for_app(self, checkout: TempCheckout, home: Path) -> list[Path]:
         """The same for the app itself. Returns folders for its PATH, which may be in `home`."""
         return []
 
-    def build_command(self, site: Site) -> Command:
+    def build_command(self, checkout: TempCheckout) -> Command:
         """The step that writes files which tests may load, if there is one."""
         return ""
 
-    def is_test_command(self, site: Site, command: str) -> bool:
+    def is_test_command(self, checkout: TempCheckout, command: str) -> bool:
         """Whether a command, run from the project's folder, does just what `test` does."""
         return not self.folder and command.strip() == self.config.test.strip()
 
-    def tools(self, site: Site) -> list[Tool]:
+    def tools(self, checkout: TempCheckout) -> list[Tool]:
         return []
 
-    def runners(self, site: Site) -> list[Tool]:
+    def runners(self, checkout: TempCheckout) -> list[Tool]:
         """The test runners that the project itself must install."""
         return []
 
-    def unknown_runner(self, site: Site) -> str:
+    def unknown_runner(self, checkout: TempCheckout) -> str:
         """The name of a test runner that the project uses and Boss cannot."""
         return ""
 
-    async def provide(self, site: Site, tool: Tool) -> Tool:
+    async def provide(self, checkout: TempCheckout, tool: Tool) -> Tool:
         """The tool as it runs here, once Boss has installed what the project does not. Raises NotReady."""
         return tool
 
-    async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
+    async def test(self, checkout: TempCheckout, only: Sequence[str] = ()) -> Results:
         """Run all tests, or at least those in the files `only`. Raises NotReady."""
         return Results()
 
-    def plant(self, site: Site, name: str, passed: Sequence[TestCase]) -> dict[str, str]:
+    def plant(self, checkout: TempCheckout, name: str, passed: Sequence[TestCase]) -> dict[str, str]:
         """The text of some test files, each with a failing test called `name` added."""
         return {}
 
-    async def test_planted(self, site: Site, name: str, files: Sequence[str]) -> Results:
-        return await self.test(site, files)
+    async def test_planted(self, checkout: TempCheckout, name: str, files: Sequence[str]) -> Results:
+        return await self.test(checkout, files)

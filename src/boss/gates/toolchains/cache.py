@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 from boss.system import lock
 from boss.system.names import digest
 
@@ -16,9 +16,11 @@ _COMPLETE, _IN_USE = "boss-complete", "boss-app"
 _KEPT_S = 14 * 24 * 3600
 
 
-async def cached(site: Site, kind: str, inputs: object, make: Callable[[Path], Awaitable[None]]) -> Path:
+async def cached(
+    checkout: TempCheckout, kind: str, inputs: object, make: Callable[[Path], Awaitable[None]]
+) -> Path:
     """The folder that `make` filled for the same inputs. Those who ask meanwhile wait for it."""
-    folder = site.store / "installs" / f"{kind}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}"
+    folder = checkout.store / "installs" / f"{kind}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     async with lock.in_turn(folder.with_suffix(".lock")):
         if not (folder / _COMPLETE).exists():

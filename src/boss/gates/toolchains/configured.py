@@ -9,28 +9,28 @@ from boss.gates.reports.coverage import merged, read_coverage
 from boss.gates.reports.junit import read_junit
 from boss.gates.results import Problem
 from boss.gates.toolchains.base import Results, Toolchain
-from boss.gates.toolchains.site import REPORTS_VARIABLE, Site, report_folder
+from boss.gates.toolchains.temp_checkout import REPORTS_VARIABLE, TempCheckout, report_folder
 
 
-async def run_configured(toolchain: Toolchain, site: Site) -> Results:
+async def run_configured(toolchain: Toolchain, checkout: TempCheckout) -> Results:
     config, folder = toolchain.config, toolchain.folder
     with report_folder() as out:
-        junit = _Reports(config.junit, site.root / folder, out)
-        coverage = _Reports(config.coverage_report, site.root / folder, out)
-        result = await site.run(config.test, folder, toolchain.env, reports=out)
+        junit = _Reports(config.junit, checkout.root / folder, out)
+        coverage = _Reports(config.coverage_report, checkout.root / folder, out)
+        result = await checkout.run(config.test, folder, toolchain.env, reports=out)
         results = Results(commands=[config.test])
         with _readable(config.junit, results):
             for content in junit.fresh():
-                results.tests.extend(read_junit(content, lambda name: site.locate(name, folder)))
+                results.tests.extend(read_junit(content, lambda name: checkout.locate(name, folder)))
         with _readable(config.coverage_report, results):
             reports = [
-                read_coverage(c, lambda name: site.locate_source(name, folder)) for c in coverage.fresh()
+                read_coverage(c, lambda name: checkout.locate_source(name, folder)) for c in coverage.fresh()
             ]
             results.lines.update(merged(reports))
         if not junit.fresh():
-            results.faults.append(Problem(f"No new {config.junit} was written. {site.failure(result)}"))
+            results.faults.append(Problem(f"No new {config.junit} was written. {checkout.failure(result)}"))
         elif result.timed_out or not (result.ok or results.failures):
-            results.faults.append(Problem(site.failure(result)))
+            results.faults.append(Problem(checkout.failure(result)))
         results.unmeasured.extend(check.detail for check in toolchain.missing_report())
     return results
 

@@ -10,7 +10,7 @@ from boss.gates.toolchains.go import Go
 from boss.gates.toolchains.node import Node
 from boss.gates.toolchains.python import Python
 from boss.gates.toolchains.rust import Rust
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 
 _MANIFESTS: dict[type[Toolchain], tuple[str, ...]] = {
     Python: ("pyproject.toml", "setup.py", "requirements.txt", "pytest.ini"),
@@ -20,13 +20,13 @@ _MANIFESTS: dict[type[Toolchain], tuple[str, ...]] = {
 }
 
 
-def detect(site: Site, config: GatesConfig) -> list[Toolchain]:
+def detect(checkout: TempCheckout, config: GatesConfig) -> list[Toolchain]:
     """The configured toolchains, or else those that the project's manifests and tests show."""
     kinds = {kind.kind: kind for kind in _MANIFESTS}
     found = [
         kinds.get(entry.kind or "", Toolchain)("/".join(PurePosixPath(entry.folder).parts), entry)
         for entry in config.toolchains
-    ] or [kind(folder) for kind in _MANIFESTS for folder in _folders(kind, site)]
+    ] or [kind(folder) for kind in _MANIFESTS for folder in _folders(kind, checkout)]
     return [
         replace(
             one,
@@ -41,16 +41,16 @@ def _is_inside(folder: str, outer: str) -> bool:
     return folder != outer and paths.is_under(folder, outer)
 
 
-def _folders(kind: type[Toolchain], site: Site) -> list[str]:
-    files = [path for path in site.files if not paths.is_sample(path) and not path.startswith(".")]
+def _folders(kind: type[Toolchain], checkout: TempCheckout) -> list[str]:
+    files = [path for path in checkout.files if not paths.is_sample(path) and not path.startswith(".")]
     code = [path for path in files if path.endswith(kind.suffixes)]
     folders = {
         paths.parent(path)
         for path in files
-        if PurePosixPath(path).name in _MANIFESTS[kind] and kind.is_project(site, path)
+        if PurePosixPath(path).name in _MANIFESTS[kind] and kind.is_project(checkout, path)
     }
     if any(
-        kind.needs_no_manifest(site, path)
+        kind.needs_no_manifest(checkout, path)
         for path in code
         if not any(paths.is_under(path, f) for f in folders)
     ):

@@ -15,7 +15,7 @@ from boss.gates.reports.coverage import read_coverage
 from boss.gates.results import Check, Outcome, Problem, TestCase
 from boss.gates.toolchains import cache, pins
 from boss.gates.toolchains.base import Results, Tool, Toolchain
-from boss.gates.toolchains.site import NotReady, Site, report_folder, search_path
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout, report_folder, search_path
 
 _NO_GO = "Go is not installed. See https://go.dev/doc/install."
 _GOLANGCI = "golangci-lint"
@@ -27,55 +27,57 @@ class Go(Toolchain):
     kind = "go"
     suffixes = (".go",)
 
-    def missing(self, site: Site) -> list[Check]:
+    def missing(self, checkout: TempCheckout) -> list[Check]:
         return [] if shutil.which("go") else [Check("tests", "unavailable", _NO_GO)]
 
-    async def install(self, site: Site) -> None:
-        if self.missing(site):
+    async def install(self, checkout: TempCheckout) -> None:
+        if self.missing(checkout):
             raise NotReady(_NO_GO)
         if (
-            "require" in read_code(site.root / self.folder / "go.mod")
-            and not (site.root / self.folder / "vendor").is_dir()
+            "require" in read_code(checkout.root / self.folder / "go.mod")
+            and not (checkout.root / self.folder / "vendor").is_dir()
         ):
-            await site.install(["go", "mod", "download"], self.folder)
+            await checkout.install(["go", "mod", "download"], self.folder)
 
-    def tools(self, site: Site) -> list[Tool]:
+    def tools(self, checkout: TempCheckout) -> list[Tool]:
         linter = Tool("lint", "go vet", ["go", "vet", "./..."])
-        if self._lint_settings(site):
+        if self._lint_settings(checkout):
             # Its limits would show different problems of the base and of the change.
             options = ("--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners")
-            own_cache = {"GOLANGCI_LINT_CACHE": str(site.top.parent / ".golangci")}  # it holds absolute paths
+            own_cache = {
+                "GOLANGCI_LINT_CACHE": str(checkout.top.parent / ".golangci")
+            }  # it holds absolute paths
             linter = Tool("lint", _GOLANGCI, [_GOLANGCI, "run", *options, "./..."], own_cache)
         return [Tool("build", "go build", ["go", "build", "-o", os.devnull, "./..."]), linter]
 
-    def _lint_settings(self, site: Site) -> list[Path]:
-        return list((site.root / self.folder).glob(".golangci.*"))
+    def _lint_settings(self, checkout: TempCheckout) -> list[Path]:
+        return list((checkout.root / self.folder).glob(".golangci.*"))
 
-    async def provide(self, site: Site, tool: Tool) -> Tool:
+    async def provide(self, checkout: TempCheckout, tool: Tool) -> Tool:
         if tool.name != _GOLANGCI or shutil.which(_GOLANGCI):
             return tool
-        version = pins.golangci_version(site, self.folder)
-        settings = "".join(map(read_code, self._lint_settings(site)))
+        version = pins.golangci_version(checkout, self.folder)
+        settings = "".join(map(read_code, self._lint_settings(checkout)))
         version = version or ("2" if re.search(r"""(?m)^\W*version\W+2\b""", settings) else "1")
         major = version.partition(".")[0]
         module = "github.com/golangci/golangci-lint" + ("" if major == "1" else f"/v{major}")
 
         async def make(folder: Path) -> None:
             command = ["go", "install", f"{module}/cmd/{_GOLANGCI}@v{version}"]
-            await site.install(command, self.folder, {"GOBIN": str(folder)})
+            await checkout.install(command, self.folder, {"GOBIN": str(folder)})
 
-        brought = await cache.cached(site, _GOLANGCI, version, make)
+        brought = await cache.cached(checkout, _GOLANGCI, version, make)
         return replace(tool, env={**tool.env, "PATH": search_path(brought)})
 
-    def is_e2e(self, site: Site, path: str) -> bool:
-        return super().is_e2e(site, path) or "//go:build e2e" in read_code(site.root / path)
+    def is_e2e(self, checkout: TempCheckout, path: str) -> bool:
+        return super().is_e2e(checkout, path) or "//go:build e2e" in read_code(checkout.root / path)
 
-    async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
-        return await self._go_test(site, only)
+    async def test(self, checkout: TempCheckout, only: Sequence[str] = ()) -> Results:
+        return await self._go_test(checkout, only)
 
-    def plant(self, site: Site, name: str, passed: Sequence[TestCase]) -> dict[str, str]:
+    def plant(self, checkout: TempCheckout, name: str, passed: Sequence[TestCase]) -> dict[str, str]:
         """Only a TestMain stands between a test and its report."""
-        texts = {path: read_code(site.root / path) for path in self.test_files(site)}
+        texts = {path: read_code(checkout.root / path) for path in self.test_files(checkout)}
         ran = {paths.parent(test.file) for test in passed}
         test = f'\nfunc Test_{name}(t *testing.T) {{ t.Fatal("planted") }}\n'
         return {
@@ -84,10 +86,10 @@ class Go(Toolchain):
             if "func TestMain(" in text and paths.parent(p) in ran and "//go:build" not in text
         }
 
-    async def test_planted(self, site: Site, name: str, files: Sequence[str]) -> Results:
-        return await self._go_test(site, files, f"-run={name}")
+    async def test_planted(self, checkout: TempCheckout, name: str, files: Sequence[str]) -> Results:
+        return await self._go_test(checkout, files, f"-run={name}")
 
-    async def _go_test(self, site: Site, only: Sequence[str], *options: str) -> Results:
+    async def _go_test(self, checkout: TempCheckout, only: Sequence[str], *options: str) -> Results:
         packages = sorted({f"./{paths.parent(self.relative(path))}" for path in only}) or ["./..."]
         tags = ["-tags=e2e"] if self.runs_e2e else []
         command = ["go", "test", "-json", "-count=1", *tags, "-coverpkg=./...", *options]
@@ -101,26 +103,26 @@ class Go(Toolchain):
                 *command,
                 f"-coverprofile={out}/profile",
             ]
-            result = await site.run([*redirected, *packages], self.folder, reports=out)
+            result = await checkout.run([*redirected, *packages], self.folder, reports=out)
             events, profile = read_code(out / "events"), read_code(out / "profile")
-        named = re.search(r'(?m)^module\s+"?([^\s"]+)', read_code(site.root / self.folder / "go.mod"))
+        named = re.search(r'(?m)^module\s+"?([^\s"]+)', read_code(checkout.root / self.folder / "go.mod"))
         module = named[1] if named else ""
-        results = self._interpret(site, module, events)
+        results = self._interpret(checkout, module, events)
         results.commands.append(" ".join([*command, *packages]))
         results.lines.update(
             read_coverage(
-                profile.encode(), lambda name: site.locate(name.removeprefix(f"{module}/"), self.folder)
+                profile.encode(), lambda name: checkout.locate(name.removeprefix(f"{module}/"), self.folder)
             )
         )
         if result.timed_out or not (result.ok or results.failures or results.faults):
-            results.faults.append(Problem(site.failure(result, "go test")))
+            results.faults.append(Problem(checkout.failure(result, "go test")))
         return results
 
-    def _interpret(self, site: Site, module: str, events: str) -> Results:
+    def _interpret(self, checkout: TempCheckout, module: str, events: str) -> Results:
         homes = {
             (f"{module}/{paths.parent(self.relative(path))}".rstrip("/"), name): path
-            for path in self.test_files(site)
-            for name in re.findall(r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(", read_code(site.root / path))
+            for path in self.test_files(checkout)
+            for name in re.findall(r"(?m)^func ((?:Test|Example|Fuzz)\w*)\(", read_code(checkout.root / path))
         }
         results, failing = Results(), set()
         printed: dict[tuple[str, str], str] = defaultdict(str)

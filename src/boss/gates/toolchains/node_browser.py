@@ -16,7 +16,7 @@ from boss.gates.reports.browser import Script, SourceMap
 from boss.gates.toolchains.base import REPORTERS, Toolchain
 from boss.gates.toolchains.node_compiled import build_command, without_output
 from boss.gates.toolchains.node_package import Package
-from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout
 from boss.system.files import plain_text
 
 _RECORDS = "boss-pages"
@@ -43,14 +43,16 @@ def recorded(folder: Path) -> list[Script]:
     ]
 
 
-async def lines_run(toolchain: Toolchain, site: Site, scripts: Sequence[Script]) -> set[tuple[str, int]]:
+async def lines_run(
+    toolchain: Toolchain, checkout: TempCheckout, scripts: Sequence[Script]
+) -> set[tuple[str, int]]:
     """A script is one of the sources, or has a source map, or is what the project's tsc makes of a source."""
     if not scripts:
         return set()
-    sources = _Sources(toolchain, site)
+    sources = _Sources(toolchain, checkout)
     ran = [(script.text, script.own_lines()) for script in scripts if sources.named(script.text)]
     if built := [script for script in scripts if not sources.named(script.text)]:
-        maps = await _source_maps(toolchain, site)
+        maps = await _source_maps(toolchain, checkout)
         for script in built:
             with contextlib.suppress(*_NO_USABLE_MAP):
                 ran += script.source_lines(maps.get(_bare(script.text)) or _map_of(script.text))
@@ -58,10 +60,10 @@ async def lines_run(toolchain: Toolchain, site: Site, scripts: Sequence[Script])
 
 
 class _Sources:
-    def __init__(self, toolchain: Toolchain, site: Site) -> None:
-        code = (path for path in site.files if toolchain.owns(path) and paths.is_code(path))
+    def __init__(self, toolchain: Toolchain, checkout: TempCheckout) -> None:
+        code = (path for path in checkout.files if toolchain.owns(path) and paths.is_code(path))
         # Of files with the same text, one is taken to have run: the source, rather than its copy in `dist`.
-        self._exact = {_bare(read_code(site.root / p)): p for p in sorted(code, key=paths.is_source)}
+        self._exact = {_bare(read_code(checkout.root / p)): p for p in sorted(code, key=paths.is_source)}
         self._alike: dict[str, list[str]] = {}
         for text, path in self._exact.items():
             self._alike.setdefault(_IMPORTED.sub("", text), []).append(path)
@@ -76,12 +78,12 @@ def _bare(text: str) -> str:
     return _COMMENTS_FOR_TOOLS.sub("", plain_text(text)).rstrip()
 
 
-async def _source_maps(toolchain: Toolchain, site: Site) -> dict[str, SourceMap]:
+async def _source_maps(toolchain: Toolchain, checkout: TempCheckout) -> dict[str, SourceMap]:
     """By the text of each script that is built already, or that tsc builds now."""
     folder = toolchain.folder
-    maps = {text: found for _, text, found in _maps_on_disk(site.root / folder) if found.sources_content}
-    if command := build_command(Package(site.root / folder)):
-        with without_output(site, folder) as copy, contextlib.suppress(NotReady, *_NO_USABLE_MAP):
+    maps = {text: found for _, text, found in _maps_on_disk(checkout.root / folder) if found.sources_content}
+    if command := build_command(Package(checkout.root / folder)):
+        with without_output(checkout, folder) as copy, contextlib.suppress(NotReady, *_NO_USABLE_MAP):
             await copy.run(command, folder, toolchain.env)
             for home, text, found in _maps_on_disk(copy.root / folder):
                 # `tsc --build` refuses --inlineSources. These maps are new, so the files are their sources.

@@ -16,7 +16,7 @@ from boss.gates import paths
 from boss.gates.change import read_code
 from boss.gates.toolchains.node_modules import link_packages
 from boss.gates.toolchains.node_package import Package
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 
 _TYPESCRIPT = re.compile(r"\.[cm]?tsx?$")
 _OUTPUT = re.compile(r"\.([cm]?)js(\.map)?$|\.tsbuildinfo$")
@@ -80,15 +80,15 @@ def _with_source_maps(step: str) -> str:
 
 
 @contextlib.contextmanager
-def without_output(site: Site, folder: str) -> Iterator[Site]:
+def without_output(checkout: TempCheckout, folder: str) -> Iterator[TempCheckout]:
     """A throwaway copy with nothing that tsc wrote earlier, whether git ignores that or not."""
     outputs = {
         posixpath.normpath(paths.join(paths.parent(path), name))
-        for path in site.files
+        for path in checkout.files
         if paths.is_under(path, folder) and re.search(r"(^|/)(tsconfig[^/]*|package)\.json$", path)
-        for name in _OUT_DIR.findall(read_code(site.root / path))
+        for name in _OUT_DIR.findall(read_code(checkout.root / path))
     }
-    known = set(site.files)
+    known = set(checkout.files)
     outputs -= {str(up) for p in known if re.search(r"(?<!\.d)\.ts$", p) for up in Path(p).parents}
     files = {
         path
@@ -99,9 +99,9 @@ def without_output(site: Site, folder: str) -> Iterator[Site]:
     folders = {up for path in [*files, *outputs] for up in Path(path).parents if ".." not in up.parts}
     with tempfile.TemporaryDirectory(prefix="boss-copy-", ignore_cleanup_errors=True) as name:
         root = Path(name).resolve()
-        for inner in sorted(f for f in folders if not f.is_absolute() and (site.root / f).is_dir()):
+        for inner in sorted(f for f in folders if not f.is_absolute() and (checkout.root / f).is_dir()):
             (root / inner).mkdir(exist_ok=True)
-            for entry in (site.root / inner).iterdir():
+            for entry in (checkout.root / inner).iterdir():
                 path = inner / entry.name
                 if entry.name == "node_modules":
                     link_packages(entry, root / path)
@@ -111,16 +111,16 @@ def without_output(site: Site, folder: str) -> Iterator[Site]:
                     (root / path).symlink_to(entry)
                 elif entry.is_file() and (path.as_posix() in files or not _OUTPUT.search(entry.name)):
                     shutil.copy2(entry, root / path)
-        yield replace(site, root=root, files=sorted(files), depth=0)
+        yield replace(checkout, root=root, files=sorted(files), depth=0)
 
 
-def compiled_files(site: Site) -> dict[str, str]:
+def compiled_files(checkout: TempCheckout) -> dict[str, str]:
     """For each source file, what tsc made of it."""
     found = {}
-    for folder, _, names in os.walk(site.root):
+    for folder, _, names in os.walk(checkout.root):
         for path in (Path(folder, name) for name in names if name.endswith((".js", ".mjs", ".cjs"))):
             with contextlib.suppress(ValueError, LookupError, TypeError):  # not written by tsc
                 [source] = json.loads(base64.b64decode(_MAP.findall(read_code(path))[-1]))["sources"]
-                compiled = path.relative_to(site.root)
-                found[os.path.relpath(path.parent / source, site.root)] = compiled.as_posix()
+                compiled = path.relative_to(checkout.root)
+                found[os.path.relpath(path.parent / source, checkout.root)] = compiled.as_posix()
     return found

@@ -8,7 +8,7 @@ from pathlib import Path
 from boss.gates.change import read_code
 from boss.gates.toolchains import cache
 from boss.gates.toolchains.node_package import Package
-from boss.gates.toolchains.site import NotReady, Site
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout
 
 QUIET_NPM = ("--no-audit", "--no-fund", "--no-save", "--loglevel=error")
 LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
@@ -24,13 +24,13 @@ def manager_of(top: Package) -> tuple[str, str]:
     return next(iter(locked), "npm"), ""
 
 
-async def programs(site: Site, top: Package) -> list[Path]:
+async def programs(checkout: TempCheckout, top: Package) -> list[Path]:
     """The folder of a package manager that Boss brought, unless the one on PATH will do."""
     name, version = manager_of(top)
     if name == "npm" or (shutil.which(name) and not version):
         return []
     if shutil.which(name):  # it may switch versions by itself
-        found = await site.run([name, "--version"], os.path.relpath(top.folder, site.root))
+        found = await checkout.run([name, "--version"], os.path.relpath(top.folder, checkout.root))
         if found.ok and found.text.strip().partition(".")[0] == version.partition(".")[0]:
             return []
     if name == "pnpm" and not version:
@@ -39,18 +39,18 @@ async def programs(site: Site, top: Package) -> list[Path]:
     elif name == "yarn":
         version = version or ("4" if "__metadata:" in read_code(top.folder / "yarn.lock") else "1")
         name = name if re.match(r"1\b", version) else "@yarnpkg/cli-dist"
-    return [await bring(site, name, version or "latest") / ".bin"]
+    return [await bring(checkout, name, version or "latest") / ".bin"]
 
 
-async def bring(site: Site, name: str, version: str) -> Path:
+async def bring(checkout: TempCheckout, name: str, version: str) -> Path:
     """The node_modules, outside the tree, of a package that Boss needs and the project lacks."""
 
     async def make(prefix: Path) -> None:
         scripts = f"--ignore-scripts={name not in LOCKS.values()}".lower()  # Bun's puts its program in place
         command = ["npm", "install", *QUIET_NPM, scripts, "--legacy-peer-deps", f"--prefix={prefix}"]
         try:
-            await site.install([*command, f"{name}@{version}"], "")
+            await checkout.install([*command, f"{name}@{version}"], "")
         except NotReady as fault:
             raise NotReady(f"Boss needs {name} {version} to check this project. {fault.detail}") from fault
 
-    return await cache.cached(site, "npm", [name, version], make) / "node_modules"
+    return await cache.cached(checkout, "npm", [name, version], make) / "node_modules"

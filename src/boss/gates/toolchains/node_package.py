@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from boss.gates.change import read_code
-from boss.gates.toolchains.site import NotReady
+from boss.gates.toolchains.temp_checkout import NotReady
 
 _NO_OP = r"(echo\b[^&|;]*|true|:|exit 0|node -e [\"']*(0|process\.exit\(0?\))?[\"']*)"
 _CANNOT_FAIL = re.compile(rf"\s*{_NO_OP}(\s*(&&|;)\s*{_NO_OP})*\s*|.*(\|\||;)\s*{_NO_OP}\s*")

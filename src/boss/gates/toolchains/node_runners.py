@@ -16,7 +16,7 @@ from boss.gates.toolchains import cache
 from boss.gates.toolchains.base import REPORTERS
 from boss.gates.toolchains.node_managers import bring
 from boss.gates.toolchains.node_package import Package
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 from boss.system.names import digest
 
 _C8 = "10.1.3"
@@ -33,7 +33,7 @@ _NODE_SWITCH = re.compile(
 
 @dataclass(frozen=True)
 class Request:
-    site: Site
+    checkout: TempCheckout
     package: Package
     out: Path
     files: Sequence[str]
@@ -97,10 +97,10 @@ async def _vitest_provider(request: Request) -> list[str]:
             return [f"--coverage.provider={provider}"]
     if not (vitest := request.package.installed("vitest")):
         return []
-    brought = await bring(request.site, "@vitest/coverage-v8", Package(vitest).manifest["version"])
+    brought = await bring(request.checkout, "@vitest/coverage-v8", Package(vitest).manifest["version"])
     # Each imports the other, so each gets a link beside it. The cache is shared, so that is done in a copy.
     home = vitest.resolve()
-    own = request.site.top.parent / f".coverage-{digest(str(home))}" / "node_modules"
+    own = request.checkout.top.parent / f".coverage-{digest(str(home))}" / "node_modules"
     if not own.exists():
         await asyncio.to_thread(cache.clone, brought, own)
     brought = own / "@vitest/coverage-v8"
@@ -186,7 +186,7 @@ def _arguments(request: Request, word: str) -> list[str]:
 async def _measured(request: Request, command: list[str]) -> list[str]:
     if not request.sources:
         return command
-    c8 = request.package.installed("c8") or await bring(request.site, "c8", _C8) / "c8"
+    c8 = request.package.installed("c8") or await bring(request.checkout, "c8", _C8) / "c8"
     (request.out / "c8.json").write_text("{}")
     return [
         *("node", str(c8 / "bin" / "c8.js"), f"--config={request.out / 'c8.json'}", "--check-coverage=false"),

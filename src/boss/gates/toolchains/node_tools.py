@@ -4,7 +4,7 @@ import re
 
 from boss.gates.toolchains.base import Tool
 from boss.gates.toolchains.node_package import Package
-from boss.gates.toolchains.site import Site
+from boss.gates.toolchains.temp_checkout import TempCheckout
 
 _SCRIPTS = {"build": "build", "lint": "lint", "types": "(test:)?type-?check|check[:-]types"}
 _LINTERS = {
@@ -17,9 +17,9 @@ _FOR_ALL_MEMBERS = re.compile(
 )
 
 
-def tools(site: Site, package: Package) -> list[Tool]:
+def tools(checkout: TempCheckout, package: Package) -> list[Tool]:
     """A member of a workspace leaves to the root what the root's tool does for it."""
-    top = package.top(site.root)
+    top = package.top(checkout.root)
     if top == package:
         return list(_own(package).values())
     shared = _own(top)

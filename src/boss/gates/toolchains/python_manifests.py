@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from boss.gates.change import read_code
-from boss.gates.toolchains.site import NotReady
+from boss.gates.toolchains.temp_checkout import NotReady
 
 _FOR_CHECKS = re.compile(r"(?i)dev(elop(ment)?)?|test(s|ing)?|e2e|lint(ing)?|typ(es|ing)")
 _REQUIREMENTS = re.compile(

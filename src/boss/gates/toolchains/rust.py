@@ -11,7 +11,7 @@ from boss.gates.change import read_code
 from boss.gates.reports.coverage import read_coverage
 from boss.gates.results import Check, Outcome, Problem, TestCase
 from boss.gates.toolchains.base import Results, Tool, Toolchain
-from boss.gates.toolchains.site import NotReady, Site, report_folder
+from boss.gates.toolchains.temp_checkout import NotReady, TempCheckout, report_folder
 
 _NO_CARGO = "cargo is not installed. See https://rustup.rs/."
 _NO_COVERAGE = (
@@ -29,47 +29,49 @@ class Rust(Toolchain):
     suffixes = (".rs",)
 
     @classmethod
-    def is_project(cls, site: Site, manifest: str) -> bool:
-        outer = (site.root / folder / "Cargo.toml" for folder in PurePosixPath(manifest).parents[1:])
+    def is_project(cls, checkout: TempCheckout, manifest: str) -> bool:
+        outer = (checkout.root / folder / "Cargo.toml" for folder in PurePosixPath(manifest).parents[1:])
         return not paths.is_test_file(manifest) and not any("[workspace" in read_code(path) for path in outer)
 
-    def test_files(self, site: Site) -> list[str]:
-        return [path for path in site.files if self.owns(path) and "test]" in read_code(site.root / path)]
+    def test_files(self, checkout: TempCheckout) -> list[str]:
+        return [
+            path for path in checkout.files if self.owns(path) and "test]" in read_code(checkout.root / path)
+        ]
 
-    def missing(self, site: Site) -> list[Check]:
+    def missing(self, checkout: TempCheckout) -> list[Check]:
         if not shutil.which("cargo"):
             return [Check("tests", "unavailable", _NO_CARGO)]
         return [] if shutil.which("cargo-llvm-cov") else [Check("coverage", "unavailable", _NO_COVERAGE)]
 
-    async def install(self, site: Site) -> None:
+    async def install(self, checkout: TempCheckout) -> None:
         if not shutil.which("cargo"):
             raise NotReady(_NO_CARGO)
-        await site.install(["cargo", "fetch", "--quiet"], self.folder)
+        await checkout.install(["cargo", "fetch", "--quiet"], self.folder)
 
-    def tools(self, site: Site) -> list[Tool]:
-        folder, options = site.root / self.folder, ["--workspace", "--quiet", "--message-format=short"]
-        tools = [Tool("build", "cargo check", ["cargo", "check", *options], self._settings(site))]
+    def tools(self, checkout: TempCheckout) -> list[Tool]:
+        folder, options = checkout.root / self.folder, ["--workspace", "--quiet", "--message-format=short"]
+        tools = [Tool("build", "cargo check", ["cargo", "check", *options], self._settings(checkout))]
         if any(folder.glob("*clippy.toml")) or "lints.clippy" in read_code(folder / "Cargo.toml"):
             tools.append(
-                Tool("lint", "cargo clippy", ["cargo-clippy", "clippy", *options], self._settings(site))
+                Tool("lint", "cargo clippy", ["cargo-clippy", "clippy", *options], self._settings(checkout))
             )
         return tools
 
-    def _settings(self, site: Site) -> dict[str, str]:
-        target = site.build_cache / "cargo"  # cargo goes by file times, so two checkouts cannot share it
+    def _settings(self, checkout: TempCheckout) -> dict[str, str]:
+        target = checkout.build_cache / "cargo"  # cargo goes by file times, so two checkouts cannot share it
         # The log is read, and `[term]` in a config.toml would change or drop the lines that name the tests.
         plain = {"CARGO_TERM_COLOR": "never", "CARGO_TERM_QUIET": "false", "CARGO_TERM_VERBOSE": "false"}
         return {"CARGO_TARGET_DIR": str(target), "CARGO_LLVM_COV_SETUP": "no", **plain}
 
-    async def test(self, site: Site, only: Sequence[str] = ()) -> Results:
+    async def test(self, checkout: TempCheckout, only: Sequence[str] = ()) -> Results:
         if not shutil.which("cargo-llvm-cov"):
-            return await self._cargo(site, measure=False) + Results(unmeasured=[_NO_COVERAGE])
-        results = await self._cargo(site, measure=True)
+            return await self._cargo(checkout, measure=False) + Results(unmeasured=[_NO_COVERAGE])
+        results = await self._cargo(checkout, measure=True)
         if any("llvm-tools" in fault.reason for fault in results.faults):
-            return await self._cargo(site, measure=False) + Results(unmeasured=[_NO_COVERAGE])
+            return await self._cargo(checkout, measure=False) + Results(unmeasured=[_NO_COVERAGE])
         return results
 
-    async def _cargo(self, site: Site, *, measure: bool) -> Results:
+    async def _cargo(self, checkout: TempCheckout, *, measure: bool) -> Results:
         shown = (
             f"cargo {'llvm-cov --ignore-run-fail' if measure else 'test --no-fail-fast'} --workspace --tests"
         )
@@ -77,19 +79,19 @@ class Rust(Toolchain):
         with report_folder() as out:
             # One stream, since the names of the files go to stderr and those of the tests to stdout.
             command = f'{shown}{report} >"$BOSS_REPORTS/log" 2>&1'
-            result = await site.run(command, self.folder, self._settings(site), reports=out)
+            result = await checkout.run(command, self.folder, self._settings(checkout), reports=out)
             log, lcov = read_code(out / "log"), read_code(out / "lcov")
-        lines = read_coverage(lcov.encode(), lambda name: site.locate(name, self.folder))
-        results = Results(list(self._cases(site, log)), lines, commands=[shown])
+        lines = read_coverage(lcov.encode(), lambda name: checkout.locate(name, self.folder))
+        results = Results(list(self._cases(checkout, log)), lines, commands=[shown])
         is_whole = len(_TARGET.findall(log)) <= log.count("\ntest result: ")
         if result.timed_out or not is_whole or not (result.ok or results.failures):
-            results.faults.append(Problem(f"{site.failure(result, shown)}:\n{log.strip()[-2000:]}"))
+            results.faults.append(Problem(f"{checkout.failure(result, shown)}:\n{log.strip()[-2000:]}"))
         return results
 
-    def _cases(self, site: Site, log: str) -> Iterator[TestCase]:
+    def _cases(self, checkout: TempCheckout, log: str) -> Iterator[TestCase]:
         homes: dict[str, list[str]] = {}
-        for path in self.test_files(site):
-            for name in re.findall(r"\bfn (\w+)", read_code(site.root / path)):
+        for path in self.test_files(checkout):
+            for name in re.findall(r"\bfn (\w+)", read_code(checkout.root / path)):
                 homes.setdefault(name, []).append(path)
         sections = _TARGET.split(log)
         for target, section in zip(sections[1::2], sections[2::2], strict=True):

@@ -11,7 +11,9 @@ from boss.system import lock
 T = TypeVar("T")
 
 
-async def undisturbed(store: Path, action: Callable[[], Awaitable[T]], failed: Callable[[T], object]) -> T:
+async def run_or_retry_alone(
+    store: Path, action: Callable[[], Awaitable[T]], failed: Callable[[T], object]
+) -> T:
     """Among all the checks of the repository that has `store`, in any process."""
     door, room = store / "tests-door.lock", store / "tests.lock"
     async with contextlib.AsyncExitStack() as inside:

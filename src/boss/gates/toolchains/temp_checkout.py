@@ -31,7 +31,7 @@ class NotReady(Exception):
 
 
 @dataclass(frozen=True)
-class Site:
+class TempCheckout:
     root: Path
     """The project's folder in a throwaway checkout."""
     origin: Path

@@ -17,7 +17,7 @@ _VARYING = re.compile(r"[\w-]*(\d|%)[\w%-]*")
 
 
 @dataclass
-class Findings:
+class Observations:
     faults: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     """By check, and then by a key that is the same wherever and whenever that fault is met."""
     counts: Counter[str] = field(default_factory=Counter)
