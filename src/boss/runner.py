@@ -31,7 +31,7 @@ async def _execute(run: Run) -> Outcome:
 
         return await with_pull_request(epic.execute, run)
     if run.directory.kind == "build":
-        from boss.builder import loop as builder
+        from boss.builder import standalone as builder
 
         return await with_pull_request(builder.execute, run)
     return await with_pull_request(_pipeline_and_reports, run)

@@ -1,6 +1,6 @@
 """What today's BMAD leaves in a project, and what it expects of a build."""
 
-from boss.builder.assignment import Assignment
+from boss.builder.interface import BuildOptions
 from boss.builder.workflow import load_workflow
 from boss.config.build import BuildConfig
 from tests.support.build_rules import work_answer
@@ -36,12 +36,12 @@ def test_the_installed_skill_is_the_lowest_layer(project):
         f'[[workflow.review_layers]]\nid = "{id}"\ninstruction = "{words}"\n' for id, words in lenses.items()
     )
     project.write({CUSTOMIZE: text, "_bmad/custom/bmad-build-auto.toml": 'workflow.on_complete = "Bow"'})
-    workflow = load_workflow(project.root, BuildConfig(review="thorough"), Assignment())
+    workflow = load_workflow(project.root, BuildConfig(review="thorough"), BuildOptions())
     assert (workflow.review, workflow.route, workflow.on_complete) == ("thorough", "full", "Bow")
     told = {lens.id: lens.instruction for lens in workflow.thorough_lenses}
     assert (told["edge-case-hunter"], told["money"]) == ("", "Read {spec_file}.")
     assert told["blind-hunter"] not in ("", "Launch one.")
-    assert load_workflow(project.root, BuildConfig(), Assignment(is_planned=True)).review == "auto"
+    assert load_workflow(project.root, BuildConfig(), BuildOptions(is_planned=True)).review == "auto"
 
 
 def test_a_spec_found_in_review_has_its_matrix_audited(tested):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from boss.builder.halts import Condition
+from boss.builder.conditions import Condition
 from tests.support.build_rules import plan_answer, work_answer
 from tests.support.builds import ARTIFACTS, EPIC, GREET, INTENT, SPEC, finds, judges, spec_text
 

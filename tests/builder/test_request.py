@@ -2,7 +2,7 @@
 
 import pytest
 
-from boss.builder.assignment import Assignment
+from boss.builder.interface import BuildOptions
 from boss.builder.request import parse
 from boss.errors import SetupError
 from tests.support.builds import SPEC, spec_text
@@ -11,7 +11,7 @@ from tests.support.builds import SPEC, spec_text
 @pytest.fixture
 def ask(folder, monkeypatch):
     monkeypatch.chdir(folder.root)
-    return lambda text: parse(folder.root, text, None, None, Assignment())
+    return lambda text: parse(folder.root, text, None, None, BuildOptions())
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def ask(folder, monkeypatch):
 )
 def test_the_phrase_that_halts_after_planning(ask, text, intent, halts):
     request = ask(text)
-    assert (request.intent, request.assignment.halt_after_planning) == (intent, halts)
+    assert (request.intent, request.options.halt_after_planning) == (intent, halts)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_an_intent_file_reads_alike_however_it_was_saved(ask, folder, line_end):
     text = line_end.join(["\ufeff# 问候", "Greet.", "Halt after planning."])
     (folder.root / "ticket.md").write_bytes(text.encode())
     request = ask("ticket.md")
-    assert (request.intent, request.assignment.halt_after_planning) == ("# 问候\nGreet.", True)
+    assert (request.intent, request.options.halt_after_planning) == ("# 问候\nGreet.", True)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from boss.builder.assignment import Assignment
 from boss.builder.folders import Folders, load_folders
+from boss.builder.interface import BuildOptions
 from boss.builder.workflow import load_workflow
 from boss.config.bmad import merge
 from boss.config.build import BuildConfig
@@ -38,8 +38,8 @@ def test_later_layers_win(folder):
         '[workflow]\nreview = "quick"\n[[workflow.thorough_lenses]]\nid = "blind-hunter"\ninstruction = ""\n'
     )
     folder.write({TEAM: team, USER: user})
-    assignment = Assignment(overrides=["workflow.route=oneshot", 'persistent_facts=["mine"]'])
-    workflow = load_workflow(folder.root, BuildConfig(review="thorough"), assignment)
+    options = BuildOptions(overrides=["workflow.route=oneshot", 'persistent_facts=["mine"]'])
+    workflow = load_workflow(folder.root, BuildConfig(review="thorough"), options)
     assert (workflow.route, workflow.review, workflow.persistent_facts) == (
         "oneshot",
         "quick",
@@ -89,12 +89,12 @@ def test_where_artifacts_go(folder, files, planning, implementation):
 def test_a_broken_layer_is_named(folder, text, cause):
     folder.write({TEAM: text})
     with pytest.raises(SetupError, match=cause):
-        load_workflow(folder.root, BuildConfig(), Assignment())
+        load_workflow(folder.root, BuildConfig(), BuildOptions())
 
 
 def test_overrides_under_the_skills_earlier_name_count_until_there_are_new_ones(folder):
     def facts():
-        return load_workflow(folder.root, BuildConfig(), Assignment()).persistent_facts
+        return load_workflow(folder.root, BuildConfig(), BuildOptions()).persistent_facts
 
     folder.write({"_bmad/custom/bmad-dev-auto.toml": 'workflow.persistent_facts = ["old"]'})
     assert facts() == ["old"]
@@ -176,3 +176,8 @@ def test_a_custom_lens_has_its_placeholders_filled(builds, tmp_path, skill_root)
     assert f"Asked: greet {{spec_file}} by name. Rules: {skill_root}/rules.md." in prompt
     claims_file = prompt.split("Claims: <")[1].split(">")[0]
     assert "Made the change." in (tmp_path / claims_file).read_text()
+
+
+@pytest.mark.parametrize(("review", "calls"), [("none", 2), ("auto", 4), ("quick", 5), ("thorough", 8)])
+def test_the_expected_calls_follow_the_review(folder, review, calls):
+    assert load_workflow(folder.root, BuildConfig(review=review), BuildOptions()).expected_calls == calls

@@ -5,7 +5,7 @@ import asyncio
 import msgspec
 import pytest
 
-from boss.builder.assignment import Assignment
+from boss.builder.interface import BuildOptions
 from boss.documents.stories import Story
 from boss.epic.cluster.attempt import Attempt
 from boss.epic.cluster.messages import Ticket, version
@@ -43,7 +43,7 @@ def relay(project, script, cluster, tmp_path, monkeypatch):
     epics.prepare(story("1"), tested=True, files=part("base"))
     pinned, address = policy.current(project.root), str(cluster.remote.root)
     request = StoryRequest(
-        "s", "epic", Story("1", "One", "The first."), project.git("rev-parse", "HEAD"), Assignment()
+        "s", "epic", Story("1", "One", "The first."), project.git("rev-parse", "HEAD"), BuildOptions()
     )
     ticket = Ticket(version(), "", "s", 1, policy_digest(pinned), 30)
 

@@ -6,7 +6,7 @@ import importlib.util
 import msgspec
 import pytest
 
-from boss.builder.assignment import Assignment
+from boss.builder.interface import BuildOptions
 from boss.documents.stories import Story
 from boss.epic.cluster import call_records
 from boss.epic.cluster import remote as remotes
@@ -57,7 +57,7 @@ def test_whoever_writes_shuts_out_those_who_wrote_before_even_after_the_end(remo
 def attempt_after(progress, remote, project, number, *, heard=(), others=()):
     """Attempt `number` of turn 1, on a ref that has `progress`. Returns the progress afterwards."""
     base, pinned = project.git("rev-parse", "HEAD"), policy.current(project.root)
-    request = StoryRequest("s", "epic", Story("1", "One", "The first."), base, Assignment())
+    request = StoryRequest("s", "epic", Story("1", "One", "The first."), base, BuildOptions())
     parts = {INPUT: WorkerInput(1, request, "story-1/", "", pinned, [], list(others)), PROGRESS: progress}
     ticket = Ticket(version(), "", "s", 1, policy_digest(pinned), 30)
 

@@ -7,7 +7,7 @@ import tomllib
 import msgspec
 import pytest
 
-from boss.builder.assignment import Assignment
+from boss.builder.interface import BuildOptions
 from boss.builder.workflow import load_workflow, unused_settings
 from boss.config.build import BuildConfig
 from boss.config.load import Config, parse_config
@@ -26,9 +26,9 @@ def each(language):
 @each("toml")
 def test_toml_is_a_config_or_a_workflow(folder, block):
     if "workflow" in tomllib.loads(block.text):
-        usual = load_workflow(folder.root, BuildConfig(), Assignment())
+        usual = load_workflow(folder.root, BuildConfig(), BuildOptions())
         folder.write({"_bmad/custom/bmad-build-auto.toml": block.text})
-        assert load_workflow(folder.root, BuildConfig(), Assignment()) != usual
+        assert load_workflow(folder.root, BuildConfig(), BuildOptions()) != usual
         assert unused_settings(folder.root) == []
     else:
         config = parse_config(block.text)

@@ -85,7 +85,7 @@ def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_i
     first = epics.epic()
     assert (first.code, len(epics.script.ids)) == (4, 2)
     assert "allowance is used up: 2 of 2 calls" in first.json["reason"]
-    assert first.stderr.count("Budget: about 18 calls") == 1
+    assert first.stderr.count("Budget: about 10 calls") == 1
     assert "pauses at 2 calls" in epics.boss("status").stdout
 
     assert (epics.epic().code, len(epics.script.ids)) == (4, 2)
@@ -95,7 +95,7 @@ def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_i
 
     assert (epics.resume().code, len(epics.script.ids)) == (4, 4)
     budget = epics.boss("status", "--json").json["budget"]
-    assert (budget["expected"]["calls"], budget["limit"]["calls"]) == (18, 4)
+    assert (budget["expected"]["calls"], budget["limit"]["calls"]) == (10, 4)
     assert (epics.resume().code, len(epics.script.ids), epics.landed()) == (0, 6, ["1", "2"])
 
 

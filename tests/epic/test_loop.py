@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from boss.runs.budgets import CALLS_A_STORY
 from tests.support.build_rules import story_rules, work_answer
 from tests.support.builds import finds, judges, spec_text
 from tests.support.epics import epic_files, statuses, story, until
@@ -74,7 +73,7 @@ def test_a_dry_run_needs_no_agent_and_writes_nothing(epics):
     epics.prepare(*entries, files={"epic/stories/0-old.md": spec_text("done")})
     before = set(epics.project.root.rglob("*"))
     plan = epics.boss("epic", "epic", "--dry-run", "--json").json
-    assert plan.pop("budget")["expected"]["calls"] == CALLS_A_STORY * sum(map(len, plan["waves"]))
+    assert plan.pop("budget")["expected"]["calls"] == 15
     assert plan == {
         "waves": [["1", "2"], ["3"]],
         "done": ["0"],

@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from boss.builder.job import Job
+from boss.builder.job import BuildJob
 from boss.system import snapshots
 from boss.system.names import digest
 
@@ -17,7 +17,7 @@ class _Start(msgspec.Struct, frozen=True):
     nested: list[str]
 
 
-async def record(job: Job, status: str) -> None:
+async def record(job: BuildJob, status: str) -> None:
     """Find the baseline, and move the spec on from `status` to in-progress or in-review."""
     progress = job.progress
     progress.is_followup = status == "done"
@@ -39,7 +39,7 @@ async def record(job: Job, status: str) -> None:
     await job.record.edit(job.run, "begin", **values)
 
 
-async def _find(job: Job) -> _Start:
+async def _find(job: BuildJob) -> _Start:
     git, spec = job.run.git, job.record.spec
     head = await git.head()
     private = f"refs/boss/baselines/{digest(job.target.spec_file)}"
@@ -61,7 +61,7 @@ async def _find(job: Job) -> _Start:
     return _Start(baseline or head, head, await git.nested_changes() if has_submodules else [])
 
 
-async def _commit_before_spec(job: Job) -> str | None:
+async def _commit_before_spec(job: BuildJob) -> str | None:
     path = f":(literal){job.target.spec_file}"
     added = await job.run.git.attempt("log", "-1", "--diff-filter=A", "--format=%H", "--", path)
     return await job.run.git.resolve(f"{added.text.strip()}^") if added.ok and added.text.strip() else None

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from boss.builder.answers import EpicContext
+from boss.builder.conditions import BuildBlocked, Condition
 from boss.builder.folders import Folders, project_path
-from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
+from boss.builder.job import BuildJob
 from boss.builder.targets import numbered_specs, story_number
 from boss.documents import frontmatter, sections, specs, stories
 from boss.errors import SetupError
@@ -30,14 +30,14 @@ class Source(msgspec.Struct, frozen=True):
     """Empty when the agent is to open the file itself."""
 
 
-async def for_planner(job: Job) -> list[Source]:
+async def for_planner(job: BuildJob) -> list[Source]:
     root, target = job.root, job.target
     if number := story_number(target.intent):
         return await _for_numbered_story(job, *number)
     if not target.story_id:
         return []
     if not (root / target.folder / EPIC_SPEC).is_file():
-        raise Halt(Condition.NO_EPIC_SPEC, f"{target.folder} has no {EPIC_SPEC}.")
+        raise BuildBlocked(Condition.NO_EPIC_SPEC, f"{target.folder} has no {EPIC_SPEC}.")
     documents, missing = _epic_documents(root, target.folder)
     if missing:
         job.run.log("warning", f"{EPIC_SPEC} names companions that are not there: {', '.join(missing)}")
@@ -121,7 +121,7 @@ def _clipped(text: str) -> str:
     return text if len(text) <= _SECTION_CHARACTERS else f"{text[:_SECTION_CHARACTERS]} [more in the file]"
 
 
-async def _for_numbered_story(job: Job, epic: int, story: str) -> list[Source]:
+async def _for_numbered_story(job: BuildJob, epic: int, story: str) -> list[Source]:
     """For a story such as 3.2: a summary of its epic, and the story before it."""
     previous = _previous_story(job, epic, story)
     name = f"{job.folders.implementation}/epic-{epic}-context.md"
@@ -138,7 +138,7 @@ def _is_current(path: Path, epic: int, planning: list[Path]) -> bool:
     return all(source.stat().st_mtime <= path.stat().st_mtime for source in planning if source != path)
 
 
-async def _summarize_epic(job: Job, epic: int, *, has_planning: bool) -> str:
+async def _summarize_epic(job: BuildJob, epic: int, *, has_planning: bool) -> str:
     answer = EpicContext(f"Epic {epic}", requirements=["Planning artifacts were unavailable."])
     if has_planning:
         answer = await job.ask(
@@ -155,7 +155,7 @@ async def _summarize_epic(job: Job, epic: int, *, has_planning: bool) -> str:
     return job.render("epic-context", epic=epic, context=answer)
 
 
-def _previous_story(job: Job, epic: int, story: str) -> list[Source]:
+def _previous_story(job: BuildJob, epic: int, story: str) -> list[Source]:
     numbered = numbered_specs(job.root / job.folders.implementation, epic)
     earlier = sorted((number for number in numbered if _rank(number) < _rank(story)), key=_rank, reverse=True)
     unreviewed = None
@@ -165,7 +165,7 @@ def _previous_story(job: Job, epic: int, story: str) -> list[Source]:
             return [_story_summary(job.root, f"{job.folders.implementation}/{path.name}")]
         unreviewed = unreviewed or (path if status == "in-review" else None)
     if unreviewed:
-        raise Halt(
+        raise BuildBlocked(
             Condition.PREVIOUS_STORY,
             f"No earlier story of epic {epic} is done, and {unreviewed.name} is in review. Finish it first.",
         )

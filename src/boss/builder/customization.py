@@ -3,16 +3,16 @@
 from boss.agents.guards import BRANCHED
 from boss.builder import context
 from boss.builder.answers import Notes
-from boss.builder.assignment import BuildResult
-from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
+from boss.builder.conditions import BuildBlocked, Condition
+from boss.builder.interface import BuildResult
+from boss.builder.job import BuildJob
 from boss.runs import branching
 from boss.state import branches
 from boss.state.records import RUN
 from boss.system.git import GitError
 
 
-async def activate(job: Job) -> None:
+async def activate(job: BuildJob) -> None:
     workflow = job.workflow
 
     async def gather() -> list[str]:
@@ -29,7 +29,7 @@ async def activate(job: Job) -> None:
         job.progress.facts = await job.run.step("activated", list[str], gather)
 
 
-async def on_complete(job: Job, result: BuildResult, landed_on: str = "") -> None:
+async def on_complete(job: BuildJob, result: BuildResult, landed_on: str = "") -> None:
     """Whatever becomes of the instruction, the build's result stands."""
     git, instruction = job.run.git, job.workflow.on_complete.replace("{spec_file}", result.spec_file)
 
@@ -44,8 +44,8 @@ async def on_complete(job: Job, result: BuildResult, landed_on: str = "") -> Non
             if paths := sorted(set(await git.uncommitted()) - set(before)):
                 message = "chore: carry out the build's closing instruction"
                 await job.run.workspace.conventions.commit(git, message, paths)
-        except Halt as halt:
-            job.run.log("warning", f"on_complete was not carried out: {halt.detail}")
+        except BuildBlocked as error:
+            job.run.log("warning", f"on_complete was not carried out: {error.detail}")
         except GitError as error:
             job.run.log("warning", f"What on_complete changed could not be committed: {error.message}")
 
@@ -53,7 +53,7 @@ async def on_complete(job: Job, result: BuildResult, landed_on: str = "") -> Non
         await job.run.once("on-complete/done", perform)
 
 
-async def _steps(job: Job, name: str, steps: list[str]) -> list[str]:
+async def _steps(job: BuildJob, name: str, steps: list[str]) -> list[str]:
     if not steps:
         return []
     notes = await _perform(job, name, job.prompt("activation", steps=steps))
@@ -61,7 +61,7 @@ async def _steps(job: Job, name: str, steps: list[str]) -> list[str]:
     return [notes] if notes.strip() else []
 
 
-async def _adopt_branch(job: Job, name: str | None) -> None:
+async def _adopt_branch(job: BuildJob, name: str | None) -> None:
     """Land on the branch that an activation step switched to, if it did.
 
     An epic has one branch, so its first story decides. A cluster's worker lands nothing.
@@ -75,7 +75,7 @@ async def _adopt_branch(job: Job, name: str | None) -> None:
                 await branching.step_aside(run, name, "An activation step made a branch")
 
 
-async def _perform(job: Job, name: str, prompt: str) -> str:
+async def _perform(job: BuildJob, name: str, prompt: str) -> str:
     answer = await job.ask(
         name,
         Notes,

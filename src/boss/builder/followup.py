@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from boss.builder import landing, preflight, targets, verification, worker
-from boss.builder.assignment import Assignment, BuildResult
+from boss.builder import landing, loop, preflight, targets, verification
+from boss.builder.conditions import BuildBlocked
 from boss.builder.folders import load_folders
-from boss.builder.halts import Halt
-from boss.builder.targets import Target
+from boss.builder.interface import BuildOptions, BuildResult
+from boss.builder.targets import BuildTarget
 from boss.documents import specs
 from boss.documents.templates import render
 from boss.gates import receipt
@@ -33,7 +33,7 @@ async def answer(run: Run, feedback: list[Feedback]) -> BuildResult:
     """Only a change to the code lands. It must pass the specs' commands, and renews a build's receipt."""
     run = await preflight.with_repository(run)
     intent = "Deal with what came back:\n\n" + "\n".join(f"- {each.id}: {each.title}" for each in feedback)
-    assignment = Assignment(
+    options = BuildOptions(
         context=instructions(feedback),
         findings={each.id: False for each in feedback},
         is_planned=True,
@@ -42,23 +42,23 @@ async def answer(run: Run, feedback: list[Feedback]) -> BuildResult:
         auto_review="none",
     )
 
-    async def find() -> Target:
+    async def find() -> BuildTarget:
         folder = load_folders(run.policy_root, run.directory.root).implementation
         return targets.intent_target(run.project.root, intent, f"Follow up on {run.record.title}", folder)
 
-    target = await run.step("target", Target, find)
+    target = await run.step("target", BuildTarget, find)
     async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:
-        job = worker.new_job(inside, target, assignment)
+        job = loop.new_job(inside, target, options)
         job = replace(job, earlier_commands=_commands(inside))
         if run.directory.kind == "build" and not run.project.store:
             job = replace(job, receipt=receipt.beside(run.record.target))
-        result = await run.step("built", BuildResult, lambda: worker.build(job))
-        work = await run.step("work", landing.Work, lambda: landing.work_of(job))
+        result = await run.step("built", BuildResult, lambda: loop.build(job))
+        work = await run.step("work", landing.FinishedWork, lambda: landing.work_of(job))
         try:
             if result.status == "done" and await verification.changed_files(job, work.base, work.commit):
                 await run.once("landed", lambda: landing.land(inside, work, result.removals))
                 return result
-        except Halt as halt:
-            result = BuildResult("blocked", str(halt.condition), halt.detail)
+        except BuildBlocked as error:
+            result = BuildResult("blocked", str(error.condition), error.detail)
         await inside.workspace.start_over(work.base)
     return BuildResult(result.status, result.blocking_condition, result.detail, replies=result.replies)

@@ -21,9 +21,9 @@ from boss.builder.answers import (
     UnplannedReport,
     WorkReport,
 )
-from boss.builder.assignment import RoleBrief
-from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
+from boss.builder.conditions import BuildBlocked, Condition
+from boss.builder.interface import RolePrompt
+from boss.builder.job import BuildJob
 from boss.builder.spec_writer import bullets
 from boss.builder.triage import JudgedFinding
 from boss.documents import spec_edits
@@ -39,8 +39,8 @@ _ACTIVITIES = {
 }
 
 
-async def implement(job: Job, *, earlier_attempt: str = "") -> None:
-    is_oneshot = job.record.spec.value("route") == "oneshot" and not job.assignment.is_planned
+async def implement(job: BuildJob, *, earlier_attempt: str = "") -> None:
+    is_oneshot = job.record.spec.value("route") == "oneshot" and not job.options.is_planned
     handoff = "" if is_oneshot else job.workflow.implementation_handoff
     job.progress.work.clear()
     job.progress.authors.clear()
@@ -49,7 +49,7 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
         calls = []
         for name, role in group.items():
             prompt = job.prompt(
-                "implement-planned" if job.assignment.is_planned else "implement",
+                "implement-planned" if job.options.is_planned else "implement",
                 role=role,
                 beside=[other for other in group.values() if other is not role],
                 later=job.implementers[job.implementers.index(role) + 1 :],
@@ -58,7 +58,7 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
                 earlier_attempt=earlier_attempt,
             )
             calls.append(
-                _ask(job, name, "implement", role, prompt, Condition.VERIFICATION, job.assignment.findings)
+                _ask(job, name, "implement", role, prompt, Condition.VERIFICATION, job.options.findings)
             )
         # One developer's stop must not cut short the other's paid call.
         answers = await asyncio.gather(*calls, return_exceptions=True)
@@ -70,7 +70,7 @@ async def implement(job: Job, *, earlier_attempt: str = "") -> None:
         await job.record.edit(job.run, "resolutions", lambda text: resolutions.append(text, work.resolutions))
 
 
-def _parallel_groups(job: Job) -> list[dict[str, RoleBrief]]:
+def _parallel_groups(job: BuildJob) -> list[dict[str, RolePrompt]]:
     """The roles that work at once, by task name. When recording they take turns, each with its patch."""
     tasks = {"implement" if n == 1 else f"implement-{n}": role for n, role in enumerate(job.implementers, 1)}
     record = job.run.record
@@ -78,7 +78,7 @@ def _parallel_groups(job: Job) -> list[dict[str, RoleBrief]]:
     return [{name: role} for name, role in tasks.items()] if takes_turns else [tasks]
 
 
-async def find_proofs(job: Job) -> None:
+async def find_proofs(job: BuildJob) -> None:
     """Ask which tests cover the matrix of a spec that someone else has already implemented."""
     rows, waivers = job.record.spec.matrix, job.run.config.gates.waive
     if not rows:
@@ -96,7 +96,7 @@ async def find_proofs(job: Job) -> None:
         job.progress.found_proofs = {proof.id: proof.tests for proof in answer.proofs if proof.id in rows}
 
 
-async def mend(job: Job, findings: Mapping[str, ReviewFinding]) -> list[Resolution]:
+async def mend(job: BuildJob, findings: Mapping[str, ReviewFinding]) -> list[Resolution]:
     """The implementer judges each finding itself, and fixes those that it accepts."""
     role, failure = job.implementers[-1], Condition.PATCH_VERIFICATION
     prompt = job.prompt("mend", role=role, findings=findings)
@@ -105,11 +105,11 @@ async def mend(job: Job, findings: Mapping[str, ReviewFinding]) -> list[Resoluti
     if await verification.has_unverified_changes(job, "mend/changed"):
         await verify(job.within("mended"), failure)
     elif claimed := [findings[each.id].summary for each in work.resolutions if each.outcome == "fixed"]:
-        raise Halt(failure, f"No file changed, so these stand:\n{bullets(claimed)}")
+        raise BuildBlocked(failure, f"No file changed, so these stand:\n{bullets(claimed)}")
     return work.resolutions
 
 
-async def refuted_all_findings(job: Job) -> bool:
+async def refuted_all_findings(job: BuildJob) -> bool:
     """Whether the implementer was given findings, fixed none and changed no file. That needs no check."""
     last = job.progress.work[-1] if job.progress.work else None
     if not isinstance(last, MendReport) or any(each.outcome == "fixed" for each in last.resolutions):
@@ -117,21 +117,21 @@ async def refuted_all_findings(job: Job) -> bool:
     return not await verification.has_unverified_changes(job, "mend/changed")
 
 
-async def patch(job: Job, rows: list[JudgedFinding]) -> None:
+async def patch(job: BuildJob, rows: list[JudgedFinding]) -> None:
     role = job.implementers[-1]
     prompt = job.prompt("patch", role=role, fixes=list(map(str, rows)))
     await _ask_and_record(job, "patch", "patch", role, prompt, Condition.PATCH_VERIFICATION)
     if await verification.has_unverified_changes(job, "patch/changed"):
         await verify(job.within("patched"), Condition.PATCH_VERIFICATION)
     elif serious := [str(row) for row in rows if row.verdict.verdict == "high"]:
-        raise Halt(
+        raise BuildBlocked(
             Condition.PATCH_VERIFICATION, f"The patch changed no file, so these stand:\n{bullets(serious)}"
         )
     else:
         job.progress.patch_was_empty = True
 
 
-async def verify(job: Job, failure: Condition = Condition.VERIFICATION) -> None:
+async def verify(job: BuildJob, failure: Condition = Condition.VERIFICATION) -> None:
     """Check the change, and hand failures back a bounded number of times."""
     attempts, spare = job.run.config.build.fix_attempts, 1
     for number in itertools.count(1):
@@ -145,30 +145,30 @@ async def verify(job: Job, failure: Condition = Condition.VERIFICATION) -> None:
             attempts -= 1
         else:
             particular = outcome.condition if failure is Condition.VERIFICATION else None
-            raise Halt(particular or failure, outcome.report)
+            raise BuildBlocked(particular or failure, outcome.report)
         role = job.implementers[-1]
         await _ask_and_record(
             job, f"fix-{number}", "fix", role, job.prompt("fix", role=role, outcome=outcome), failure
         )
 
 
-async def satisfy_hook(job: Job, refusal: Halt) -> None:
+async def satisfy_hook(job: BuildJob, refusal: BuildBlocked) -> None:
     role, job = job.implementers[-1], dataclasses.replace(job, off_limits=_HOOK_FILES)
     prompt = job.prompt("hook", role=role, complaint=refusal.detail)
     try:
         await _ask_and_record(job, "fix-commit", "fix", role, prompt, refusal.condition)
-    except Halt as halt:
-        raise Halt(halt.condition, f"{refusal.detail}\n\n{halt.detail}") from halt
+    except BuildBlocked as error:
+        raise BuildBlocked(error.condition, f"{refusal.detail}\n\n{error.detail}") from error
     if not await verification.has_unverified_changes(job, "changed"):
         raise refusal
     await verify(job)
 
 
 async def _ask_and_record(
-    job: Job,
+    job: BuildJob,
     name: str,
     kind: str,
-    role: RoleBrief,
+    role: RolePrompt,
     prompt: str,
     failure: Condition,
     findings: Mapping[str, bool] | None = None,
@@ -179,10 +179,10 @@ async def _ask_and_record(
 
 
 async def _ask(
-    job: Job,
+    job: BuildJob,
     name: str,
     kind: str,
-    role: RoleBrief,
+    role: RolePrompt,
     prompt: str,
     failure: Condition,
     findings: Mapping[str, bool] | None,
@@ -198,7 +198,7 @@ async def _ask(
         if job.needs_no_planner and not progress.last_task
         else WorkReport
     )
-    if job.assignment.product:
+    if job.options.product:
         shape = RevisingMendReport if findings else RevisingReport
 
     def faults(answer: WorkReport) -> list[str]:
@@ -219,7 +219,7 @@ async def _ask(
         failure=failure,
         access="write",
         faults=faults,
-        continues=job.assignment.continues if kind == "implement" else progress.last_task,
+        continues=job.options.continues if kind == "implement" else progress.last_task,
     )
     work = await job.run.step(f"{name}/work", shape, ask)
     if isinstance(
@@ -229,14 +229,14 @@ async def _ask(
     return work
 
 
-async def _record_report(job: Job, name: str, kind: str, role: RoleBrief, work: WorkReport) -> None:
+async def _record_report(job: BuildJob, name: str, kind: str, role: RolePrompt, work: WorkReport) -> None:
     progress = job.progress
     if isinstance(work, RevisingReport | RevisingMendReport):
         await job.run.once(f"{name}/revise", lambda: product_documents.apply(job, work.revision))
     if isinstance(work, UnplannedReport) and not progress.last_task:
         await job.record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
-    owed = job.record.spec.matrix.keys() | job.assignment.criteria.keys()
-    proofs = [proof for proof in work.proofs if proof.id in owed or job.assignment.product]
+    owed = job.record.spec.matrix.keys() | job.options.criteria.keys()
+    proofs = [proof for proof in work.proofs if proof.id in owed or job.options.product]
     progress.work.append(replace(work, proofs=proofs))
     progress.authors.append(f"{role.name}, {_ACTIVITIES[kind]}")
     progress.last_task = job.run.scope + name
@@ -252,7 +252,7 @@ def _correction_faults(work: WorkReport) -> list[str]:
     ]
 
 
-async def _correct_command(job: Job, name: str, correction: Correction) -> None:
+async def _correct_command(job: BuildJob, name: str, correction: Correction) -> None:
     """Replace a command that the planner guessed wrongly, in the open: it is logged, and reviewers see it."""
     if correction.command.strip() not in job.record.spec.commands:
         return

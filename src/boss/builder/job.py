@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 from boss.agents.caller import A, Faults
 from boss.agents.tasks import Access, Declined, NoValidAnswer
 from boss.builder.answers import WorkReport
-from boss.builder.assignment import DEVELOPER, Assignment, RoleBrief
+from boss.builder.conditions import BuildBlocked, Condition, declined
 from boss.builder.folders import Folders
-from boss.builder.halts import Condition, Halt, declined
-from boss.builder.targets import RESULT_PREFIX, Target
+from boss.builder.interface import DEVELOPER, BuildOptions, RolePrompt
+from boss.builder.targets import RESULT_PREFIX, BuildTarget
 from boss.builder.workflow import Workflow
 from boss.documents import frontmatter, specs, stories
 from boss.documents.spec_edits import one_line
@@ -98,12 +98,12 @@ class BuildProgress:
 
 
 @dataclass(frozen=True)
-class Job:
+class BuildJob:
     """One story or intent being built. The prompt templates read it as `job`."""
 
     run: Run
-    target: Target
-    assignment: Assignment
+    target: BuildTarget
+    options: BuildOptions
     workflow: Workflow
     folders: Folders
     record: SpecRecord
@@ -116,12 +116,17 @@ class Job:
     """Patterns of further paths that its tasks may not change."""
 
     @property
+    def assignment(self) -> BuildOptions:
+        """The templates' name for `options`."""
+        return self.options
+
+    @property
     def root(self) -> Path:
         return self.run.root
 
     @property
-    def implementers(self) -> list[RoleBrief]:
-        return self.assignment.implementers or [DEVELOPER]
+    def implementers(self) -> list[RolePrompt]:
+        return self.options.implementers or [DEVELOPER]
 
     @property
     def intent(self) -> str:
@@ -134,9 +139,9 @@ class Job:
         target = self.target
         is_spelt_out = target.text is None and not target.story_id and not target.is_reference
         is_oneshot = self.workflow.route == "oneshot" and is_spelt_out
-        return self.assignment.is_planned or (is_oneshot and not self.assignment.halt_after_planning)
+        return self.options.is_planned or (is_oneshot and not self.options.halt_after_planning)
 
-    def within(self, name: str) -> "Job":
+    def within(self, name: str) -> "BuildJob":
         return replace(self, run=self.run.within(name))
 
     def is_record(self, path: str) -> bool:
@@ -220,4 +225,4 @@ class Job:
             raise declined(error.message, failure) from error
         except NoValidAnswer as error:
             condition = Condition.NOT_READY if failure is Condition.UNCLEAR_INTENT else failure
-            raise Halt(condition, error.message) from error
+            raise BuildBlocked(condition, error.message) from error

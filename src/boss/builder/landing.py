@@ -9,9 +9,9 @@ from typing import Annotated
 
 import msgspec
 
-from boss.builder.assignment import RoleBrief
-from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
+from boss.builder.conditions import BuildBlocked, Condition
+from boss.builder.interface import RolePrompt
+from boss.builder.job import BuildJob
 from boss.documents import spec_commands, specs
 from boss.documents.templates import render
 from boss.errors import Blocked, Paused, SetupError
@@ -30,7 +30,7 @@ class MergeReport(msgspec.Struct):
     summary: Annotated[str, msgspec.Meta(description="What you changed, and why both sides still hold.")]
 
 
-class Work(msgspec.Struct, frozen=True, kw_only=True):
+class FinishedWork(msgspec.Struct, frozen=True, kw_only=True):
     """The commits from `base` to `commit`, which have passed their own checks and review."""
 
     name: str
@@ -40,7 +40,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True):
     spec_text: str = ""
     base: str
     commit: str
-    role: RoleBrief
+    role: RolePrompt
     story_id: str = ""
     commits: list[str] = []
     """For the record of an epic's story, which always lands as one merge."""
@@ -50,11 +50,11 @@ class Work(msgspec.Struct, frozen=True, kw_only=True):
         return f"story {self.story_id}" if self.story_id else "the change"
 
 
-async def work_of(job: Job) -> Work:
+async def work_of(job: BuildJob) -> FinishedWork:
     """What a build has committed in the run's own worktree."""
     worktree = job.run.workspace.worktree
     assert worktree
-    return Work(
+    return FinishedWork(
         name=Path(worktree.top).name,
         title=job.target.title,
         spec_file=job.target.spec_file,
@@ -65,7 +65,7 @@ async def work_of(job: Job) -> Work:
     )
 
 
-async def land(run: Run, work: Work, removals: Sequence[str]) -> str:
+async def land(run: Run, work: FinishedWork, removals: Sequence[str]) -> str:
     """The commit that the branch moved to. `removals` are the tests that any spec asked to remove."""
     workspace, ref = run.workspace, f"refs/boss/stories/{work.name}"
     await run.git.raw("update-ref", ref, work.commit)
@@ -77,8 +77,10 @@ async def land(run: Run, work: Work, removals: Sequence[str]) -> str:
             if work.story_id or tip != base:
                 try:
                     merged = await _Merge(attempt, run, work, removals, base, commit, tip).checked()
-                except Halt as halt:
-                    raise Halt(halt.condition, f"{halt.detail}\n\nIts commits are kept as `{ref}`.") from halt
+                except BuildBlocked as error:
+                    raise BuildBlocked(
+                        error.condition, f"{error.detail}\n\nIts commits are kept as `{ref}`."
+                    ) from error
                 if merged is None:
                     continue
                 base, commit = tip, merged
@@ -86,7 +88,7 @@ async def land(run: Run, work: Work, removals: Sequence[str]) -> str:
                 await workspace.follow(commit)
                 await run.git.raw("update-ref", "-d", ref)
                 return commit
-    raise Halt(
+    raise BuildBlocked(
         Condition.MERGE_CONFLICT, f"{workspace.keeps_moving().message} The commits are kept as `{ref}`."
     )
 
@@ -96,7 +98,7 @@ class _Merge:
     run: Run
     landing: Run
     """The same run, in the scope that all attempts at the merge share."""
-    work: Work
+    work: FinishedWork
     removals: Sequence[str]
     base: str
     commit: str
@@ -125,7 +127,7 @@ class _Merge:
             commit = await run.step(f"commit-{number}", str, partial(self._commit, message))
             evidence = await run.step(f"check-{number}", str, partial(self._check, edited=True))
         if evidence:
-            raise Halt(
+            raise BuildBlocked(
                 Condition.MERGE_CHECK, f"It passes alone, but not together with {self.branch}:\n\n{evidence}"
             )
         return commit
@@ -175,13 +177,13 @@ class _Merge:
         if left := [
             name for name, path in files.items() if path.is_file() and _MARKER.search(path.read_bytes())
         ]:
-            raise Halt(Condition.MERGE_CONFLICT, f"Conflict markers remain in {', '.join(left)}.")
+            raise BuildBlocked(Condition.MERGE_CONFLICT, f"Conflict markers remain in {', '.join(left)}.")
         git = self.run.git
         own = set(await snapshots.changed_paths(git, self.work.base, self.work.commit)) - {
             self.work.spec_file
         }
         if own.isdisjoint(await snapshots.changed_paths(git, self.tip, await snapshots.take(git))):
-            raise Halt(Condition.MERGE_CONFLICT, "The resolution kept nothing of the change.")
+            raise BuildBlocked(Condition.MERGE_CONFLICT, "The resolution kept nothing of the change.")
 
     async def _commit_merge(self) -> str:
         git, work = self.run.git, self.work
@@ -199,7 +201,7 @@ class _Merge:
             await self.run.workspace.conventions.commit(self.run.git, message, paths=())
             return await self.run.git.head()
         except GitError as error:
-            raise Halt(Condition.MERGE_REFUSED, error.result.tail()) from error
+            raise BuildBlocked(Condition.MERGE_REFUSED, error.result.tail()) from error
 
     async def _check(self, *, edited: bool) -> str:
         """What fails in the merged tree. After an agent's edit, both sides' tests must also be intact."""
@@ -241,6 +243,6 @@ class _Merge:
             await self.run.ask(
                 name, MergeReport, kind=kind, role=self.work.role.name, prompt=prompt, access="write"
             )
-        except Blocked as stop:
-            detail = "\n\n".join(filter(None, [stop.message, str(facts.get("evidence", ""))]))
-            raise Halt(condition, detail) from stop
+        except Blocked as blocker:
+            detail = "\n\n".join(filter(None, [blocker.message, str(facts.get("evidence", ""))]))
+            raise BuildBlocked(condition, detail) from blocker

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from boss.builder.answers import Findings, ReviewFinding
-from boss.builder.assignment import Lens
-from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
+from boss.builder.conditions import BuildBlocked, Condition
+from boss.builder.interface import Lens
+from boss.builder.job import BuildJob
 from boss.system import snapshots
 from boss.system.files import ensure_ignored_folder
 from boss.system.git import Git
@@ -36,22 +36,22 @@ class ReviewFiles:
     diff_bytes: int
 
 
-def depth(job: Job) -> str:
-    return job.workflow.review if job.workflow.review != "auto" else job.assignment.auto_review or "quick"
+def depth(job: BuildJob) -> str:
+    return job.workflow.review if job.workflow.review != "auto" else job.options.auto_review or "quick"
 
 
-def chosen(job: Job) -> list[Lens]:
+def chosen(job: BuildJob) -> list[Lens]:
     """The lenses of this build's review, in launch order."""
     sets = {"none": [], "quick": job.workflow.quick_lenses, "thorough": job.workflow.thorough_lenses}
     active = [lens for lens in sets[depth(job)] if lens.instruction.strip()]
     if not active and depth(job) != "none":
-        raise Halt(
+        raise BuildBlocked(
             Condition.NO_LENSES, f"Every {depth(job)} lens is turned off. Use `--review none` for that."
         )
-    return active + job.assignment.extra_lenses
+    return active + job.options.extra_lenses
 
 
-async def diff(job: Job, *, binary: bool) -> bytes:
+async def diff(job: BuildJob, *, binary: bool) -> bytes:
     """The change since the baseline, with untracked files and without the build's own records.
 
     Unless it is to be applied (`binary`), lock files and generated files are left out too.
@@ -73,7 +73,7 @@ async def written_files(git: Git, base: str | None) -> list[str]:
 
 
 @contextlib.asynccontextmanager
-async def review_files(job: Job) -> AsyncIterator[ReviewFiles]:
+async def review_files(job: BuildJob) -> AsyncIterator[ReviewFiles]:
     """The files are inside the project, since some agents can read nothing else, and git ignores them."""
     change, folder = await diff(job, binary=False), f".boss/.meta/review-{digest(job.run.scope)}"
     files = ReviewFiles(f"{folder}/change.diff", f"{folder}/claims.md", len(change))
@@ -86,7 +86,7 @@ async def review_files(job: Job) -> AsyncIterator[ReviewFiles]:
         shutil.rmtree(job.root / folder, ignore_errors=True)
 
 
-async def run_all(job: Job, lenses: list[Lens], files: ReviewFiles) -> list[list[ReviewFinding]]:
+async def run_all(job: BuildJob, lenses: list[Lens], files: ReviewFiles) -> list[list[ReviewFinding]]:
     """Each lens's findings. A lens that stops does not cut short the others, which are already paid for."""
     slugs = [slugify(lens.id, fallback="lens") for lens in lenses]
     names = [slug if slugs.index(slug) == n else f"{slug}-{n + 1}" for n, slug in enumerate(slugs)]
@@ -99,7 +99,7 @@ async def run_all(job: Job, lenses: list[Lens], files: ReviewFiles) -> list[list
     return found
 
 
-async def _run(job: Job, name: str, lens: Lens, files: ReviewFiles) -> Findings:
+async def _run(job: BuildJob, name: str, lens: Lens, files: ReviewFiles) -> Findings:
     values = {
         "diff_file": files.diff_file,
         "claims_file": files.claims_file,
@@ -110,7 +110,7 @@ async def _run(job: Job, name: str, lens: Lens, files: ReviewFiles) -> Findings:
         "skill-root": _skill_root(job),
     }
     instruction = re.sub(r"\{([\w-]+)\}", lambda found: values.get(found[1], found[0]), lens.instruction)
-    is_extra = lens in job.assignment.extra_lenses
+    is_extra = lens in job.options.extra_lenses
     return await job.ask(
         f"review/{name}",
         Findings,
@@ -121,7 +121,7 @@ async def _run(job: Job, name: str, lens: Lens, files: ReviewFiles) -> Findings:
     )
 
 
-def _skill_root(job: Job) -> str:
+def _skill_root(job: BuildJob) -> str:
     """Where the project has installed the skill that its own lenses were written for."""
     installed = sorted(job.root.glob(".*/skills/bmad-build-auto"))
     return installed[0].relative_to(job.root).as_posix() if installed else "_bmad/custom"

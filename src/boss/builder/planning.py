@@ -6,16 +6,16 @@ import msgspec
 
 from boss.builder import context, spec_writer
 from boss.builder.answers import Design, Plan
+from boss.builder.conditions import BuildBlocked, Condition
 from boss.builder.context import Source
-from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
+from boss.builder.job import BuildJob
 from boss.documents import frontmatter
 
 
-async def plan(job: Job) -> None:
+async def plan(job: BuildJob) -> None:
     answer = await job.run.step("planned", Plan, lambda: _ask_planner(job))
     route, is_pinned = _route(job, answer), job.workflow.route != "auto"
-    faults = [] if job.assignment.is_planned else spec_writer.plan_faults(answer, route, job.intent)
+    faults = [] if job.options.is_planned else spec_writer.plan_faults(answer, route, job.intent)
     keep = _keeps_contract(job)
 
     def write(text: str) -> str:
@@ -32,23 +32,23 @@ async def plan(job: Job) -> None:
         status="draft" if faults or answer.open_questions else "ready-for-dev",
     )
     if answer.open_questions:
-        raise Halt(Condition.INTENT_GAP, spec_writer.bullets(answer.open_questions))
+        raise BuildBlocked(Condition.INTENT_GAP, spec_writer.bullets(answer.open_questions))
     if faults:
-        raise Halt(Condition.NOT_READY, spec_writer.bullets(faults))
+        raise BuildBlocked(Condition.NOT_READY, spec_writer.bullets(faults))
     job.progress.planned = True
 
 
-def _route(job: Job, answer: Plan) -> str:
+def _route(job: BuildJob, answer: Plan) -> str:
     return answer.route if job.workflow.route == "auto" else job.workflow.route
 
 
-def _keeps_contract(job: Job) -> bool:
+def _keeps_contract(job: BuildJob) -> bool:
     """A draft's contract stands, unless it halted before and now comes with more to go on."""
     spec = job.record.spec
-    return bool(spec.contract) and not (spec.result and job.assignment.context)
+    return bool(spec.contract) and not (spec.result and job.options.context)
 
 
-async def _ask_planner(job: Job) -> Plan:
+async def _ask_planner(job: BuildJob) -> Plan:
     sources = await job.run.step("sources", list[Source], lambda: context.for_planner(job))
     if job.needs_no_planner:
         return _plan_of_intent(job)
@@ -67,14 +67,14 @@ async def _ask_planner(job: Job) -> Plan:
     )
 
 
-def _plan_of_intent(job: Job) -> Plan:
+def _plan_of_intent(job: BuildJob) -> Plan:
     return Plan(
         job.target.title,
         route="oneshot",
         route_reason="pinned, so the intent was not planned further.",
         problem=job.target.intent,
         approach="As planned."
-        if job.assignment.is_planned
+        if job.options.is_planned
         else "Make the smallest complete change that does this.",
-        design=Design(removed_tests=job.assignment.removed_tests),
+        design=Design(removed_tests=job.options.removed_tests),
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from boss.builder import spec_writer
-from boss.builder.halts import NOT_STARTED, Condition, Halt
-from boss.builder.job import Job
+from boss.builder.conditions import NOT_STARTED, BuildBlocked, Condition
+from boss.builder.job import BuildJob
 from boss.config.load import CONFIG_FILE
 from boss.documents import specs
 from boss.runs.checkout import Checkout
@@ -83,7 +83,7 @@ def worktree_with_work(run_dir: RunDirectory) -> Path | None:
     return Path(worktree.root) if own != theirs == lent.get(record.target, "") else None
 
 
-async def take_records(job: Job) -> None:
+async def take_records(job: BuildJob) -> None:
     """Give the worktree the build's records as the project's folder has them, committed or not."""
     run = job.run
     if not run.workspace.checkout.lent:  # or an earlier attempt has moved it on
@@ -91,23 +91,25 @@ async def take_records(job: Job) -> None:
         run.workspace.checkout.lend(paths, job.root)
 
 
-async def take_work(job: Job) -> None:
+async def take_work(job: BuildJob) -> None:
     """Halt if there are uncommitted changes, unless the spec says that they are the work so far."""
     git, project, checkout = job.run.git, job.run.project, job.run.workspace.checkout
     if fault := await _unfinished_git_operation(project):
-        raise Halt(Condition.DIRTY_TREE, fault)
+        raise BuildBlocked(Condition.DIRTY_TREE, fault)
     dirty = [path for path in await project.uncommitted() if not (job.is_record(path) or path == CONFIG_FILE)]
     if dirty and job.record.spec.status not in ("in-progress", "in-review"):
         listed = spec_writer.bullets(capped(dirty, _MOST_NAMED))
-        raise Halt(Condition.DIRTY_TREE, f"Commit or stash these, then build again:\n{listed}")
+        raise BuildBlocked(Condition.DIRTY_TREE, f"Commit or stash these, then build again:\n{listed}")
     if nested := await project.nested_changes() if dirty else []:
-        raise Halt(Condition.DIRTY_TREE, f"Commit what changed inside these:\n{spec_writer.bullets(nested)}")
+        raise BuildBlocked(
+            Condition.DIRTY_TREE, f"Commit what changed inside these:\n{spec_writer.bullets(nested)}"
+        )
     if dirty := [path for path in dirty if path not in checkout.lent]:
         checkout.lend(dirty, job.root)
         await ignore_rules.keep_out(git, project, "HEAD", await snapshots.take(git))
 
 
-async def drop_false_start(job: Job) -> None:
+async def drop_false_start(job: BuildJob) -> None:
     """Remove the uncommitted note that this same build could not start, now that it can."""
     name, project = job.target.result_file, job.run.project
     path = project.root / name

@@ -1,7 +1,7 @@
 """A change to a delivered product: its documents are amended in the same commit as its code."""
 
 from boss.builder.answers import Revision
-from boss.builder.job import Job
+from boss.builder.job import BuildJob
 from boss.documents import criteria, frontmatter
 from boss.documents.amendments import amended
 from boss.system.files import read_text, write_atomic
@@ -15,20 +15,20 @@ def faults(revision: Revision) -> list[str]:
     ]
 
 
-async def apply(job: Job, revision: Revision) -> None:
-    assert job.assignment.product
-    for path in (job.root / name for name in job.assignment.product.documents):
+async def apply(job: BuildJob, revision: Revision) -> None:
+    assert job.options.product
+    for path in (job.root / name for name in job.options.product.documents):
         front, before = frontmatter.split(read_text(path), path.name)
         body = before
         for each in revision.criteria if path.name == "prd.md" else ():
             body = criteria.put(body, each.id, each.text)
         edits = [(each.replaces, each.text) for each in revision.edits if each.document == path.name]
-        if (body := amended(body, edits, job.assignment.product.heading)) != before:
+        if (body := amended(body, edits, job.options.product.heading)) != before:
             write_atomic(path, frontmatter.join(front, body))
 
 
-def current_criteria(job: Job) -> dict[str, str]:
+def current_criteria(job: BuildJob) -> dict[str, str]:
     """The product's criteria as the change has left them."""
-    assert job.assignment.product
-    prd = job.root / job.assignment.product.documents[0]
+    assert job.options.product
+    prd = job.root / job.options.product.documents[0]
     return criteria.read(frontmatter.body(read_text(prd)))

@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from boss.builder import targets
-from boss.builder.assignment import Assignment
 from boss.builder.folders import project_path
+from boss.builder.interface import BuildOptions
 from boss.builder.preflight import worktree_with_work
-from boss.builder.targets import Target
+from boss.builder.targets import BuildTarget
 from boss.documents import stories, trackers
 from boss.errors import SetupError
 from boss.state.run_dirs import run_dir_for
@@ -41,7 +41,7 @@ class BuildRequest(msgspec.Struct, frozen=True, kw_only=True):
     spec_file: str = ""
     folder: str = ""
     story_id: str = ""
-    assignment: Assignment
+    options: BuildOptions = msgspec.field(name="assignment")
     no_agent: str = ""
     """Why there is no agent, if there is none."""
 
@@ -49,7 +49,7 @@ class BuildRequest(msgspec.Struct, frozen=True, kw_only=True):
     def subject(self) -> tuple[str, ...]:
         return self.intent or self.spec_file, self.folder, self.story_id
 
-    def target(self, root: Path, artifacts: str) -> Target:
+    def target(self, root: Path, artifacts: str) -> BuildTarget:
         if self.story_id:
             return targets.story_target(root, self.folder, self.story_id)
         if self.spec_file:
@@ -59,34 +59,34 @@ class BuildRequest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def parse(
-    root: Path, text: str, folder: str | None, story_id: str | None, assignment: Assignment
+    root: Path, text: str, folder: str | None, story_id: str | None, options: BuildOptions
 ) -> BuildRequest:
     """Paths in the arguments are relative to the current folder."""
-    _check_text(" ".join([text, folder or "", story_id or "", *assignment.overrides]))
-    text, assignment = _without_halt(_SKILL.sub("", text), assignment)
+    _check_text(" ".join([text, folder or "", story_id or "", *options.overrides]))
+    text, options = _without_halt(_SKILL.sub("", text), options)
     if folder is None and story_id is None and (dispatch := _DISPATCH.fullmatch(text)):
         folder, story_id, text = dispatch["folder"], dispatch["id"], dispatch["rest"] or ""
     if folder is not None or story_id is not None:
-        return _for_story(root, folder, story_id, msgspec.structs.replace(assignment, context=text))
+        return _for_story(root, folder, story_id, msgspec.structs.replace(options, context=text))
     if not text:
         raise SetupError(
             "There is nothing to build.", 'Say what to change: boss build "add a --verbose flag".'
         )
     name = text.removesuffix(".").strip("`").replace("{project-root}", str(root))
     if os.path.isfile(name):  # noqa: PTH113 (Path raises on text that is too long to be a name)
-        return _for_file(root, Path(name), assignment)
+        return _for_file(root, Path(name), options)
     if "/" in text and os.path.isdir(text):  # noqa: PTH112
         raise SetupError(f"{text} is a folder.", "Name a story of it with --spec-folder and --story.")
     # Chinese has no spaces, so a whole sentence can end in a file's name.
     if _LOOKS_LIKE_A_FILE.fullmatch(name) and "://" not in name and name.partition("/")[0].isascii():
         spec_file = project_path(root, Path(name).absolute())
         if worktree_with_work(run_dir_for(root, "build", spec_file)):
-            return BuildRequest(spec_file=spec_file, assignment=assignment)
+            return BuildRequest(spec_file=spec_file, options=options)
         raise SetupError(f"There is no file {name}.", "Check the path, or say in words what to build.")
-    return BuildRequest(intent=text, name=text, assignment=assignment)
+    return BuildRequest(intent=text, name=text, options=options)
 
 
-def _for_story(root: Path, folder: str | None, story_id: str | None, assignment: Assignment) -> BuildRequest:
+def _for_story(root: Path, folder: str | None, story_id: str | None, options: BuildOptions) -> BuildRequest:
     if not folder or story_id is None:
         raise SetupError("--spec-folder and --story go together.", "Give both, or give an intent.")
     if not stories.is_usable_id(story_id):
@@ -97,10 +97,10 @@ def _for_story(root: Path, folder: str | None, story_id: str | None, assignment:
         folder = project_path(root, Path(folder).absolute())
     if not (root / folder).is_dir():
         raise SetupError(f"There is no folder {folder}.", "Name the folder that holds stories.yaml.")
-    return BuildRequest(folder=_inside(folder, root), story_id=story_id, assignment=assignment)
+    return BuildRequest(folder=_inside(folder, root), story_id=story_id, options=options)
 
 
-def _for_file(root: Path, path: Path, assignment: Assignment) -> BuildRequest:
+def _for_file(root: Path, path: Path, options: BuildOptions) -> BuildRequest:
     if re.match(r"bmad-(build|dev)-auto-result-", path.name):
         raise SetupError(f"{path} is the result of a build, not a spec.", "Give its intent or spec again.")
     if trackers.is_tracker(path):
@@ -109,14 +109,12 @@ def _for_file(root: Path, path: Path, assignment: Assignment) -> BuildRequest:
             f"Run `boss epic {shlex.quote(str(path))}`, with --story ID for one of them.",
         )
     if targets.is_spec(path):
-        return BuildRequest(
-            spec_file=_inside(project_path(root, path.absolute()), root), assignment=assignment
-        )
-    intent, assignment = _without_halt(read_text(path).replace("\r", "\n"), assignment)
+        return BuildRequest(spec_file=_inside(project_path(root, path.absolute()), root), options=options)
+    intent, options = _without_halt(read_text(path).replace("\r", "\n"), options)
     _check_text(intent)
     if not intent:
         raise SetupError(f"{path} is empty.", "Write in it what to build.")
-    return BuildRequest(intent=intent, name=path.stem.removeprefix("spec-"), assignment=assignment)
+    return BuildRequest(intent=intent, name=path.stem.removeprefix("spec-"), options=options)
 
 
 def _inside(path: str, root: Path) -> str:
@@ -127,11 +125,9 @@ def _inside(path: str, root: Path) -> str:
     return path
 
 
-def _without_halt(text: str, assignment: Assignment) -> tuple[str, Assignment]:
+def _without_halt(text: str, options: BuildOptions) -> tuple[str, BuildOptions]:
     rest, count = _HALT.subn("", text)
-    return rest.strip(), msgspec.structs.replace(
-        assignment, halt_after_planning=True
-    ) if count else assignment
+    return rest.strip(), msgspec.structs.replace(options, halt_after_planning=True) if count else options
 
 
 def _check_text(text: str) -> None:

@@ -8,9 +8,9 @@ import msgspec
 
 from boss.builder import implementation, lenses, spec_writer, triage
 from boss.builder.answers import Amendment, ReviewFinding, Triage
-from boss.builder.assignment import Lens
-from boss.builder.halts import Condition, Halt
-from boss.builder.job import Job
+from boss.builder.conditions import BuildBlocked, Condition
+from boss.builder.interface import Lens
+from boss.builder.job import BuildJob
 from boss.builder.triage import Review
 from boss.documents import frontmatter, spec_edits
 from boss.system.files import write_atomic
@@ -24,7 +24,7 @@ class _Pass(msgspec.Struct, frozen=True):
     triage: Triage
 
 
-async def review_change(job: Job) -> Review:
+async def review_change(job: BuildJob) -> Review:
     """Returns the last pass, whose patches are in and verified."""
     chosen, current = lenses.chosen(job), job
     if chosen and job.workflow.review == "auto":
@@ -42,7 +42,7 @@ async def review_change(job: Job) -> Review:
     return result
 
 
-async def _review_and_mend(job: Job, chosen: list[Lens]) -> Review:
+async def _review_and_mend(job: BuildJob, chosen: list[Lens]) -> Review:
     """With no triage: whoever would fix a finding judges it."""
 
     async def find() -> list[ReviewFinding]:
@@ -58,7 +58,7 @@ async def _review_and_mend(job: Job, chosen: list[Lens]) -> Review:
     return result
 
 
-async def _one_pass(job: Job, chosen: list[Lens]) -> Review:
+async def _one_pass(job: BuildJob, chosen: list[Lens]) -> Review:
     await _begin(job, chosen)
     if not chosen:
         return Review()
@@ -68,7 +68,7 @@ async def _one_pass(job: Job, chosen: list[Lens]) -> Review:
     return result
 
 
-async def _begin(job: Job, chosen: list[Lens]) -> None:
+async def _begin(job: BuildJob, chosen: list[Lens]) -> None:
     await job.record.edit(
         job.run,
         "in-review",
@@ -79,7 +79,7 @@ async def _begin(job: Job, chosen: list[Lens]) -> None:
     )
 
 
-async def _log(job: Job, result: Review) -> None:
+async def _log(job: BuildJob, result: Review) -> None:
     def log(text: str) -> str:
         text = spec_edits.extend_section(text, _LOG, result.log(_today()))
         return frontmatter.append(
@@ -89,7 +89,7 @@ async def _log(job: Job, result: Review) -> None:
     await job.record.edit(job.run, "log-review", log)
 
 
-async def _find_and_triage(job: Job, chosen: list[Lens]) -> _Pass:
+async def _find_and_triage(job: BuildJob, chosen: list[Lens]) -> _Pass:
     async with lenses.review_files(job) as files:
         reports = list(zip(chosen, await lenses.run_all(job, chosen, files), strict=True))
         reported = [(lens, finding) for lens, findings in reports for finding in findings]
@@ -107,7 +107,7 @@ async def _find_and_triage(job: Job, chosen: list[Lens]) -> _Pass:
     return _Pass([finding for _, finding in reported], verdicts)
 
 
-async def _intent_gap(job: Job, result: Review) -> Halt:
+async def _intent_gap(job: BuildJob, result: Review) -> BuildBlocked:
     """Save the attempt as a patch. The halt itself takes it out of the tree."""
 
     async def free_name() -> str:
@@ -131,16 +131,16 @@ async def _intent_gap(job: Job, result: Review) -> Halt:
             "This build did not make that change, so it is still in the project. If its reading of the "
             "intent is right, set the status to in-review; `git apply --reverse` takes it out."
         )
-    return Halt(Condition.INTENT_GAP, f"{questions}\n\n{note} {advice}")
+    return BuildBlocked(Condition.INTENT_GAP, f"{questions}\n\n{note} {advice}")
 
 
-async def _rebuild(job: Job, result: Review) -> None:
+async def _rebuild(job: BuildJob, result: Review) -> None:
     spec, causes = job.record.spec, [str(row) for row in result.routed("bad_spec")]
     written = spec.value("review_loop_iteration")
     iteration = (int(written) if written.isdecimal() else 0) + 1
     await job.record.edit(job.run, "count", review_loop_iteration=iteration)
     if iteration > MOST_REBUILDS:
-        raise Halt(Condition.NO_CONVERGENCE, spec_writer.bullets(causes))
+        raise BuildBlocked(Condition.NO_CONVERGENCE, spec_writer.bullets(causes))
     saved = await job.set_aside("rejected", job.progress.found)
     planner = job.implementers[0]
     amendment = await job.ask(

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from boss.builder.halts import Condition
+from boss.builder.conditions import Condition
 from boss.documents import specs, stories
 from boss.documents.spec_edits import shortened
 from boss.errors import SetupError
@@ -19,7 +19,7 @@ _TICKET = re.compile(r"([a-z]+ )?([#a-z][\w./#-]*)?\d[\w.-]*|https?://\S+", re.I
 _LOOSE_END = re.compile(r"(-(a|an|the|and|or|but|to|of|in|on|at|by|for|from|with|that|when|so|is|its?))+$")
 
 
-class Target(msgspec.Struct, frozen=True, kw_only=True):
+class BuildTarget(msgspec.Struct, frozen=True, kw_only=True):
     spec_file: str
     """Relative to the root. It need not exist yet."""
     title: str
@@ -39,12 +39,14 @@ class Target(msgspec.Struct, frozen=True, kw_only=True):
         return not self.story_id and bool(story_number(self.intent) or _TICKET.fullmatch(self.intent))
 
 
-def story_target(root: Path, folder: str, story_id: str) -> Target:
-    def at(name: str, title: str) -> Target:
+def story_target(root: Path, folder: str, story_id: str) -> BuildTarget:
+    def at(name: str, title: str) -> BuildTarget:
         path = Path(folder, specs.STORIES_FOLDER, name).as_posix()
-        return Target(spec_file=path, title=title, text=_text(root / path), folder=folder, story_id=story_id)
+        return BuildTarget(
+            spec_file=path, title=title, text=_text(root / path), folder=folder, story_id=story_id
+        )
 
-    def refused(slug: str, refusal: Condition, reason: str) -> Target:
+    def refused(slug: str, refusal: Condition, reason: str) -> BuildTarget:
         return replace(at(f"{story_id}-{slug}.md", f"Story {story_id}"), refusal=refusal, reason=reason)
 
     if not (root / folder / stories.FILE_NAME).is_file():
@@ -77,10 +79,10 @@ def _text(path: Path) -> str | None:
     return read_exact(path) if path.exists() else None
 
 
-def spec_target(root: Path, spec_file: str, artifacts: str) -> Target:
+def spec_target(root: Path, spec_file: str, artifacts: str) -> BuildTarget:
     path = root / spec_file
     result_file = _result_file(artifacts, slugify(path.stem.removeprefix("spec-")))
-    target = Target(spec_file=spec_file, title=path.stem, text=_text(path), result_file=result_file)
+    target = BuildTarget(spec_file=spec_file, title=path.stem, text=_text(path), result_file=result_file)
     if target.text is None:
         return replace(
             target, refusal=Condition.SPEC_GONE, reason=f"{spec_file} was removed after the build began."
@@ -88,13 +90,13 @@ def spec_target(root: Path, spec_file: str, artifacts: str) -> Target:
     return replace(target, title=specs.parse_spec(path, target.text).title)
 
 
-def intent_target(root: Path, intent: str, name: str, artifacts: str) -> Target:
+def intent_target(root: Path, intent: str, name: str, artifacts: str) -> BuildTarget:
     """A new spec named after `name`, unless a draft of that name or the numbered story's spec is there."""
     slug = _slug(name)
     number = story_number(intent)
     existing = numbered_specs(root / artifacts, number[0]).get(number[1], []) if number else []
     path = existing[0] if len(existing) == 1 else _free_or_draft(root / artifacts, slug)
-    return Target(
+    return BuildTarget(
         spec_file=Path(artifacts, path.name).as_posix(),
         title=shortened(name, 80),
         text=_text(path),

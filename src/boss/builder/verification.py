@@ -6,8 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.builder import product_documents
-from boss.builder.halts import Condition
-from boss.builder.job import Job
+from boss.builder.conditions import Condition
+from boss.builder.job import BuildJob
 from boss.documents.spec_edits import one_line
 from boss.gates import receipt
 from boss.gates.checks.outcomes import gaps
@@ -43,7 +43,7 @@ class Verification(msgspec.Struct, frozen=True):
         return GateReport([Gate("story", self.checks)]).evidence()
 
 
-async def check(job: Job, name: str) -> Verification:
+async def check(job: BuildJob, name: str) -> Verification:
     async def perform() -> Verification:
         tree = await snapshots.take(job.run.git)
         if fault := await _nested_repositories(job) or await _no_change(job, tree):
@@ -57,13 +57,13 @@ async def check(job: Job, name: str) -> Verification:
     return await job.run.step(name, Verification, perform)
 
 
-async def changed_files(job: Job, before: str, after: str) -> list[str]:
+async def changed_files(job: BuildJob, before: str, after: str) -> list[str]:
     return [
         path for path in await snapshots.changed_paths(job.run.git, before, after) if not job.is_record(path)
     ]
 
 
-async def has_unverified_changes(job: Job, step: str) -> bool:
+async def has_unverified_changes(job: BuildJob, step: str) -> bool:
     """Whether files have changed since they last passed. The answer is recorded as `step`."""
 
     async def compare() -> bool:
@@ -72,17 +72,17 @@ async def has_unverified_changes(job: Job, step: str) -> bool:
     return await job.run.step(step, bool, compare)
 
 
-def removals(job: Job) -> list[str]:
+def removals(job: BuildJob) -> list[str]:
     listed = job.record.spec.front.get("removed_tests")
-    product = job.assignment.product
+    product = job.options.product
     lapsed = lapsed_tests(product.criteria, product_documents.current_criteria(job)) if product else []
     return [*map(str, listed if isinstance(listed, list) else []), *lapsed]
 
 
-def criteria(job: Job) -> dict[str, list[str]]:
-    proofs = job.assignment.proofs | job.progress.proofs
-    owed = list(job.assignment.criteria)
-    if product := job.assignment.product:
+def criteria(job: BuildJob) -> dict[str, list[str]]:
+    proofs = job.options.proofs | job.progress.proofs
+    owed = list(job.options.criteria)
+    if product := job.options.product:
         proofs = {row.id: row.tests for row in product.criteria} | proofs
         owed = [*product_documents.current_criteria(job), *(bug for bug in product.bugs if bug in proofs)]
     return {name: proofs.get(name, []) for name in owed}
@@ -98,7 +98,7 @@ def audit_matrix(rows: Mapping[str, str], proofs: Mapping[str, list[str]], ran: 
     return Check("matrix", "passed", f"each of the {len(rows)} rows has a test that ran and passed")
 
 
-async def write_receipt(job: Job) -> None:
+async def write_receipt(job: BuildJob) -> None:
     """The receipt lists matrix rows as criteria. A review that changes nothing keeps the old receipt."""
     progress = job.progress
     if job.receipt and progress.checks:
@@ -118,7 +118,7 @@ async def write_receipt(job: Job) -> None:
             await receipt.write_for_build(path, earlier, _subject(job), checks, rows, tree, paths)
 
 
-def _subject(job: Job) -> GateSubject:
+def _subject(job: BuildJob) -> GateSubject:
     run, spec, progress = job.run, job.record.spec, job.progress
     return GateSubject(
         run.git,
@@ -136,15 +136,15 @@ def _subject(job: Job) -> GateSubject:
     )
 
 
-async def _checks(job: Job) -> list[Check]:
+async def _checks(job: BuildJob) -> list[Check]:
     run, spec, progress, subject = job.run, job.record.spec, job.progress, _subject(job)
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
-    prove = job.assignment.prove and adds_behaviour
+    prove = job.options.prove and adds_behaviour
     report = await check_story(
         subject,
         prove=prove,
-        require_tests=job.assignment.require_tests,
-        with_gates=not job.assignment.gates_follow,
+        require_tests=job.options.require_tests,
+        with_gates=not job.options.gates_follow,
     )
     checks = [check for gate in report.gates for check in gate.checks]
     if spec.matrix and (progress.implemented or progress.found_proofs is not None):
@@ -156,7 +156,7 @@ async def _checks(job: Job) -> list[Check]:
     return checks
 
 
-async def _no_change(job: Job, tree: str) -> Check | None:
+async def _no_change(job: BuildJob, tree: str) -> Check | None:
     progress = job.progress
     if progress.is_followup:
         return None
@@ -167,7 +167,7 @@ async def _no_change(job: Job, tree: str) -> Check | None:
     return None if changed else Check("change", "failed", "no file has changed since the baseline")
 
 
-async def _nested_repositories(job: Job) -> Check | None:
+async def _nested_repositories(job: BuildJob) -> Check | None:
     paths = [path for path in await job.run.git.nested_changes() if path not in job.progress.nested]
     detail = "changes inside a submodule or nested repository would not reach the commit"
     problems = [Problem("has its own .git", path) for path in paths]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from boss.builder.assignment import Assignment, Lens
+from boss.builder.interface import BuildOptions, Lens
 from boss.config.bmad import SKILL_NAMES, Table, installed_customization, layered, merge
 from boss.config.build import BuildConfig, Review, Route
 from boss.documents.templates import render
@@ -32,14 +32,23 @@ class Workflow(msgspec.Struct, frozen=True, kw_only=True):
     implementation_handoff: str = ""
     on_complete: str = ""
 
+    @property
+    def expected_calls(self) -> int:
+        """For one story whose checks pass: a plan, the code, each lens, and the fix of what they find."""
+        if self.review == "none":
+            return 2
+        lenses = self.thorough_lenses if self.review == "thorough" else self.quick_lenses
+        triage = self.review != "auto"
+        return 3 + sum(bool(lens.instruction.strip()) for lens in lenses) + triage
 
-def load_workflow(policy_root: Path, config: BuildConfig, assignment: Assignment) -> Workflow:
-    base = _defaults(config) if assignment.is_planned else _with_installed(policy_root, config)
+
+def load_workflow(policy_root: Path, config: BuildConfig, options: BuildOptions) -> Workflow:
+    base = _defaults(config) if options.is_planned else _with_installed(policy_root, config)
     table = layered(policy_root, _overrides(policy_root), {"workflow": base})["workflow"]
     if not isinstance(table, dict):
         raise SetupError("`workflow` in _bmad/custom/bmad-build-auto.toml is not a table.")
-    pins = {"route": assignment.route, "review": assignment.review}
-    layers = [{"thorough_lenses": table.get("review_layers", [])}, *map(_override, assignment.overrides)]
+    pins = {"route": options.route, "review": options.review}
+    layers = [{"thorough_lenses": table.get("review_layers", [])}, *map(_override, options.overrides)]
     try:
         table = functools.reduce(merge, [*layers, {key: pin for key, pin in pins.items() if pin}], table)
     except ValueError as error:

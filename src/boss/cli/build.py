@@ -52,12 +52,12 @@ def command(
       boss build "#12" --pr
       boss build --spec-folder specs/search --story 3 --json
     """
-    from boss.builder import loop, request
-    from boss.builder.assignment import Assignment
+    from boss.builder import request, starting
+    from boss.builder.interface import BuildOptions
     from boss.forge import requests
 
     root = find_root()
-    assignment = Assignment(
+    options = BuildOptions(
         halt_after_planning=halt_after_planning,
         route=route or "",
         review=review or "",
@@ -66,7 +66,7 @@ def command(
     text = " ".join(intent)
     branch_options, issue = asyncio.run(requests.read(root, "" if spec_folder else text, pr))
     if issue:  # never parsed, since nothing in it may name a file or an option
-        asked = request.BuildRequest(intent=issue, name=issue.partition("\n")[0], assignment=assignment)
+        asked = request.BuildRequest(intent=issue, name=issue.partition("\n")[0], options=options)
     else:
-        asked = request.parse(root, text, spec_folder, story, assignment)
-    run_and_exit(asyncio.run(loop.start(root, asked, agent, record_to, branch_options)), as_json=as_json)
+        asked = request.parse(root, text, spec_folder, story, options)
+    run_and_exit(asyncio.run(starting.start(root, asked, agent, record_to, branch_options)), as_json=as_json)

@@ -64,10 +64,11 @@ def command(
 
 def _print_plan(root: Path, folder: str, tracker: str, only: str | None, *, as_json: bool) -> None:
     from boss.agents import allowance
+    from boss.builder.interface import BuildOptions
+    from boss.builder.workflow import load_workflow
     from boss.config.load import load_config
     from boss.epic import folders, schedule, tracked
     from boss.epic.story_state import read_state, without_dropped
-    from boss.runs import budgets
     from boss.state.budget import Amounts
 
     found = (
@@ -78,8 +79,9 @@ def _print_plan(root: Path, folder: str, tracker: str, only: str | None, *, as_j
     statuses = {story_id: read_state(root, folder, story_id).status for story_id in graph}
     done = [story_id for story_id in graph if statuses[story_id] == "done"]
     waves = schedule.waves(schedule.remaining(graph, set(done)))
-    calls = budgets.CALLS_A_STORY * sum(map(len, waves))
-    budget = allowance.for_plan(calls, load_config(root).budget.run, Amounts(), Amounts())
+    config = load_config(root)
+    calls = load_workflow(root, config.build, BuildOptions()).expected_calls * sum(map(len, waves))
+    budget = allowance.for_plan(calls, config.budget.run, Amounts(), Amounts())
     if as_json:
         print_json({"waves": waves, "done": done, "budget": msgspec.to_builtins(budget)})
         return

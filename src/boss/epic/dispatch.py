@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 import msgspec
 from msgspec.structs import replace
 
-from boss.builder.assignment import Assignment, BuildResult
-from boss.builder.worker import build_story
+from boss.builder.interface import BuildOptions, BuildResult
+from boss.builder.loop import build_story
 from boss.documents.stories import Story
 from boss.epic import worktree
 from boss.runs.run import Run
@@ -22,7 +22,7 @@ class StoryRequest(msgspec.Struct, frozen=True):
     story: Story
     base: str
     """The commit to start from."""
-    assignment: Assignment
+    options: BuildOptions = msgspec.field(name="assignment")
 
 
 class BuiltStory(msgspec.Struct, frozen=True):
@@ -42,12 +42,12 @@ async def build_locally(run: Run, request: StoryRequest) -> BuiltStory:
 
 async def build_in_worktree(run: Run, request: StoryRequest) -> BuiltStory:
     """One build, and as many of the follow-up reviews that it recommends as the config allows."""
-    result = await build_story(run, request.folder, request.story.id, request.assignment)
+    result = await build_story(run, request.folder, request.story.id, request.options)
     for number in range(1, run.config.epic.followups + 1):
         if result.status != "done" or not result.followup_review_recommended:
             break
         # Every lens has seen all but the patches, so one is enough.
-        followup = replace(request.assignment, proofs=result.criteria, extra_lenses=[], auto_review="quick")
+        followup = replace(request.options, proofs=result.criteria, extra_lenses=[], auto_review="quick")
         again = await build_story(
             run.within(f"followup-{number}"), request.folder, request.story.id, followup
         )

@@ -7,8 +7,8 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from boss.builder.assignment import Assignment
-from boss.builder.workflow import warn_of_unused_settings
+from boss.builder.interface import BuildOptions
+from boss.builder.workflow import load_workflow, warn_of_unused_settings
 from boss.documents.stories import Story
 from boss.epic import deferred, folders, progress, schedule, summary, tracked
 from boss.epic.cluster.extra import dispatcher_for
@@ -34,7 +34,8 @@ async def execute(run: Run) -> Outcome:
         budgets.allow(run, 1)
         async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:  # which holds its evidence
             return await write_retro(inside, request.folder)
-    budgets.allow(run, budgets.CALLS_A_STORY * _stories_to_build(run, request))
+    workflow = load_workflow(run.policy_root, run.config.build, BuildOptions())
+    budgets.allow(run, workflow.expected_calls * _stories_to_build(run, request))
     dispatch = dispatcher_for(request.cluster)
     async with lifecycle.in_workspace(run) as inside:
         mark = partial(tracked.mark_done, inside, request.tracker) if request.tracker else None
@@ -68,14 +69,14 @@ async def run_epic(
     *,
     jobs: int = 1,
     only: str | None = None,
-    assign: Callable[[Story], Assignment] = lambda _: Assignment(),
+    options_for: Callable[[Story], BuildOptions] = lambda _: BuildOptions(),
     dispatch: Dispatcher = build_locally,
     on_landed: Callable[[Story], Awaitable[None]] | None = None,
 ) -> EpicResult:
     """schedule -> build each story -> land. Blocked stories are returned, and a pause is raised."""
     stories, wanted, remaining = await _schedule(run, folder, only)
     removals = set(summary.collect(run.journal, [story.id for story in stories]).removals)
-    epic = Epic(run, folder, assign, dispatch, removals, on_landed)
+    epic = Epic(run, folder, options_for, dispatch, removals, on_landed)
 
     async def build_and_land(story: Story) -> None:
         for current in rounds(epic, story):

@@ -5,7 +5,7 @@ import time
 import msgspec
 from msgspec.structs import replace
 
-from boss.builder.assignment import BuildResult
+from boss.builder.interface import BuildResult
 from boss.documents.stories import Story
 from boss.state.journal import Journal, Key
 from boss.state.records import STORIES, StoryRecord

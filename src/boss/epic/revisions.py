@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from boss.agents.tasks import Declined, NoValidAnswer
-from boss.builder.assignment import BuildResult
+from boss.builder.interface import BuildResult
 from boss.documents import specs
 from boss.documents.spec_edits import one_line
 from boss.documents.stories import Story

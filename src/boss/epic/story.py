@@ -11,8 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from boss.builder import landing
-from boss.builder.assignment import DEVELOPER, Assignment, BuildResult
-from boss.builder.halts import Halt
+from boss.builder.conditions import BuildBlocked
+from boss.builder.interface import DEVELOPER, BuildOptions, BuildResult
 from boss.documents import frontmatter, spec_edits, specs
 from boss.documents.stories import Story
 from boss.epic import answers, folders, progress, revisions, worktree
@@ -41,7 +41,7 @@ class Epic:
 
     run: Run
     folder: str
-    assign: Callable[[Story], Assignment]
+    options_for: Callable[[Story], BuildOptions]
     dispatch: Dispatcher
     removals: set[str]
     """The tests that any story so far was asked to remove."""
@@ -122,16 +122,16 @@ class ActiveRound:
         run, folder, story = self._epic.run, self._epic.folder, self._story
         folders.require_buildable(run.project.root, folder, story.id)
         await folders.take_inputs(run, folder)
-        given = self._epic.assign(story)
+        given = self._epic.options_for(story)
         context = [given.context, story.invoke_dev_with, answers.context(run.root, folder, story.id)]
         unplanned = read_state(run.root, folder, story.id).status in ("pending", "draft")
-        assignment = replace(
+        options = replace(
             given,
             context="\n\n".join(dict.fromkeys(filter(None, context))),
             halt_after_planning=story.spec_checkpoint and unplanned,
         )
         name = f"{slugify(story.id)}-{uuid.uuid4().hex[:8]}"
-        return StoryRequest(name, folder, story, await run.git.head(), assignment)
+        return StoryRequest(name, folder, story, await run.git.head(), options)
 
     async def _fingerprint_records(self) -> dict[str, str]:
         """For a record that git ignores, nothing else can tell whether a person edits it during the round."""
@@ -144,13 +144,13 @@ class ActiveRound:
         run, request, story, name = self._run, self._request, self._story, built.result.spec_file
         progress.set_status(run.journal, story.id, "landing")
         commits = (await run.git.text("rev-list", "--reverse", f"{request.base}..{built.commit}")).split()
-        work = landing.Work(
+        work = landing.FinishedWork(
             name=request.name,
             title=story.title,
             spec_file=name,
             base=request.base,
             commit=built.commit,
-            role=next(iter(request.assignment.implementers), DEVELOPER),
+            role=next(iter(request.options.implementers), DEVELOPER),
             story_id=story.id,
             commits=commits,
         )
@@ -160,8 +160,8 @@ class ActiveRound:
                 commit = await landing.land(inside, work, sorted(self._epic.removals))
             text = frontmatter.update(text, {"commits": commits}, name)
             result = replace(built.result, commits=commits)
-        except Halt as halt:
-            condition, detail = str(halt.condition), halt.detail
+        except BuildBlocked as error:
+            condition, detail = str(error.condition), error.detail
             section = f"Status: blocked\nBlocking condition: {condition}\n\n{spec_edits.contained(detail)}"
             text = spec_edits.add_result(frontmatter.update(text, {"status": "blocked"}, name), section)
             result = replace(

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from boss.builder.assignment import BuildResult
+from boss.builder.interface import BuildResult
 from boss.documents import specs
 from boss.documents.spec_edits import one_line, shortened
 from boss.documents.templates import render

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from boss.builder import followup
-from boss.builder.assignment import BuildResult
+from boss.builder.interface import BuildResult
 from boss.errors import Blocked, BossError, Paused, SetupError
 from boss.forge import description, github, reviews
 from boss.forge.remote import Remote
@@ -67,7 +67,7 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
     inside = run.within(f"follow-up-{number}")
 
     async def take() -> list[Feedback]:
-        budgets.allow(inside, run.caller.allowance.used().calls + budgets.CALLS_A_STORY)
+        budgets.allow(inside, run.caller.allowance.used().calls + budgets.CALLS_FOR_FEEDBACK)
         return feedback.take(journal, inside.scope)
 
     told = await inside.step("feedback", list[Feedback], take)

@@ -6,7 +6,7 @@ import itertools
 import msgspec
 
 from boss.builder.answers import Resolution
-from boss.builder.assignment import Assignment, Lens, Product, RoleBrief
+from boss.builder.interface import BuildOptions, Lens, Product, RolePrompt
 from boss.builder.resolutions import read as read_resolutions
 from boss.documents import specs, stories
 from boss.documents.specs import Deferred
@@ -60,10 +60,10 @@ async def build_stories(feature: Feature, this_round: Run, repair: Repair | None
 
 
 async def _build(feature: Feature, only: str | None) -> EpicResult:
-    assign = functools.partial(_assign, feature)
+    options_for = functools.partial(_build_options, feature)
     jobs, dispatch = feature.request.jobs or feature.process.jobs, dispatcher_for(feature.request.cluster)
     result = await run_epic(
-        feature.run, feature.folder, jobs=jobs, only=only, assign=assign, dispatch=dispatch
+        feature.run, feature.folder, jobs=jobs, only=only, options_for=options_for, dispatch=dispatch
     )
     if any(
         story.id == story_list.CHANGE_ID and _NEEDS_PLAN in story.needs.lower() for story in result.stories
@@ -97,21 +97,19 @@ def deferred(feature: Feature) -> list[Deferred]:
     return [each for record in records for each in specs.read_spec(record).deferred]
 
 
-def _assign(feature: Feature, story: Story) -> Assignment:
+def _build_options(feature: Feature, story: Story) -> BuildOptions:
     criteria = {key: text for key, text in feature.criteria().items() if key in story.criteria}
-    assignment = Assignment(
+    options = BuildOptions(
         guidance=feature.pack.guidance,
         criteria=criteria,
         require_tests=True,
         gates_follow=True,
         prove=not story.id.startswith(REPAIR),  # tests that only add coverage pass before the change too
     )
-    return (_for_one_developer if feature.process.developers == "one" else _by_role)(
-        feature, story, assignment
-    )
+    return (_for_one_developer if feature.process.developers == "one" else _by_role)(feature, story, options)
 
 
-def _for_one_developer(feature: Feature, story: Story, assignment: Assignment) -> Assignment:
+def _for_one_developer(feature: Feature, story: Story, options: BuildOptions) -> BuildOptions:
     journal, is_repair = feature.run.journal, story.id.startswith(REPAIR)
     built = story_list.without_repairs(feature)
     builder = progress.last_round(journal, built[0].id) if is_repair and len(built) == 1 else None
@@ -125,7 +123,7 @@ def _for_one_developer(feature: Feature, story: Story, assignment: Assignment) -
     bugs = journal.get(_TO_MEND + story.id) or []
     is_reviewed = feature.process.code_review == "each story" and not is_repair
     return msgspec.structs.replace(
-        assignment,
+        options,
         context=context,
         is_planned=True,
         route="oneshot",
@@ -142,7 +140,7 @@ def _product(feature: Feature) -> Product:
     return Product(feature.written(PLAN_DOCUMENTS), feature.words["later"], feature.proved_criteria(), bugs)
 
 
-def _by_role(feature: Feature, story: Story, assignment: Assignment) -> Assignment:
+def _by_role(feature: Feature, story: Story, options: BuildOptions) -> BuildOptions:
     developers = feature.pack.developers
     roles = (
         developers if story.role == "both" else [story.role if story.role in developers else developers[0]]
@@ -151,12 +149,12 @@ def _by_role(feature: Feature, story: Story, assignment: Assignment) -> Assignme
     lenses = []
     if "qa" in feature.pack.roles:
         check = feature.prompt(
-            "story-check", role_prompt=feature.role_prompt("qa"), criteria=assignment.criteria
+            "story-check", role_prompt=feature.role_prompt("qa"), criteria=options.criteria
         )
         lenses.append(Lens("qa", check, name="QA", role="qa"))
     return msgspec.structs.replace(
-        assignment,
-        implementers=[RoleBrief(role, feature.role_prompt(role)) for role in roles],
+        options,
+        implementers=[RolePrompt(role, feature.role_prompt(role)) for role in roles],
         context=feature.prompt("story-context", [*reading, "tasks.md", *plugin_steps.artifacts(feature, 2)]),
         extra_lenses=lenses,
     )

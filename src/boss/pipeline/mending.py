@@ -54,7 +54,7 @@ async def _for_feedback(feature: Feature) -> Repair | None:
     has_devops = not (config.skip_deploy or launch.is_complete(run.config.deploy))
 
     async def take() -> list[feedback.Feedback]:
-        budgets.allow(run, run.caller.allowance.used().calls + budgets.CALLS_A_STORY)
+        budgets.allow(run, run.caller.allowance.used().calls + budgets.CALLS_FOR_FEEDBACK)
         return feedback.take(run.journal, run.scope, [3] if has_devops else [3, 4])
 
     is_due = 3 in config.stages and feedback.waiting(run.journal) and not run.has_done("changed")

@@ -2,8 +2,8 @@
 
 from boss.runs.run import Run
 
-CALLS_A_STORY = 9
-"""At most, unless a check fails: a plan, the code, a thorough review, its triage and a patch."""
+CALLS_FOR_FEEDBACK = 9
+"""What a round of outside feedback, such as a failed CI job, adds to the expected calls."""
 
 
 def allow(run: Run, expected_calls: int) -> None:

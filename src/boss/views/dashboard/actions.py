@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
-from boss.builder import retry
+from boss.builder.starting import begin_with_answer
 from boss.config.load import load_config
 from boss.deploy import lookup, releases
 from boss.epic import answers
@@ -66,7 +66,7 @@ async def reply(run_dir: RunDirectory, _: str, form: Form) -> str:
     if not run.takes_reply:
         raise SetupError("Nothing in this run waits for an answer.")
     if run.kind == "build":
-        retry.begin_with_answer(run_dir, text)
+        begin_with_answer(run_dir, text)
     else:
         resuming.prepare(run_dir, accept_policy=False, send_back=text, agent=None, decides_checkpoints=False)
     await _carry_on(run_dir)

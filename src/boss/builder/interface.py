@@ -6,13 +6,13 @@ from boss.documents.specs import Deferred
 from boss.state.records import CriterionRecord
 
 
-class RoleBrief(msgspec.Struct, frozen=True):
+class RolePrompt(msgspec.Struct, frozen=True):
     name: str
     prompt: str
     """The role's standing instructions."""
 
 
-DEVELOPER = RoleBrief("developer", "")
+DEVELOPER = RolePrompt("developer", "")
 
 
 class Lens(msgspec.Struct, frozen=True):
@@ -37,8 +37,8 @@ class Product(msgspec.Struct, frozen=True):
     """The ids of its open bugs, for which the implementer may name a test."""
 
 
-class Assignment(msgspec.Struct, frozen=True):
-    implementers: list[RoleBrief] = []
+class BuildOptions(msgspec.Struct, frozen=True):
+    implementers: list[RolePrompt] = []
     """In order; the first also plans. Empty: one plain developer."""
     context: str = ""
     criteria: dict[str, str] = {}
@@ -90,4 +90,4 @@ class BuildResult(msgspec.Struct, frozen=True):
     evidence: list[str] = []
     risks: list[str] = []
     replies: dict[str, str] = {}
-    """What became of each of the assignment's findings."""
+    """What became of each of the options' findings."""

@@ -5,8 +5,8 @@ import asyncio
 import msgspec
 
 from boss.builder import context
-from boss.builder.assignment import Assignment, Lens, RoleBrief
-from boss.builder.worker import build_story
+from boss.builder.interface import BuildOptions, Lens, RolePrompt
+from boss.builder.loop import build_story
 from boss.runs import lifecycle
 from boss.state.records import Outcome
 from boss.state.run_dirs import run_dir_for
@@ -14,12 +14,12 @@ from tests.support.build_rules import story_rules
 from tests.support.builds import EPIC, GREET, TESTED_GREET, spec_text
 
 
-def build(builds, assignment, rules):
+def build(builds, options, rules):
     run_dir, results = run_dir_for(builds.project.root, "epic", "epic"), []
-    lifecycle.begin(run_dir, assignment, title="Epic", target="epic", agent=builds.script.agent(*rules))
+    lifecycle.begin(run_dir, options, title="Epic", target="epic", agent=builds.script.agent(*rules))
 
     async def loop(run):
-        results.append(await build_story(run.within("story-1"), "epic", "1", assignment))
+        results.append(await build_story(run.within("story-1"), "epic", "1", options))
         return Outcome("completed")
 
     assert asyncio.run(lifecycle.start_or_resume(run_dir, loop)) == Outcome("completed")
@@ -28,8 +28,8 @@ def build(builds, assignment, rules):
 
 def test_two_roles_at_once_criteria_and_an_extra_lens(tested, tmp_path):
     tested.project.commit(EPIC)
-    assignment = Assignment(
-        implementers=[RoleBrief("backend", "You own the API."), RoleBrief("frontend", "You own the page.")],
+    options = BuildOptions(
+        implementers=[RolePrompt("backend", "You own the API."), RolePrompt("frontend", "You own the page.")],
         criteria={"AC-1": "A guest is greeted"},
         extra_lenses=[Lens("qa", "Check each criterion.", role="qa")],
         require_tests=True,
@@ -37,7 +37,7 @@ def test_two_roles_at_once_criteria_and_an_extra_lens(tested, tmp_path):
     )
     proofs = {"AC-1": ["test_greet.py::test_greets"]}
     meeting = f"touch {tmp_path}/$$.here; until [ $(ls {tmp_path}/*.here | wc -l) = 2 ]; do sleep 0.05; done"
-    result = build(tested, assignment, story_rules("story-1/", TESTED_GREET, proofs=proofs, run=meeting))
+    result = build(tested, options, story_rules("story-1/", TESTED_GREET, proofs=proofs, run=meeting))
     assert (result.status, result.criteria) == ("done", proofs)
     assert sorted((call["id"].removeprefix("story-1/"), call["role"]) for call in tested.script.calls) == [
         ("implement", "backend"),
@@ -53,7 +53,7 @@ def test_two_roles_at_once_criteria_and_an_extra_lens(tested, tmp_path):
 def test_a_refused_commit_leaves_a_clean_tree_and_a_committed_record(builds):
     builds.project.commit(EPIC)
     builds.hook("pre-commit", "! git diff --cached --name-only | grep greet.py")
-    result = build(builds, Assignment(review="none"), story_rules("*", GREET))
+    result = build(builds, BuildOptions(review="none"), story_rules("*", GREET))
     assert result.blocking_condition == "finalization left repository dirty"
     assert builds.saved_refs()[0] in result.detail
     assert "status: 'blocked'" in builds.project.git("show", f"HEAD:{result.spec_file}")

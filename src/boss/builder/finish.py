@@ -6,9 +6,9 @@ import msgspec
 
 from boss.builder import implementation, spec_writer, verification
 from boss.builder.answers import MendReport
-from boss.builder.assignment import BuildResult
-from boss.builder.halts import NOT_STARTED, Condition, Halt
-from boss.builder.job import Job, SpecRecord
+from boss.builder.conditions import NOT_STARTED, BuildBlocked, Condition
+from boss.builder.interface import BuildResult
+from boss.builder.job import BuildJob, SpecRecord
 from boss.builder.triage import Review
 from boss.documents import frontmatter, spec_edits, specs
 from boss.documents.spec_edits import code_span, contained, one_line, shortened
@@ -23,11 +23,11 @@ _MOST_FILES = 40
 _COMMIT_TYPES = {"feature": "feat", "bugfix": "fix", "refactor": "refactor"}
 
 
-class _HookRefused(Halt):
+class _HookRefused(BuildBlocked):
     """A hook's complaint about the change, which its implementer may be able to mend."""
 
 
-async def commit(job: Job, review: Review) -> BuildResult:
+async def commit(job: BuildJob, review: Review) -> BuildResult:
     """Mark the spec done and commit. If a git hook refuses that, the implementer may fix the cause."""
     # Someone may have edited the worktree while the build was stopped.
     if await verification.has_unverified_changes(job, "edited-since"):
@@ -42,7 +42,7 @@ async def commit(job: Job, review: Review) -> BuildResult:
     return await _try_commit(attempt, review)
 
 
-async def _try_commit(job: Job, review: Review) -> BuildResult:
+async def _try_commit(job: BuildJob, review: Review) -> BuildResult:
     risk = review.followup_risk(is_followup=job.progress.is_followup)
     progress = job.progress
     files = await job.run.step(
@@ -65,19 +65,19 @@ async def _try_commit(job: Job, review: Review) -> BuildResult:
     )
     parent = await job.run.step("parent", str, job.run.git.head)
     commit, refusal = await job.run.step("commit", tuple[str, str], lambda: _commit_all(job))
-    failure = Halt if commit else _HookRefused
-    halt = failure(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job)
-    if halt:
+    failure = BuildBlocked if commit else _HookRefused
+    error = failure(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job)
+    if error:
         await job.run.once("uncommit", lambda: job.run.git.raw("reset", "--quiet", parent))
         await job.run.once("drop-receipt", lambda: _drop_receipt(job, parent))
         await job.record.edit(job.run, "reopen", lambda _: unfinished)
-        raise halt
+        raise error
     if job.receipt and job.run.has_done("verify-commit"):
         commit = await job.run.step("recommit", str, lambda: _renew_receipt(job))
     return _done(job, review, commit, risk)
 
 
-def _done(job: Job, review: Review, commit: str, risk: str) -> BuildResult:
+def _done(job: BuildJob, review: Review, commit: str, risk: str) -> BuildResult:
     progress = job.progress
     return BuildResult(
         "done",
@@ -99,17 +99,17 @@ def _done(job: Job, review: Review, commit: str, risk: str) -> BuildResult:
             each.id: f"{each.outcome}: {each.reason}"
             for work in progress.work
             for each in (work.resolutions if isinstance(work, MendReport) else [])
-            if each.id in job.assignment.findings
+            if each.id in job.options.findings
         },
     )
 
 
-async def _drop_receipt(job: Job, parent: str) -> None:
+async def _drop_receipt(job: BuildJob, parent: str) -> None:
     if job.receipt:
         await snapshots.put_back(job.run.git, parent, await snapshots.take(job.run.git), {job.receipt})
 
 
-async def _renew_receipt(job: Job) -> str:
+async def _renew_receipt(job: BuildJob) -> str:
     """For the files as a hook has rewritten them."""
     git = job.run.git
     await verification.write_receipt(job)
@@ -118,17 +118,17 @@ async def _renew_receipt(job: Job) -> str:
     return await git.head()
 
 
-async def _broken_by_hook(job: Job) -> Halt | None:
+async def _broken_by_hook(job: BuildJob) -> BuildBlocked | None:
     """A hook may have rewritten files, and then the commit is not what was checked."""
     if not await verification.has_unverified_changes(job, "rewritten"):
         return None
     outcome = await verification.check(job, "verify-commit")
     job.progress.checks = outcome.checks
     why = f"A git hook changed files, and the commit then fails:\n\n{outcome.report}"
-    return Halt(Condition.VERIFICATION, why) if outcome.faults else None
+    return BuildBlocked(Condition.VERIFICATION, why) if outcome.faults else None
 
 
-async def ready(job: Job) -> BuildResult:
+async def ready(job: BuildJob) -> BuildResult:
     result = "Status: ready-for-dev\n\nHalted after planning. Build this spec again to implement it."
     if job.progress.planned:
         await job.record.edit(job.run, "halt", lambda text: spec_edits.add_result(text, result))
@@ -136,7 +136,7 @@ async def ready(job: Job) -> BuildResult:
     return BuildResult("ready-for-dev", spec_file=job.target.spec_file, commits=commits)
 
 
-class Stop(msgspec.Struct, frozen=True):
+class Blocker(msgspec.Struct, frozen=True):
     """A halt, and where the build stood at it."""
 
     condition: Condition
@@ -146,20 +146,20 @@ class Stop(msgspec.Struct, frozen=True):
     """The tree to go back to. Empty leaves the work where it is."""
 
 
-async def blocked(job: Job, stop: Stop) -> BuildResult:
-    condition, detail = stop.condition, stop.detail
+async def blocked(job: BuildJob, blocker: Blocker) -> BuildResult:
+    condition, detail = blocker.condition, blocker.detail
     if condition is Condition.DROPPED:  # the team's decision stays as they wrote it
         return BuildResult("blocked", str(condition), detail, job.target.spec_file)
     has_begun = condition not in NOT_STARTED
     if condition in (*NOT_STARTED, Condition.NO_AGENT) and job.target.text is not None:
         detail += f"\n\nNothing was attempted. Afterwards, set the status back to {job.record.spec.status}."
-    if stop.found and (saved := await job.set_aside("blocked", stop.found)):
+    if blocker.found and (saved := await job.set_aside("blocked", blocker.found)):
         restore = snapshots.restore_command(job.run.project, saved)
         detail += f"\n\nThe unfinished work is saved as `{saved}`. To bring it back: `{restore}`"
 
     async def where() -> tuple[str, str]:
-        if job.target.story_id or stop.spec_text:
-            return job.target.spec_file, stop.spec_text
+        if job.target.story_id or blocker.spec_text:
+            return job.target.spec_file, blocker.spec_text
         earlier = job.root / job.target.result_file
         return job.target.result_file, read_exact(earlier) if earlier.exists() else ""
 
@@ -176,7 +176,7 @@ async def blocked(job: Job, stop: Stop) -> BuildResult:
     )
 
 
-def _with_halt(job: Job, text: str, condition: Condition, detail: str) -> str:
+def _with_halt(job: BuildJob, text: str, condition: Condition, detail: str) -> str:
     spec = specs.parse_spec(job.record.path, text)
     lines = ["Status: blocked", f"Blocking condition: {condition}"]
     if not text:
@@ -187,12 +187,12 @@ def _with_halt(job: Job, text: str, condition: Condition, detail: str) -> str:
     return text if spec.result == result else spec_edits.add_result(text, result)
 
 
-def _summary(job: Job) -> str:
+def _summary(job: BuildJob) -> str:
     said = [one_line(work.summary) for work in job.progress.work]
     return "\n".join(said) or "Reviewed; no code was changed."
 
 
-def _result_section(job: Job, review: Review, files: list[str], risk: str) -> str:
+def _result_section(job: BuildJob, review: Review, files: list[str], risk: str) -> str:
     listed = capped([code_span(one_line(path)) for path in files], _MOST_FILES)
     authors = {risk: author for author, work in job.progress.accounts for risk in work.risks}
     risks = [f"From {author}: {risk}" for risk, author in authors.items()]
@@ -206,7 +206,7 @@ def _title(record: SpecRecord) -> str:
     return shortened(record.spec.title, 60)
 
 
-async def _commit_all(job: Job) -> tuple[str, str]:
+async def _commit_all(job: BuildJob) -> tuple[str, str]:
     """The commit, and what is wrong if the tree is not clean after it."""
     git, work = job.run.git, job.progress.work
     subject = next((one_line(item.commit_subject) for item in work if item.commit_subject.strip()), "")
@@ -228,7 +228,7 @@ async def _commit_all(job: Job) -> tuple[str, str]:
     )
 
 
-async def _commit_records(job: Job, subject: str) -> list[str]:
+async def _commit_records(job: BuildJob, subject: str) -> list[str]:
     async def commit() -> list[str]:
         git = job.run.git
         paths = [path for path in await git.uncommitted() if job.is_record(path)]

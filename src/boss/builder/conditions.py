@@ -46,7 +46,7 @@ _AN_AGENT_MAY_NAME = (
 )
 
 
-class Halt(Exception):
+class BuildBlocked(Exception):
     """Ends a build as blocked. `detail` is Markdown for the person who takes over."""
 
     def __init__(self, condition: Condition, detail: str) -> None:
@@ -55,7 +55,9 @@ class Halt(Exception):
         self.detail = detail
 
 
-def declined(reason: str, otherwise: Condition) -> Halt:
-    """The halt for an agent that took the way out, under the condition that its reason opens with."""
+def declined(reason: str, otherwise: Condition) -> BuildBlocked:
+    """For an agent that declined its task: the condition that its reason opens with, or `otherwise`."""
     opening = reason.lower().lstrip("`*\"' ")
-    return Halt(next((name for name in _AN_AGENT_MAY_NAME if opening.startswith(name)), otherwise), reason)
+    return BuildBlocked(
+        next((name for name in _AN_AGENT_MAY_NAME if opening.startswith(name)), otherwise), reason
+    )
