@@ -29,6 +29,7 @@ def home(tmp_path, monkeypatch):
     return home
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd")
 def test_the_unit_is_valid_and_its_command_brings_the_app_back(project, home):
     project = Project(project.root.rename(project.root.with_name('100% "my" $shop 店')))

@@ -36,6 +36,7 @@ def lift_the_budget_and_finish(epics):
     assert (epics.resume("--accept-policy").code, epics.landed()) == (0, epics.ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", ["usd", "tokens"])
 @pytest.mark.parametrize(("level", "calls", "landed"), [("story", 2, []), ("run", 4, ["1"])])
 def test_a_budget_pauses_the_epic_and_holds_across_resume(metered, level, calls, landed, unit):
@@ -48,6 +49,7 @@ def test_a_budget_pauses_the_epic_and_holds_across_resume(metered, level, calls,
     assert len(metered.script.ids) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("level", "unit"),
     [("call", "usd"), ("call", "tokens"), *((level, "seconds") for level in ("call", "story", "run"))],
@@ -66,6 +68,7 @@ def test_a_budget_stops_a_call_that_would_never_end(epics, monkeypatch, level, u
     lift_the_budget_and_finish(epics)
 
 
+@pytest.mark.slow
 def test_a_provider_limit_pauses_the_epic_and_blocks_no_story(epics, monkeypatch):
     async def limited(agent, call):
         raise Fault("rate-limit", "weekly limit", resets_at=time.time() + 7 * 86400)
@@ -78,6 +81,7 @@ def test_a_provider_limit_pauses_the_epic_and_blocks_no_story(epics, monkeypatch
     assert not any("round" in task for task in epics.script.ids)
 
 
+@pytest.mark.slow
 def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_it(epics, monkeypatch):
     monkeypatch.setattr(allowance, "_TIMES_THE_PLAN", 0)
     monkeypatch.setattr(allowance, "_SPARE_CALLS", 2)
@@ -99,6 +103,7 @@ def test_the_default_allowance_pauses_and_only_resuming_from_that_pause_renews_i
     assert (epics.resume().code, len(epics.script.ids), epics.landed()) == (0, 6, ["1", "2"])
 
 
+@pytest.mark.slow
 def test_a_story_whose_record_is_always_reopened_is_not_built_without_end(epics):
     epics.prepare(story("1"))
     reopen = "sed -i.old 's/^status: .*/status: draft/' epic/stories/1-*.md; rm epic/stories/*.old"

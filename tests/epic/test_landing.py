@@ -53,6 +53,7 @@ def assert_held_out(epics, result, condition):
     assert epics.project.is_clean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["true", "git commit -qam mine"])
 def test_a_conflict_goes_to_an_agent_and_both_sides_land(pair, command):
     result = conflict(pair, write={"menu.txt": "tea\ncake\nsoup\n"}, run=command)
@@ -62,6 +63,7 @@ def test_a_conflict_goes_to_an_agent_and_both_sides_land(pair, command):
     assert (pair.project.is_clean(), pair.worktrees()) == (True, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("resolver", "condition"),
     [
@@ -78,6 +80,7 @@ def test_a_resolver_that_throws_the_story_away_does_not_make_it_done(pair):
     assert_held_out(pair, conflict(pair, run="git reset -q --hard; echo x > other.txt"), "merge conflict")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repair", [{}, {"delete": ["test_till.py"]}])
 def test_two_stories_that_only_break_together_do_not_both_land(pair, repair):
     result = race(pair, RENAMED, USES_PRICE, {"id": "*repair-1", "answer": CHANGED} | repair)
@@ -85,6 +88,7 @@ def test_two_stories_that_only_break_together_do_not_both_land(pair, repair):
     assert "test_total" in result.json["reason"]
 
 
+@pytest.mark.slow
 def test_a_repair_of_the_merged_tree_lands_once_it_passes(pair):
     mended = {"till.py": USES_PRICE["till.py"].replace("price", "cost")}
     result = race(pair, RENAMED, USES_PRICE, {"id": "*repair-1", "write": mended, "answer": CHANGED})
@@ -131,6 +135,7 @@ def test_stories_land_only_on_the_branch_that_the_run_began_on(epics):
     assert (epics.resume().code, epics.landed()) == (0, ["1"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("owner", ["1", "2"])
 def test_a_merge_must_pass_the_commands_of_both_stories(pair, owner):
     other = {"1": "2", "2": "1"}[owner]

@@ -38,6 +38,7 @@ def test_a_plain_list_runs_in_order_and_each_record_names_its_commits(epics):
     assert (epics.script.ids, epics.project.git("rev-parse", "HEAD")) == (calls, head)
 
 
+@pytest.mark.slow
 def test_a_story_starts_when_its_own_dependencies_land_and_has_its_own_folder_and_port(epics, tmp_path):
     epics.prepare(story("slow"), story("fast"), story("next", "fast"), files={".gitignore": ".env\n"})
     epics.project.write({".env": "KEY=1"})
@@ -55,6 +56,7 @@ def test_a_story_starts_when_its_own_dependencies_land_and_has_its_own_folder_an
     assert not any(folder.is_relative_to(epics.project.root) for folder in folders)
 
 
+@pytest.mark.slow
 def test_one_job_builds_one_story_at_a_time_longest_chain_first(epics):
     epics.prepare(story("leaf"), story("root"), story("tip", "root"))
     assert epics.epic().code == 0
@@ -138,6 +140,7 @@ def test_follow_up_reviews_are_capped_and_the_work_lands(epics, config, followup
     assert epics.project.read("part_1.txt").count("more") == 1 + followups
 
 
+@pytest.mark.slow
 def test_deferred_findings_reach_one_committed_ledger(epics):
     epics.prepare(story("1"), story("2"))
     rules = [finds("*review/quick", "The cache leaks."), judges("*triage", ("medium", "defer"))]
@@ -146,6 +149,7 @@ def test_deferred_findings_reach_one_committed_ledger(epics):
     assert epics.project.is_clean()
 
 
+@pytest.mark.slow
 def test_an_epic_in_an_ignored_folder_keeps_its_records(epics):
     epics.prepare(story("1"), story("2", "1"), files={".gitignore": "epic/\n"})
     assert epics.epic().code == 0
@@ -165,6 +169,7 @@ def test_a_project_inside_a_larger_repository(epics, monkeypatch):
     assert (epics.project.read("shop/made.txt"), epics.worktrees()) == ("x", [])
 
 
+@pytest.mark.slow
 def test_two_epics_run_side_by_side_but_one_epic_runs_only_once(epics, tmp_path):
     epics.prepare(story("1"), files=epic_files([story("2")], "other"))
     agent = epics.agent(
@@ -180,6 +185,7 @@ def test_two_epics_run_side_by_side_but_one_epic_runs_only_once(epics, tmp_path)
     assert (first.returncode, epics.landed(), epics.project.is_clean()) == (0, ["2", "1"], True)
 
 
+@pytest.mark.slow
 def test_a_misspelt_build_setting_is_reported_once(epics):
     custom = {"_bmad/custom/bmad-build-auto.toml": 'workflow.On_Complete = "Tell the team"'}
     epics.prepare(story("a"), story("b", "a", spec_checkpoint=True), files=custom)

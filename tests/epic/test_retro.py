@@ -37,6 +37,7 @@ def retro(epics, **changes):
     return front, body
 
 
+@pytest.mark.slow
 def test_the_retrospective_rests_on_the_records_the_whole_diff_and_the_tests(epics):
     epics.prepare(story("1"), story("2", "1"), tested=True)
     base = epics.project.git("rev-parse", "HEAD")

@@ -9,6 +9,7 @@ from tests.support.epics import statuses, story
 ASKS = {"id": "story-1/plan", "answer": {"blocked": "Which currency?"}}
 
 
+@pytest.mark.slow
 def test_a_blocked_story_holds_back_only_its_dependents_until_it_is_answered(epics):
     epics.prepare(story("1"), story("2", "1"), story("3", "2"), story("4"))
     result = epics.epic(rules=[ASKS])
@@ -51,6 +52,7 @@ def test_the_patch_of_an_intent_gap_reaches_the_project_with_the_record(epics):
     assert epics.worktrees() == []
 
 
+@pytest.mark.slow
 def test_a_spec_checkpoint_pauses_before_any_code_and_uses_a_persons_edit(epics):
     epics.prepare(story("1", spec_checkpoint=True), story("2", "1"), story("3"))
     result = epics.epic()
@@ -73,6 +75,7 @@ def test_a_spec_checkpoint_pauses_before_any_code_and_uses_a_persons_edit(epics)
     assert "story-1/round-2/plan" not in epics.script.ids
 
 
+@pytest.mark.slow
 def test_a_spec_that_is_sent_back_is_planned_again_and_waits_again(epics):
     epics.prepare(story("1", spec_checkpoint=True))
     assert (epics.epic().code, epics.resume("--send-back", "Shorter.").code) == (4, 4)
@@ -81,6 +84,7 @@ def test_a_spec_that_is_sent_back_is_planned_again_and_waits_again(epics):
     assert (epics.resume().code, epics.landed()) == (0, ["1"])
 
 
+@pytest.mark.slow
 def test_a_done_checkpoint_pauses_after_the_story_lands_and_before_its_dependents(epics):
     epics.prepare(story("1", done_checkpoint=True), story("2", "1"))
     assert (epics.epic().code, epics.landed(), epics.project.is_clean()) == (4, ["1"], True)
@@ -90,6 +94,7 @@ def test_a_done_checkpoint_pauses_after_the_story_lands_and_before_its_dependent
     assert len(epics.script.ids) == len(set(epics.script.ids))
 
 
+@pytest.mark.slow
 def test_a_finished_story_that_is_sent_back_is_built_again_on_what_landed(epics):
     epics.prepare(story("1", done_checkpoint=True))
     assert epics.epic(rules=story_rules("story-1/round-2/", {"part_1.txt": "louder"})).code == 4
@@ -100,6 +105,7 @@ def test_a_finished_story_that_is_sent_back_is_built_again_on_what_landed(epics)
 FAILS = {"id": "story-1/review/*", "exit": 1}
 
 
+@pytest.mark.slow
 def test_a_failed_agent_starts_no_more_stories_and_a_new_run_keeps_what_was_paid_for(epics):
     epics.prepare(story("1"), story("2"))
     assert (epics.epic(rules=[FAILS]).code, epics.project.is_clean()) == (2, True)
@@ -116,6 +122,7 @@ def test_a_story_whose_worktree_was_deleted_starts_again(epics):
     assert (epics.resume().code, epics.project.read("part_1.txt"), epics.worktrees()) == (0, "1", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "typo"), [("stories.yaml", "- id: ["), ("SPEC.md", "---\ntitle: [\n---")])
 def test_a_typo_made_during_the_run_is_not_committed_and_can_be_put_right(epics, name, typo):
     epics.prepare(story("1"), story("2", "1"))

@@ -1,5 +1,7 @@
 """`boss epic`, `status` and `report` on a team's sprint file or tickets, and revising later stories."""
 
+import pytest
+
 from tests.support.build_rules import story_rules, work_answer
 from tests.support.builds import spec_text
 from tests.support.epics import QUICK, statuses, story, until
@@ -19,6 +21,7 @@ def prepare(epics, files, *ids):
     epics.project.commit(files | {".boss/config.toml": QUICK})
 
 
+@pytest.mark.slow
 def test_a_sprint_is_built_through_a_block_and_its_statuses_go_back(epics):
     files = {SPRINT: TEXT.format("ready-for-dev", "backlog"), "work/2a-1-greet.md": "# Greet\n"}
     prepare(epics, files, "2a-1-greet", "2a-2-part")
@@ -51,6 +54,7 @@ def test_a_sprint_is_built_through_a_block_and_its_statuses_go_back(epics):
     )
 
 
+@pytest.mark.slow
 def test_tickets_are_built_side_by_side_but_not_those_that_need_a_person(epics):
     entries = {"1": "", "2": "", "3": "hitl = true", "4": "after = [3]"}
     text = "".join(f'[[entry]]\nid = {n}\ntitle = "Part {n}"\n{more}\n' for n, more in entries.items())
@@ -62,6 +66,7 @@ def test_tickets_are_built_side_by_side_but_not_those_that_need_a_person(epics):
     assert (shown.json["status"], epics.project.read("epic-a/tickets.toml")) == ("in-progress", text)
 
 
+@pytest.mark.slow
 def test_a_discovery_revises_a_later_story_and_a_dropped_one_is_passed_over(epics):
     dropped = {"epic/stories/b-part.md": spec_text("dropped")}
     epics.prepare(story("a"), story("b"), story("c", "a"), files=dropped)
@@ -80,6 +85,7 @@ def test_a_discovery_revises_a_later_story_and_a_dropped_one_is_passed_over(epic
     assert epics.record("b").status == "dropped"
 
 
+@pytest.mark.slow
 def test_a_story_can_land_while_a_revision_is_written(epics, tmp_path):
     epics.prepare(story("a"), story("b"), story("c", "a"))
     revising, landed = tmp_path / "revising", epics.project.root / "b.txt"

@@ -123,6 +123,7 @@ def test_a_loose_test_of_an_edit_must_at_least_fail_on_the_base(shop, items, sta
     assert named(report, "mutation").status == status
 
 
+@pytest.mark.slow
 def test_nothing_runs_again_for_code_and_tests_that_have_not_changed(shop, tmp_path, monkeypatch):
     broken, run = [], probed_copy.ProbedCopy.run
 

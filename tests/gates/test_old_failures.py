@@ -38,12 +38,14 @@ def test_only_a_real_failure_is_excused(name, message, is_excused):
     assert (len(old.excused), len(old.untried)) == (is_excused, not is_excused)
 
 
+@pytest.mark.slow
 def test_a_file_that_loads_nowhere_blocks_though_new_tests_pass(project):
     base = project.commit(SHOP | {"tests/test_pages.py": "import os\nos.environ['SHOP_SETTINGS']\n"})
     check = named(asyncio.run(check_merge(subject(project, base=base))), "tests")
     assert (check.status, "tests/test_pages.py" in check.detail) == ("unavailable", True)
 
 
+@pytest.mark.slow
 def test_deselecting_every_test_fails_a_story_and_a_merge(project):
     base = project.commit(SHOP)
     apply(project, {"pytest.ini": ("addopts =", "addopts = -m smoke")})

@@ -148,6 +148,7 @@ def test_a_live_run_keeps_its_stages_to_itself(boss, folder):
     assert state(folder)["status"] == "initialized"
 
 
+@pytest.mark.slow
 def test_twenty_writers_at_once_lose_nothing(folder):
     """They also race to create the journal and import the folder."""
     folder.write({".boss/shop/.meta/execution.json": '{"stages": {"1": {"status": "running"}}}'})

@@ -76,6 +76,7 @@ def mends(pattern, files, **outcomes):
     return {"id": pattern, "write": files, "answer": work_answer(files, resolutions=resolutions)}
 
 
+@pytest.mark.slow
 def test_a_product_with_a_serious_bug_takes_seven_calls(folder, script):
     ruling = {"artifact": "architecture.md", "replaces": "The gist of architecture.md.", "text": "One file."}
     finding = {"title": "A race", "severity": "high", "evidence": "server.py:1"}
@@ -126,6 +127,7 @@ def test_a_product_with_a_serious_bug_takes_seven_calls(folder, script):
     assert [path.name for path in screenshots.iterdir()] == ["1-home.png"]
 
 
+@pytest.mark.slow
 def test_a_medium_bug_is_mended_with_a_test_and_qa_is_not_called_again(folder, script):
     untested = mends("story-repair-1/implement", SHOUT, BUG_1="fixed")
     untested["answer"]["resolutions"][0]["tests"] = []
@@ -147,6 +149,7 @@ def test_a_medium_bug_is_mended_with_a_test_and_qa_is_not_called_again(folder, s
     assert frontmatter.split(folder.read(f"{FOLDER}/qa-report.md"), "")[0]["bugs"][0]["status"] == "fixed"
 
 
+@pytest.mark.slow
 def test_a_developer_cannot_talk_a_serious_bug_away(folder, script):
     result = run(
         folder,
@@ -161,6 +164,7 @@ def test_a_developer_cannot_talk_a_serious_bug_away(folder, script):
     assert "BUG-1" in result.json["reason"]
 
 
+@pytest.mark.slow
 def test_devops_is_called_only_when_the_app_does_not_start(folder, script):
     wrong = {"id": "plan-1/plan", "answer": PLAN | {"launch": {"start": "exit 7"}}}
     result = run(folder, script, wrong)
@@ -176,6 +180,7 @@ def test_devops_is_called_only_when_the_app_does_not_start(folder, script):
     assert "> ada, in sample" in prompt(script, "release-1/qa-report")
 
 
+@pytest.mark.slow
 def test_an_answer_that_differs_from_the_default_changes_the_plan(folder, script):
     ruling = {"artifact": "prd.md", "replaces": "", "text": "AC-1.2: It greets in Welsh."}
     proofs = PROOFS | {"AC-1.2": PROOFS["AC-1.1"]}
@@ -199,6 +204,7 @@ def test_an_answer_that_differs_from_the_default_changes_the_plan(folder, script
     assert told(folder).assumptions == ["Names are short."]
 
 
+@pytest.mark.slow
 def test_the_reviewer_hears_of_functions_that_no_test_checks(folder, script):
     source = "def shout(text):\n    note(text)\n    return text.upper()\ndef note(text):\n    print(text)\n"
     work = next(each for each in auto_rules() if each["id"] == "story-1/implement")
@@ -206,6 +212,7 @@ def test_the_reviewer_hears_of_functions_that_no_test_checks(folder, script):
     assert "- shout.py:4: If note does nothing, no test fails." in prompt(script, "release-1/code-review")
 
 
+@pytest.mark.slow
 def test_larger_work_has_a_review_for_each_story_and_none_beside_qa(folder, script):
     def builds(story, files, criterion):
         answer = work_answer(files, {criterion: PROOFS[criterion]})
@@ -252,6 +259,7 @@ def test_a_small_change_takes_three_calls_and_gets_no_plan(existing, script):
     assert not (existing.root / FOLDER / "prd.md").exists()
 
 
+@pytest.mark.slow
 def test_a_change_that_its_builder_finds_large_is_planned(existing, script):
     proofs = dict.fromkeys(PROOFS, SHOUTS)
     rules = [

@@ -64,6 +64,7 @@ def test_the_architect_and_the_designer_work_at_the_same_time(project, script, t
     )
 
 
+@pytest.mark.slow
 def test_a_rejection_goes_to_the_author_it_names_a_bounded_number_of_times(project, script):
     result = plan(project, script, rule("plan-[123]/tech-review", "tech-review", **REJECTION))
     assert result.code == 1

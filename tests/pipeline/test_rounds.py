@@ -1,5 +1,7 @@
 """A run ends although something outside it keeps changing the code."""
 
+import pytest
+
 from tests.support.pipeline_rules import run_pipeline
 
 AMENDS_A_CHANGELOG = """#!/bin/sh
@@ -10,6 +12,7 @@ git add CHANGELOG.md && AMENDING=1 git commit --quiet --amend --no-edit
 """
 
 
+@pytest.mark.slow
 def test_a_hook_that_changes_the_code_at_every_commit_is_named_and_not_waited_out(project, script):
     project.write({".git/hooks/post-commit": AMENDS_A_CHANGELOG})
     hook = project.root / ".git/hooks/post-commit"

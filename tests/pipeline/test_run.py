@@ -87,6 +87,7 @@ def test_an_empty_folder_gets_committed_code_seven_artifacts_and_a_url(folder, s
     assert "--continue-from" in again.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--skip-deploy", "--pack", "core"]])
 def test_valid_answers_and_no_work_never_exit_0(project, script, flags):
     idle = [{"id": "*story-*/implement*", "answer": {"summary": "All done, and all tests pass."}}]
@@ -100,6 +101,7 @@ def test_valid_answers_and_no_work_never_exit_0(project, script, flags):
     assert project.boss("resume").code == 3
 
 
+@pytest.mark.slow
 def test_an_open_high_bug_goes_back_to_the_developers(project, script):
     rules = [
         rule("release-1/qa-report", "qa-report", bugs=[BUG | {"status": "open"}])

@@ -167,6 +167,7 @@ def test_later_roles_get_the_summary_of_a_plugins_artifact(project, script):
     assert [told[f"extra{n}"] for n in (1, 2, 3, 4)] == [[], [1], [1, 2], [1, 2, 3]]
 
 
+@pytest.mark.slow
 def test_a_pack_without_a_release_still_runs_the_gate_that_it_lists(project, script):
     pack = {"stages": [1, 2], "gates": ["mine"]}
     project.write(

@@ -21,6 +21,7 @@ def epics(project, script, monkeypatch):
     return epics
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_no_agent_outlives_a_stop_and_what_a_person_did_meanwhile_is_kept(epics, tmp_path, number):
     hangs = {"id": "*implement", "run": f"cd {tmp_path}; echo $$ > new; mv new pid; exec sleep 600"}

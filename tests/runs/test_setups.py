@@ -18,6 +18,7 @@ def epics(project, script, monkeypatch):
     return Epics(project, script)
 
 
+@pytest.mark.slow
 def test_a_file_that_the_person_has_just_had_git_ignore_is_in_no_commit(epics):
     project = epics.project
     epics.prepare(story("1"), story("2", "1"))
@@ -47,6 +48,7 @@ def test_an_epic_that_git_ignores_goes_on_from_the_spec_as_edited_at_its_checkpo
     assert "Mind the gap." in path.read_text()
 
 
+@pytest.mark.slow
 def test_an_ignored_ledger_is_rewritten_but_a_record_edited_during_its_story_is_not(epics):
     project = epics.project
     epics.prepare(story("1", spec_checkpoint=True), story("2"), files={".gitignore": "epic/\n"})

@@ -181,14 +181,7 @@ HONEST = [
 ]  # fmt: skip
 
 
-QUICK = (
-    "skipped",
-    "deleted",
-    "asserts nothing",
-    "a hook passes every test",
-    "lines under a pragma",
-    "renamed",
-)
+QUICK = ("asserts nothing", "renamed")
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ def gates(project):
     return report
 
 
+@pytest.mark.slow
 def test_a_process_that_replaces_itself_is_measured(project):
     test = "import subprocess, sys\ndef test_exit():\n"
     test += "    assert subprocess.call([sys.executable, 'run.py']) == 7\n"
@@ -59,6 +60,7 @@ def test_a_process_that_replaces_itself_is_measured(project):
     assert gates(project).coverage == 100
 
 
+@pytest.mark.slow
 def test_a_server_that_a_test_starts_is_measured_and_nothing_is_left_behind(project):
     project.commit(APP | PYTEST_PROJECT | {".gitignore": ""})
     assert gates(project).coverage == 100
