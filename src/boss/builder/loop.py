@@ -33,7 +33,7 @@ class _Ending(msgspec.Struct, frozen=True):
     """One of the two. A halt is a result too, so that a resumed run does not go through the stages again."""
 
     result: BuildResult | None = None
-    blocker: Blocker | None = None
+    blocker: Blocker | None = msgspec.field(default=None, name="stop")
 
 
 def new_job(run: Run, target: BuildTarget, options: BuildOptions) -> BuildJob:
