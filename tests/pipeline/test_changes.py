@@ -158,6 +158,7 @@ def test_changes_that_are_given_up_leave_no_plan_and_lose_no_bug(folder, script)
     sings = rule("*/prd", "prd", document=criteria.put(PLAN["prd"], "AC-3.1", "Sing."))
     flags = ["--roles", "full", "--hitl-level", "interactive", "--skip-deploy"]
     assert change(folder, script, "sing", sings, *auto_rules(), flags=flags).code == 4
+    assert "1 of 1 done" not in folder.boss("status").output
     result = change(folder, script, "shout", changes(SHOUT, {}), flags=["--quick", "--skip-deploy"])
 
     assert (result.code, criteria_of(folder)) == (0, before), result.output

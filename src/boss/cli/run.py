@@ -71,7 +71,7 @@ def command(
 ) -> None:
     """Take a requirement to a running, tested application.
 
-    It leaves committed code, seven documents and a URL that answers.
+    It leaves committed code, up to seven documents and a URL that answers.
     Run it in an empty folder or in a repository with no uncommitted changes.
     Where Boss has delivered a product, the requirement is a change to it.
 

@@ -19,7 +19,7 @@ from boss.pipeline.answers import Bug, Severity
 from boss.pipeline.feature import BUGS, PROVED_CRITERIA, REMOVED, Feature
 from boss.pipeline.repository import EARLIER
 from boss.state import handover
-from boss.state.records import CRITERIA
+from boss.state.records import CRITERIA, STORIES
 from boss.state.run_dirs import RunDirectory, feature_dir, feature_names
 from boss.system.files import write_atomic
 
@@ -79,7 +79,7 @@ async def prepare_change(feature: Feature) -> None:
 
 async def _move_records(feature: Feature, folder: str, before_plan: str) -> None:
     run = feature.run
-    for key in (GATES, CRITERIA, scope.KEY):
+    for key in [*run.journal.keys(STORIES), GATES, CRITERIA, scope.KEY]:
         run.journal.delete(key)
     if feature.has(_QA_REPORT) and development.deferred(feature):  # or only this run would know them
         front, body = feature.read(_QA_REPORT)
