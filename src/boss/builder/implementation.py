@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -78,7 +78,7 @@ def _parallel_groups(job: BuildJob) -> list[dict[str, RolePrompt]]:
     return [{name: role} for name, role in tasks.items()] if takes_turns else [tasks]
 
 
-async def find_proofs(job: BuildJob) -> None:
+async def name_existing_tests(job: BuildJob) -> None:
     """Ask which tests cover the matrix of a spec that someone else has already implemented."""
     rows, waivers = job.record.spec.matrix, job.run.config.gates.waive
     if not rows:
@@ -89,7 +89,7 @@ async def find_proofs(job: BuildJob) -> None:
             "name-tests",
             Proofs,
             kind="name-tests",
-            role=job.implementers[-1].name,
+            role=job.fixer.name,
             prompt=job.prompt("name-tests"),
             failure=Condition.MATRIX_AUDIT,
         )
@@ -98,9 +98,8 @@ async def find_proofs(job: BuildJob) -> None:
 
 async def mend(job: BuildJob, findings: Mapping[str, ReviewFinding]) -> list[Resolution]:
     """The implementer judges each finding itself, and fixes those that it accepts."""
-    role, failure = job.implementers[-1], Condition.PATCH_VERIFICATION
-    prompt = job.prompt("mend", role=role, findings=findings)
-    work = await _ask_and_record(job, "mend", "mend", role, prompt, failure, dict.fromkeys(findings, False))
+    prompt, failure = job.prompt("mend", role=job.fixer, findings=findings), Condition.PATCH_VERIFICATION
+    work = await _ask_for_fix(job, "mend", "mend", prompt, failure, findings)
     assert isinstance(work, MendReport)
     if await verification.has_unverified_changes(job, "mend/changed"):
         await verify(job.within("mended"), failure)
@@ -118,45 +117,41 @@ async def refuted_all_findings(job: BuildJob) -> bool:
 
 
 async def patch(job: BuildJob, rows: list[JudgedFinding]) -> None:
-    role = job.implementers[-1]
-    prompt = job.prompt("patch", role=role, fixes=list(map(str, rows)))
-    await _ask_and_record(job, "patch", "patch", role, prompt, Condition.PATCH_VERIFICATION)
+    failure = Condition.PATCH_VERIFICATION
+    prompt = job.prompt("patch", role=job.fixer, fixes=list(map(str, rows)))
+    await _ask_for_fix(job, "patch", "patch", prompt, failure)
     if await verification.has_unverified_changes(job, "patch/changed"):
-        await verify(job.within("patched"), Condition.PATCH_VERIFICATION)
+        await verify(job.within("patched"), failure)
     elif serious := [str(row) for row in rows if row.verdict.verdict == "high"]:
-        raise BuildBlocked(
-            Condition.PATCH_VERIFICATION, f"The patch changed no file, so these stand:\n{bullets(serious)}"
-        )
+        raise BuildBlocked(failure, f"The patch changed no file, so these stand:\n{bullets(serious)}")
     else:
         job.progress.patch_was_empty = True
 
 
 async def verify(job: BuildJob, failure: Condition = Condition.VERIFICATION) -> None:
     """Check the change, and hand failures back a bounded number of times."""
-    attempts, spare = job.run.config.build.fix_attempts, 1
+    attempts, setup_attempts = job.run.config.build.fix_attempts, 1
     for number in itertools.count(1):
         outcome = await verification.check(job, f"verify-{number}")
         if not outcome.faults:
             job.progress.checks, job.progress.verified_tree = outcome.checks, outcome.tree
             return
-        if outcome.could_not_run and spare:  # a fault of the set-up is not charged to the code
-            spare -= 1
+        if outcome.could_not_run and setup_attempts:  # a broken set-up is not the code's fault
+            setup_attempts -= 1
         elif attempts and not outcome.could_not_run:
             attempts -= 1
         else:
-            particular = outcome.condition if failure is Condition.VERIFICATION else None
-            raise BuildBlocked(particular or failure, outcome.report)
-        role = job.implementers[-1]
-        await _ask_and_record(
-            job, f"fix-{number}", "fix", role, job.prompt("fix", role=role, outcome=outcome), failure
-        )
+            specific = outcome.condition if failure is Condition.VERIFICATION else None
+            raise BuildBlocked(specific or failure, outcome.report)
+        prompt = job.prompt("fix", role=job.fixer, outcome=outcome)
+        await _ask_for_fix(job, f"fix-{number}", "fix", prompt, failure)
 
 
 async def satisfy_hook(job: BuildJob, refusal: BuildBlocked) -> None:
-    role, job = job.implementers[-1], dataclasses.replace(job, off_limits=_HOOK_FILES)
-    prompt = job.prompt("hook", role=role, complaint=refusal.detail)
+    job = dataclasses.replace(job, off_limits=_HOOK_FILES)
+    prompt = job.prompt("hook", role=job.fixer, complaint=refusal.detail)
     try:
-        await _ask_and_record(job, "fix-commit", "fix", role, prompt, refusal.condition)
+        await _ask_for_fix(job, "fix-commit", "fix", prompt, refusal.condition)
     except BuildBlocked as error:
         raise BuildBlocked(error.condition, f"{refusal.detail}\n\n{error.detail}") from error
     if not await verification.has_unverified_changes(job, "changed"):
@@ -164,16 +159,11 @@ async def satisfy_hook(job: BuildJob, refusal: BuildBlocked) -> None:
     await verify(job)
 
 
-async def _ask_and_record(
-    job: BuildJob,
-    name: str,
-    kind: str,
-    role: RolePrompt,
-    prompt: str,
-    failure: Condition,
-    findings: Mapping[str, bool] | None = None,
+async def _ask_for_fix(
+    job: BuildJob, name: str, kind: str, prompt: str, failure: Condition, findings: Iterable[str] = ()
 ) -> WorkReport:
-    work = await _ask(job, name, kind, role, prompt, failure, findings)
+    role = job.fixer
+    work = await _ask(job, name, kind, role, prompt, failure, dict.fromkeys(findings, False))
     await _record_report(job, name, kind, role, work)
     return work
 
@@ -185,29 +175,23 @@ async def _ask(
     role: RolePrompt,
     prompt: str,
     failure: Condition,
-    findings: Mapping[str, bool] | None,
+    findings: Mapping[str, bool],
 ) -> WorkReport:
     """`findings` are the ids that need a resolution, each with whether its fix needs a test."""
     progress = job.progress
     if progress.found_proofs is not None:
         prompt += "\n" + job.prompt("matrix-proofs")
-    shape = (
-        MendReport
-        if findings
-        else UnplannedReport
-        if job.needs_no_planner and not progress.last_task
-        else WorkReport
-    )
+    shape: type[WorkReport] = MendReport if findings else WorkReport
     if job.options.product:
         shape = RevisingMendReport if findings else RevisingReport
+    elif not findings and job.needs_no_planner and not progress.last_task:
+        shape = UnplannedReport
 
     def faults(answer: WorkReport) -> list[str]:
-        revising = (
-            product_documents.faults(answer.revision)
-            if isinstance(answer, RevisingReport | RevisingMendReport)
-            else []
-        )
-        return _correction_faults(answer) + resolutions.faults(answer, findings or {}) + revising
+        found = _correction_faults(answer) + resolutions.faults(answer, findings)
+        if isinstance(answer, RevisingReport | RevisingMendReport):
+            found += product_documents.faults(answer.revision)
+        return found
 
     ask = functools.partial(
         job.ask,
@@ -222,10 +206,9 @@ async def _ask(
         continues=job.options.continues if kind == "implement" else progress.last_task,
     )
     work = await job.run.step(f"{name}/work", shape, ask)
-    if isinstance(
-        work, MendReport
-    ):  # an entry for something else, such as a failed check, is not worth a repair
-        return replace(work, resolutions=[each for each in work.resolutions if each.id in (findings or {})])
+    # A resolution of something else, such as a failed check, is dropped: it is not worth a repair.
+    if isinstance(work, MendReport):
+        return replace(work, resolutions=[each for each in work.resolutions if each.id in findings])
     return work
 
 

@@ -51,6 +51,7 @@ class BuildOptions(msgspec.Struct, frozen=True):
     gates_follow: bool = False
     """gate0 and gate1 will judge the whole work, so the story's checks leave out what only they check."""
     prove: bool = True
+    """Check that the new tests fail without the change."""
     halt_after_planning: bool = False
     route: str = ""
     review: str = ""

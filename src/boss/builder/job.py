@@ -129,6 +129,11 @@ class BuildJob:
         return self.options.implementers or [DEVELOPER]
 
     @property
+    def fixer(self) -> RolePrompt:
+        """Who fixes failed checks and findings."""
+        return self.implementers[-1]
+
+    @property
     def intent(self) -> str:
         """What was asked for: the request's own words if there are any, or else the spec's."""
         return self.target.intent or self.record.spec.contract or self.record.spec.body.strip()

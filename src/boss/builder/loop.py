@@ -5,15 +5,7 @@ from functools import partial
 
 import msgspec
 
-from boss.builder import (
-    baselines,
-    customization,
-    finish,
-    implementation,
-    lenses,
-    planning,
-    targets,
-)
+from boss.builder import baselines, customization, finish, implementation, lenses, planning, targets
 from boss.builder.conditions import BuildBlocked, Condition
 from boss.builder.finish import Blocker
 from boss.builder.folders import load_folders
@@ -79,7 +71,7 @@ async def _run_stages(job: BuildJob, preflight: Preflight | None) -> _Ending:
         lenses.chosen(job)  # halts now, and not after the work is paid for, if there are none
         await baselines.record(job, status)
         if status == "in-review":
-            await implementation.find_proofs(job)
+            await implementation.name_existing_tests(job)
         elif status != "done":
             await implementation.implement(job)
         if not await implementation.refuted_all_findings(job):

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from boss.builder import targets
 from boss.builder.folders import project_path
@@ -54,7 +55,7 @@ class BuildRequest(msgspec.Struct, frozen=True, kw_only=True):
             return targets.story_target(root, self.folder, self.story_id)
         if self.spec_file:
             found = targets.spec_target(root, self.spec_file, artifacts)
-            return msgspec.structs.replace(found, intent=self.intent)
+            return replace(found, intent=self.intent)
         return targets.intent_target(root, self.intent, self.name, artifacts)
 
 
@@ -63,11 +64,11 @@ def parse(
 ) -> BuildRequest:
     """Paths in the arguments are relative to the current folder."""
     _check_text(" ".join([text, folder or "", story_id or "", *options.overrides]))
-    text, options = _without_halt(_SKILL.sub("", text), options)
+    text, options = _take_halt_phrase(_SKILL.sub("", text), options)
     if folder is None and story_id is None and (dispatch := _DISPATCH.fullmatch(text)):
         folder, story_id, text = dispatch["folder"], dispatch["id"], dispatch["rest"] or ""
     if folder is not None or story_id is not None:
-        return _for_story(root, folder, story_id, msgspec.structs.replace(options, context=text))
+        return _for_story(root, folder, story_id, replace(options, context=text))
     if not text:
         raise SetupError(
             "There is nothing to build.", 'Say what to change: boss build "add a --verbose flag".'
@@ -110,7 +111,7 @@ def _for_file(root: Path, path: Path, options: BuildOptions) -> BuildRequest:
         )
     if targets.is_spec(path):
         return BuildRequest(spec_file=_inside(project_path(root, path.absolute()), root), options=options)
-    intent, options = _without_halt(read_text(path).replace("\r", "\n"), options)
+    intent, options = _take_halt_phrase(read_text(path).replace("\r", "\n"), options)
     _check_text(intent)
     if not intent:
         raise SetupError(f"{path} is empty.", "Write in it what to build.")
@@ -125,9 +126,10 @@ def _inside(path: str, root: Path) -> str:
     return path
 
 
-def _without_halt(text: str, options: BuildOptions) -> tuple[str, BuildOptions]:
+def _take_halt_phrase(text: str, options: BuildOptions) -> tuple[str, BuildOptions]:
+    """The phrase "Halt after planning" in an intent stands for that option."""
     rest, count = _HALT.subn("", text)
-    return rest.strip(), msgspec.structs.replace(options, halt_after_planning=True) if count else options
+    return rest.strip(), replace(options, halt_after_planning=True) if count else options
 
 
 def _check_text(text: str) -> None:

@@ -74,20 +74,13 @@ async def start(
     return run_dir
 
 
-async def _continue(
-    run_dir: RunDirectory, config: Config, branch_options: branching.BranchOptions
-) -> RunDirectory:
+async def _continue(run_dir: RunDirectory, config: Config, options: branching.BranchOptions) -> RunDirectory:
     """Choose the branch again, since `--pr` may be given only now."""
     record = lifecycle.read_record(run_dir)
     assert record is not None
+    title, inputs = record.title, [record.target]
     await branching.choose(
-        run_dir,
-        config,
-        branch_options,
-        title=record.title,
-        agent=record.agent,
-        inputs=[record.target],
-        is_continued=True,
+        run_dir, config, options, title=title, agent=record.agent, inputs=inputs, is_continued=True
     )
     return run_dir
 

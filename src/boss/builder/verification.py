@@ -141,10 +141,7 @@ async def _checks(job: BuildJob) -> list[Check]:
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
     prove = job.options.prove and adds_behaviour
     report = await check_story(
-        subject,
-        prove=prove,
-        require_tests=job.options.require_tests,
-        with_gates=not job.options.gates_follow,
+        subject, prove=prove, require_tests=job.options.require_tests, with_gates=not job.options.gates_follow
     )
     checks = [check for gate in report.gates for check in gate.checks]
     if spec.matrix and (progress.implemented or progress.found_proofs is not None):

@@ -13,11 +13,7 @@ from boss.state.records import Usage
 
 _SHELL_POLICY = Path(__file__).with_name("gemini-shell.toml")
 _TOOL_KINDS = dict.fromkeys(("read_file", "list_directory", "glob", "grep_search"), ToolKind.READ)
-_TOOL_KINDS |= {
-    "write_file": ToolKind.WRITE,
-    "replace": ToolKind.WRITE,
-    "run_shell_command": ToolKind.RUN,
-}
+_TOOL_KINDS |= {"write_file": ToolKind.WRITE, "replace": ToolKind.WRITE, "run_shell_command": ToolKind.RUN}
 _REFUSALS = ("policy_violation", "tool_not_registered")
 _STATUS_BY_EXIT_CODE = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504)}
 
