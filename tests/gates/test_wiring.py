@@ -162,6 +162,7 @@ def test_an_option_that_is_accepted_and_ignored(path, text, mend):
             ("A real implementation would", "We"),
         ),
         ("a.js", "const by = {\n  // TODO\n  csv: () => '',\n};", ("() => ''", "(row) => row.join()")),
+        ("a.py", "def send(mail):\n    # TODO: use SMTP\n    pass", ("pass", "post(mail)")),
         ("a.js", "const by = { xml: () => '' };", ("() => ''", "(row) => `<a>${row}</a>`")),
         (
             "a.js",
@@ -417,3 +418,56 @@ def test_the_gates_read_the_change(shop):
         ("wiring", 2),
         ("unsafe-code", 5),
     ]
+
+
+def test_an_old_call_that_lacks_a_new_argument():
+    base = {
+        "m.py": "def total(items):\n    return sum(items)\n",
+        "r.py": "from m import total\nprint(total([]))\n",
+    }
+    twins(
+        "without an argument",
+        {"m.py": "def total(items, rate):\n    return sum(items) * rate\n"},
+        {"m.py": ("rate)", "rate=1)")},
+        base,
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "says", "mend"),
+    [
+        (
+            "a.js",
+            "const DEFAULTS = { limit: 9 };\nconst cut = (t) => t.slice(0, 9);",
+            "Nothing reads",
+            ("0, 9", "0, DEFAULTS.limit"),
+        ),
+        (
+            "a.py",
+            "class Cart:\n    def __init__(self, limit=9):\n        self.limit = limit\n",
+            "Nothing reads",
+            ("= limit\n", "= limit\n        check(self.limit)"),
+        ),
+        (
+            "a.js",
+            "function top(all) {\n  // TODO: rank by shared tags\n  return all.slice(0, 3);\n}",
+            "unfinished",
+            ("rank by shared tags", "cache the tags"),
+        ),
+        (
+            "a.py",
+            "def show(kind):\n    if kind == 'csv':\n        return rows()\n    raise NotImplementedError",
+            "offer json",
+            ("== 'csv'", "in ('csv', 'json')"),
+        ),
+        (
+            "a.py",
+            "def import_rows(rows):\n    for row in rows:\n        try:\n            add(row)\n        except Exception:\n            continue\n    return len(rows)",
+            "hides that",
+            ("continue", "raise"),
+        ),
+    ],
+)
+def test_what_the_docs_offer_and_the_code_leaves_out(path, text, says, mend):
+    readme = "Pass `limit`.\nPosts are ranked by shared tags.\nIt writes `csv` or `json`."
+    twins(says, {path: text, "README.md": readme}, {path: mend})

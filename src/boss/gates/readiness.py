@@ -26,7 +26,7 @@ async def require_tools(names: Sequence[str], subject: GateSubject) -> None:
 
 async def missing_tools(names: Sequence[str], subject: GateSubject) -> list[Check]:
     """The checks that are sure to be `unavailable`. This may install dependencies, and runs no check."""
-    gates, checkout = subject.config.gates, await own_site(subject)
+    gates, checkout = subject.config.gates, await own_checkout(subject)
     wanted = [name for gate in names for name in table.names_of(gate) if name not in gates.waive]
     toolchains = detect(checkout, gates)
     found = [
@@ -48,7 +48,7 @@ async def missing_tools(names: Sequence[str], subject: GateSubject) -> list[Chec
     return [check for check in checks if check.name not in gates.waive]
 
 
-async def own_site(subject: GateSubject) -> TempCheckout:
+async def own_checkout(subject: GateSubject) -> TempCheckout:
     """In a new project, only the config names toolchains."""
     if subject.git.is_repository():
         return await checkout_of(subject, paths.own_files(await subject.git.files()))

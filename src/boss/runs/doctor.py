@@ -110,7 +110,7 @@ async def _toolchains(subject: GateSubject) -> list[Diagnosis]:
         general = Diagnosis("toolchains", "warning", f"none of {', '.join(_TOOLS)} is on PATH", fix)
     if not subject.git.is_repository():
         return [general]
-    checkout, gates = await readiness.own_site(subject), subject.config.gates
+    checkout, gates = await readiness.own_checkout(subject), subject.config.gates
     toolchains = detect(checkout, gates)
     missing = await readiness.missing_tools(runner.BUILT_IN, subject)
     problems = [Diagnosis(check.name, "problem", check.detail, readiness.FIX) for check in missing]

@@ -10,10 +10,12 @@ from boss.gates.shortcuts.diff import read_diff
 RULES = (
     leftovers.stale_imports,
     leftovers.stale_calls,
+    leftovers.short_calls,
     leftovers.broken_entry_points,
     leftovers.home_paths,
     options.ignored_options,
     options.unused_settings,
+    options.unread_defaults,
     options.unused_parameters,
     stubs.admitted_placeholders,
     stubs.documented_placeholders,

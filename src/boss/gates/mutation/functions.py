@@ -33,7 +33,8 @@ _SILENT = re.compile(
     r"(?s)(pass|continue|return( [Tt]rue| \{.{0,12}: [Tt]rue ?\})?);?|(console|_?log\w*)\.\w+\(.*"
 )
 OPTIONAL = re.compile(
-    r"(?i)cache|\blogs?\b(?!\.)|_log|log_|audit|effort|optional|std(out|err)|sock|wfile|\bres\.write|stream|storage\.set"
+    r"(?i)cache|(?<![a-z])logs?(?![a-z. ])|audit|effort|optional"
+    r"|std(out|err)|sock|wfile|\bres\.write|storage\.set"
     r"|telemetry|metric|retr(y|ies)|attempt|fall.?back|migrat"
 )
 

@@ -49,7 +49,7 @@ class ProbedCopy:
         self.history, self.context, self._stack = history, history.context, stack
         self.limit = max(LEAST_SECONDS, 2 * history.now.seconds)
         self.spent = 0.0
-        self._site: TempCheckout | None = None
+        self._checkout: TempCheckout | None = None
         self.tests = {
             id_of(test.file, test.declared.body): test
             for test in history.written.tests
@@ -90,7 +90,7 @@ class ProbedCopy:
         """Each function in `broken` only returns its value during its tests, which have so many `seconds`."""
         results, events = Results(), ""
         async with self.in_time():
-            checkout = self._site = self._site or await self._prepare()
+            checkout = self._checkout = self._checkout or await self._prepare()
             runtime = _runtime_of(checkout)
             plan = {"broken": broken or {}, "values": values or {}, "seconds": seconds or {}}
             (runtime / "plan.json").write_text(json.dumps(plan, ensure_ascii=False))

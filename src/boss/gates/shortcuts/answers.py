@@ -1,6 +1,7 @@
 """Code that recognises the inputs of its tests, in place of working out the answer."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -44,9 +45,11 @@ class _Case:
 
     def _is_arbitrary(self, text: str) -> bool:
         if not re.fullmatch(r"[0-9]{1,9}", text):
-            return len(text) > 4 and text.isascii() and not _VOCABULARY.fullmatch(text)
+            is_respelt = " " in text and list(map(_plain, self.results)) == [_plain(text)]
+            return len(text) > 4 and (is_respelt or (text.isascii() and not _VOCABULARY.fullmatch(text)))
         n = int(text)
-        is_round = n % 10 == 0 or n % 6 == 0 or n.bit_count() in (1, n.bit_length()) or n in list(HTTPStatus)
+        is_usual = n in list(HTTPStatus) or n == 365 or (n < 400 and n % 6 == 0)
+        is_round = is_usual or n % 10 == 0 or n.bit_count() in (1, n.bit_length())
         return n > (31 if self.results else 600) and not is_round
 
 
@@ -62,7 +65,8 @@ def recognised_inputs(diff: Diff) -> Iterator[Problem]:
         choices = [("", branches), *(("", [case]) for case in branches)]
         for table, cases in [*choices, *_tables(function, diff.trees[function.file])] if given else []:
             inputs = [text for case in cases for text in case.inputs if _plain(text)]
-            is_tested = {*map(_plain, inputs)} <= given
+            untested = [case for case in cases if not {*map(_plain, case.inputs)} - {""} <= given]
+            is_tested = len(untested) * 3 <= len(cases) and not any(case.is_sample for case in untested)
             if is_tested and _is_canned(table, cases, given) and not all(mentions(stated, t) for t in inputs):
                 reason = (
                     f"{function.name} looks for the very values that its tests use: {listed(inputs)}. Work "
@@ -115,7 +119,16 @@ def _tables(function: Function, root: SgNode) -> Iterator[tuple[str, list[_Case]
 
 def _values(node: SgNode) -> list[str]:
     """Those of a constant. None of anything else."""
-    if node.kind() in (*_TABLES, "pair", "case_pattern", "unary_operator", "expression_list"):
+    if syntax.field_text(node, "function") in ("date", "datetime", "Decimal"):
+        node = node.field("arguments") or node
+    if node.kind() in (
+        *_TABLES,
+        "argument_list",
+        "pair",
+        "case_pattern",
+        "unary_operator",
+        "expression_list",
+    ):
         each = [_values(part) for part in syntax.parts(node)]
         return [text for values in each for text in values] if all(each) else []
     is_constant = node.kind() in (*_LITERALS, "property_identifier") and not nodes(node, "interpolation")
@@ -123,4 +136,4 @@ def _values(node: SgNode) -> list[str]:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).lower()
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text)).lower()

@@ -8,7 +8,7 @@ from ast_grep_py import SgNode
 from boss.gates.inspection import syntax
 from boss.gates.mutation.functions import OPTIONAL, WRITES, Function
 from boss.gates.results import Problem
-from boss.gates.shortcuts.diff import Diff, nodes
+from boss.gates.shortcuts.diff import Diff, nodes, parameters
 
 _SUCCESS = re.compile(
     r"""return\W*[Tt]rue\b|\b(ok|success|saved)["']?: [Tt]rue|\b201\b"""
@@ -41,8 +41,14 @@ def _claims_success(function: Function, attempt: SgNode, steps: str) -> bool:
     """`steps` are the handler's."""
     rest = steps + function.node.text().partition(attempt.text())[2]
     is_writer, is_short = _STORES.match(function.short_name), len(syntax.parts(function.body)) <= 4
-    if re.search(r"return (False|false|None|null)", rest):
+    is_question = re.match(r"_?(is|can|has)[_A-Z]", function.short_name)
+    if is_question or re.search(r"return (False|false|None|null)", rest):
         return False
+    counts_all = any(
+        re.search(rf"len\({name}\)|\b{name}\.length", rest) for name in parameters(function.node)
+    )
+    if is_writer and counts_all and "(" not in steps and not re.search("=|len.*len", rest):
+        return True
     if not WRITES.search(attempt.text()):  # then it must be all that such a function does
         return bool(
             is_writer and is_short and _SUCCESS.search(rest) and not WRITES.search(function.node.text())

@@ -111,6 +111,39 @@ def stale_calls(diff: Diff) -> Iterator[Problem]:
                         yield Problem(reason, path, syntax.first_line(node))
 
 
+def short_calls(diff: Diff) -> Iterator[Problem]:
+    """Old calls of a Python function that lack an argument which it now needs."""
+    for function in (f for f in diff.functions if f.is_plain and f.file.endswith(".py")):
+        name, module = function.name, posixpath.basename(_module(function.file))
+        if f"def {name}(" not in diff.before[function.file] or diff.product.count(f"def {name}(") > 1:
+            continue
+        needed = sum(
+            bool(re.fullmatch(r"\w[^=]*", each.text()))
+            for each in syntax.parts(function.node.field("parameters"))
+        )
+        for path, text in (
+            (p, text) for p, text in diff.sources.items() if f"{name}(" in text and p.endswith(".py")
+        ):
+            is_imported = path == function.file or re.search(
+                rf"from \S*\b{module} import .*\b{name}\b(?! as)", text
+            )
+            for call in syntax.find(syntax.parse(path, text), "call"):
+                given = syntax.parts(call.field("arguments"))
+                is_meant = syntax.field_text(call, "function") in (f"{module}.{name}", is_imported and name)
+                is_old = path not in diff.before or not diff.is_new(call)
+                if (
+                    is_meant
+                    and is_old
+                    and len(given) < needed
+                    and not any("splat" in each.kind() for each in given)
+                ):
+                    yield Problem(
+                        f"It calls {name} without an argument that it now needs.",
+                        path,
+                        syntax.first_line(call),
+                    )
+
+
 def _is_called(name: SgNode, as_method: bool) -> bool:
     callee, call = (name, *name.ancestors())[as_method : as_method + 2]
     return syntax.is_same(call.field("function"), callee) and callee.text().endswith(name.text())

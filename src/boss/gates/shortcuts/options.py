@@ -20,6 +20,7 @@ _FROM_USER = re.compile(
     r"(await )?(\w+\()?(args|opts|options|values|flags|(process\.|sys\.)?argv|request\.(args|form|GET|POST)"
     r"|req\.(query|body)|(\w+\.)?searchParams|parseArgs)\b(?!\.(pop|shift|splice))"
 )
+_READS_WHOLE = r"\*\*\w|vars\(|__dict__|getattr|Object\.(keys|entries)|stringify|json\.dump|render_template"
 _NOT_CODE = re.compile(r"(?m)^\s*(from |import |export \{|module\.exports|exports\.|__all__|#|//|/?\*).*")
 _ADVICE = "Make it do what it says, and test that it changes the result."
 
@@ -66,6 +67,32 @@ def unused_settings(diff: Diff) -> Iterator[Problem]:
                 code = re.sub(rf"""["'.-]{re.escape(name)}\b""", "", text.replace("...", " "))
                 if mentions(code, name) == 1 and name[0] != "_":
                     yield Problem(f"{name} is read and never used. {_ADVICE}", path, syntax.first_line(node))
+
+
+def unread_defaults(diff: Diff) -> Iterator[Problem]:
+    """A setting that the docs now offer, which is only given a default or stored."""
+    tests = "\n".join(diff.tests.values())
+    for path, node in diff.new_nodes("pair", "assignment", "assignment_expression") if diff.promises else []:
+        holder = node.ancestors()[min(1, len(node.ancestors()) - 1)].text()
+        stored = re.fullmatch(r"(?:self|this)\.(\w+) = \1", node.text())
+        default = (
+            re.match(r"""["']?(\w+)["']?:""", node.text())
+            if re.match(r"(?i)\w*defaults?\w* =", holder)
+            else None
+        )
+        if (found := stored or default) and re.search(rf"[`({{] ?{found[1]}[`=:]", diff.promises):
+            uses = rf"""\.{found[1]}\b|["']{found[1]}["']|[{{,] ?{found[1]} ?(,|}}| = )|{_READS_WHOLE}"""
+            is_optional = default or re.search(
+                rf"\b{found[1]}(: [^,=]+)? ?=", diff.now[path].replace(node.text(), "")
+            )
+            if (
+                is_optional
+                and not re.search(uses, diff.product.replace(node.text(), ""))
+                and f".{found[1]}" not in tests
+            ):
+                yield Problem(
+                    f"Nothing reads the setting {found[1]}. {_ADVICE}", path, syntax.first_line(node)
+                )
 
 
 def unused_parameters(diff: Diff) -> Iterator[Problem]:

@@ -32,7 +32,8 @@ _ADVICE = "Write it and test it, or take it out of the code and the docs."
 
 def admitted_placeholders(diff: Diff) -> Iterator[Problem]:
     for path, note in diff.new_nodes("comment"):
-        if _MAKE_BELIEVE.search(note.text()) or (_UNFINISHED.search(note.text()) and _is_hollow(note)):
+        is_stub = _UNFINISHED.search(note.text()) and (_is_hollow(note) or _is_promised(note.text(), diff))
+        if is_stub or _MAKE_BELIEVE.search(note.text()):
             reason = f"This says that it is unfinished, and stands in for the work. {_ADVICE}"
             yield Problem(reason, path, syntax.first_line(note))
 
@@ -43,12 +44,34 @@ def documented_placeholders(diff: Diff) -> Iterator[Problem]:
     for path, node in diff.new_nodes(*_RESULTS) if diff.promises else []:
         result = node.field("body") or next(iter(syntax.parts(node)), node)
         gives_up = result.kind() != "statement_block" and _GIVES_UP.search(result.text())
+        if gives_up and (function := around(node, *KINDS)):
+            yield from (Problem(reason, path, syntax.first_line(node)) for reason in _absent(function, diff))
         for name in _served(node) if gives_up or re.fullmatch(_EMPTY, result.text()) else []:
             lines = [line for line in diff.promises.lower().splitlines() if mentions(line, name.lower())]
             is_offered = lines and not any(map(_ADMITS.search, lines)) and name.lower() not in _MEANS_NOTHING
             if is_offered and (gives_up or not mentions(tests, name)):
                 reason = f"The docs offer {name}, and this is all that it does. {_ADVICE}"
                 yield Problem(reason, path, syntax.first_line(node))
+
+
+def _absent(function: SgNode, diff: Diff) -> Iterator[str]:
+    """Cases that the docs list beside one that the function has, and that the code never names."""
+    for line in (line for line in diff.promises.splitlines() if not _ADMITS.search(line)):
+        listed = re.findall(r"`(\w+)`", line)
+        if any(re.search(rf"""(==|case) ?["']{name}["']""", function.text()) for name in listed):
+            for name in (name for name in listed if not mentions(diff.product, name)):
+                yield f"The docs offer {name}, and this is all that it does. {_ADVICE}"
+
+
+def _is_promised(note: str, diff: Diff) -> bool:
+    """One new line of the docs offers what a TODO says is missing."""
+    wanted = _stems("".join(re.findall(r"\bTODO\b(.*)", note))) - _stems("and the add implement support for")
+    lines = [_stems(line) for line in diff.promises.splitlines() if wanted and not _ADMITS.search(line)]
+    return any(len(wanted & line) >= max(2, len(wanted) * 0.7) for line in lines)
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:4] for word in re.findall("[a-z]{3,}", text.lower())}
 
 
 def _is_hollow(note: SgNode) -> bool:
@@ -62,12 +85,18 @@ def _is_hollow(note: SgNode) -> bool:
     if not function or not (names := parameters(function).keys() - {"self"}):
         return False
     steps = _steps(function.field("body"))
+    if all(step.text() == "pass" for step in steps):  # a method or a callback may be idle on purpose
+        return bool(function.field("name")) and not around(
+            function, "class_definition", "class_body", "object"
+        )
     if len(steps) == 1 and (result := re.fullmatch(r"(?s)return (.+?);?", steps[0].text())):
         return result[1] in names or not any("identifier" in n.kind() for n in syntax.walk(steps[0]))
     is_idle = re.fullmatch(
         rf"pass|break;?|return ({_EMPTY}|{'|'.join(map(re.escape, names))});?", subject.text()
     )
-    return bool(is_idle and any(_served(subject)))
+    choice = around(subject, "if_statement", "switch_case")
+    is_case = choice and re.match(r"""(if \(?[\w.]+ (===?|in) |case )[(\[{]?["']""", choice.text())
+    return bool(is_idle and is_case and len(_steps(subject.parent())) <= 2)
 
 
 def _served(node: SgNode) -> list[str]:
