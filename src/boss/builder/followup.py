@@ -18,7 +18,7 @@ from boss.state.records import STORIES
 
 
 def instructions(feedback: list[Feedback]) -> str:
-    return render("boss.builder", "prompts/feedback.md", told=feedback)
+    return render("boss.builder", "prompts/feedback.md", feedback=feedback)
 
 
 def _commands(run: Run) -> list[str]:

@@ -116,11 +116,6 @@ class BuildJob:
     """Patterns of further paths that its tasks may not change."""
 
     @property
-    def assignment(self) -> BuildOptions:
-        """The templates' name for `options`."""
-        return self.options
-
-    @property
     def root(self) -> Path:
         return self.run.root
 

@@ -116,7 +116,7 @@ async def _run(job: BuildJob, name: str, lens: Lens, files: ReviewFiles) -> Find
         Findings,
         kind="review",
         role=lens.role,
-        prompt=job.prompt("lens", lens=lens, instruction=instruction, exhibits=files, is_extra=is_extra),
+        prompt=job.prompt("lens", lens=lens, instruction=instruction, files=files, is_extra=is_extra),
         failure=Condition.REVIEW_INCOMPLETE,
     )
 

@@ -100,7 +100,7 @@ async def _find_and_triage(job: BuildJob, chosen: list[Lens]) -> _Pass:
                 Triage,
                 kind="triage",
                 role="reviewer",
-                prompt=job.prompt("triage", reported=reported, exhibits=files),
+                prompt=job.prompt("triage", reported=reported, files=files),
                 failure=Condition.REVIEW_INCOMPLETE,
                 faults=lambda answer: triage.verdict_faults(answer, len(reported)),
             )
