@@ -57,5 +57,5 @@ async def _pipeline_and_reports(run: Run) -> Outcome:
                 journal=run.journal,
             ),
         )
-        await run.workspace.take_edits(f"docs({run_dir.name}): add the plugins' reports", [folder])
+        await run.workspace.commit_user_edits(f"docs({run_dir.name}): add the plugins' reports", [folder])
     return outcome

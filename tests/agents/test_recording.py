@@ -8,7 +8,7 @@ from boss.config.agent import AgentConfig
 from boss.documents.templates import render
 from boss.errors import SetupError
 from boss.pipeline import demo
-from boss.state.records import COURSE
+from boss.state.records import STEPS_VERSION
 from tests.support.asking import Asker
 from tests.support.projects import Project
 
@@ -54,7 +54,7 @@ def test_the_format_is_stable_and_names_no_folder_of_this_machine(recording, tmp
         "changes_files": True,
         "answer": {"word": "see @BOSS_TASK_FOLDER@/app"},
         "model": "",
-        "course": COURSE,
+        "course": STEPS_VERSION,
     }
     assert str(tmp_path) not in patch.read_text()
 
@@ -122,7 +122,7 @@ def test_a_recording_of_the_first_release_replays_as_far_as_its_tasks_go(project
 def test_the_demo_was_recorded_from_a_named_model_with_the_prompts_of_today():
     """When this fails, record the demo again, as docs/architecture.md says."""
     entries = read(demo.RECORDING)
-    assert {(entry.course, bool(entry.model)) for entry in entries} == {(COURSE, True)}
+    assert {(entry.course, bool(entry.model)) for entry in entries} == {(STEPS_VERSION, True)}
     for entry in entries:
         assert any(name.endswith(".md") for name in entry.prompt_digests), entry.id
         assert prompt_digests.changed_templates(entry.prompt_digests) == [], entry.id

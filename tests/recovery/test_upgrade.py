@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from boss.runs import lifecycle
-from boss.state.records import COURSE, RUN
+from boss.state.records import RUN, STEPS_VERSION
 from boss.state.run_dirs import all_run_dirs
 from tests.support.build_rules import story_rules
 from tests.support.builds import BMAD_SPEC, GREET, INTENT, finds, judges
@@ -235,7 +235,7 @@ def test_a_run_of_a_newer_boss_is_refused_and_left_as_it_is(project, script):
     assert project.boss("epic", "epic", "--agent", script.agent(*rules)).code == 4
     (run_dir,) = all_run_dirs(project.root)
     with lifecycle.locked(run_dir) as journal:
-        journal.put(RUN, replace(journal.get(RUN), course=COURSE + 1))
+        journal.put(RUN, replace(journal.get(RUN), course=STEPS_VERSION + 1))
         before = journal.encoded()
     for command in (["resume"], ["epic", "epic"]):
         refused = project.boss(*command)

@@ -30,7 +30,7 @@ def test_a_resumed_run_repeats_no_call_and_no_step(project, script):
     async def loop(run):
         answer = await run.ask("first", Word, kind="probe", role="pm", prompt="Say a word.")
         await run.once("note", note)
-        await run.checkpoint("plan", "The plan", ["README.md"])
+        await run.wait_for_approval("plan", "The plan", ["README.md"])
         return Outcome("completed", reason=answer.word)
 
     assert asyncio.run(lifecycle.start_or_resume(run_dir, loop)).exit_code == 4

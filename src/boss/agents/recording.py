@@ -15,7 +15,7 @@ from boss.agents.tasks import Reply, Task, file_stem
 from boss.errors import SetupError
 from boss.state import handover
 from boss.state.journal import Journal, Key
-from boss.state.records import COURSE, RunRecord, agent_label
+from boss.state.records import STEPS_VERSION, RunRecord, agent_label
 from boss.system import snapshots
 from boss.system.files import IGNORE_ALL, ensure_ignored_folder, read_text, write_atomic
 from boss.system.git import Git
@@ -131,7 +131,7 @@ class Recorder:
             changes_files=bool(patch),
             answer=answer,
             model=_model(reply, settings),
-            course=COURSE,
+            course=STEPS_VERSION,
             prompt_digests=prompt_digests.take(task, self.journal),
         )
         if not entry.model and not self.journal.has("warned/model"):

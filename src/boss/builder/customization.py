@@ -68,11 +68,11 @@ async def _adopt_branch(job: BuildJob, name: str | None) -> None:
     """
     run = job.run
     if name and run.journal.has(RUN) and not run.project.store:
-        async with run.workspace.turn():
+        async with run.workspace.landing_lock():
             own = branches.load(run.journal)
             is_settled = own and (own.pushed or run.directory.kind != "build")
-            if not is_settled and name != run.workspace.checkout.branch:
-                await branching.step_aside(run, name, "An activation step made a branch")
+            if not is_settled and name != run.workspace.destination.branch:
+                await branching.switch_to_own_branch(run, name, "An activation step made a branch")
 
 
 async def _perform(job: BuildJob, name: str, prompt: str) -> str:

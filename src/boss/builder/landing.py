@@ -72,10 +72,10 @@ async def land(run: Run, work: FinishedWork, removals: Sequence[str]) -> str:
     workspace, ref = run.workspace, f"refs/boss/stories/{work.name}"
     await run.git.raw("update-ref", ref, work.commit)
     base, commit = work.base, work.commit
-    async with workspace.turn():
+    async with workspace.landing_lock():
         for number in range(1, MOST_LANDINGS + 1):  # again whenever a person commits meanwhile
             attempt = run.within(f"merge-{number}")
-            tip = await attempt.step("tip", str, workspace.checkout.tip)
+            tip = await attempt.step("tip", str, workspace.destination.tip)
             if work.story_id or tip != base:
                 try:
                     merged = await _Merge(attempt, run, work, removals, base, commit, tip).checked()
@@ -86,12 +86,13 @@ async def land(run: Run, work: FinishedWork, removals: Sequence[str]) -> str:
                 if merged is None:
                     continue
                 base, commit = tip, merged
-            if await workspace.checkout.advance(tip, commit):
-                await workspace.follow(commit)
+            if await workspace.destination.advance(tip, commit):
+                await workspace.reset_to(commit)
                 await run.git.raw("update-ref", "-d", ref)
                 return commit
     raise BuildBlocked(
-        Condition.MERGE_CONFLICT, f"{workspace.keeps_moving().message} The commits are kept as `{ref}`."
+        Condition.MERGE_CONFLICT,
+        f"{workspace.branch_keeps_moving().message} The commits are kept as `{ref}`.",
     )
 
 
@@ -108,7 +109,7 @@ class _Merge:
 
     @property
     def branch(self) -> str:
-        return self.run.workspace.checkout.branch
+        return self.run.workspace.destination.branch
 
     async def checked(self) -> str | None:
         """A commit that holds the branch and the work, and passes. None if the branch has moved since."""
@@ -149,7 +150,7 @@ class _Merge:
         if not (conflicts := await git.conflicts()):
             raise GitError(result)
         # The work began from these very files, so it already holds what the person has committed of them.
-        if taken := await self.run.workspace.checkout.committed_as_lent(conflicts):
+        if taken := await self.run.workspace.destination.committed_unchanged(conflicts):
             await snapshots.put_back(git, self.commit, await snapshots.take(git), taken)
             await git.unstage(sorted(taken), to=self.commit)
         if conflicts := [path for path in conflicts if path not in taken]:
@@ -158,21 +159,23 @@ class _Merge:
 
     async def _ask_person(self, conflicts: list[str]) -> bool:
         """No agent rewrites a person's lines unasked. Returns whether the branch has moved meanwhile."""
-        checkout = self.run.workspace.checkout
+        destination = self.run.workspace.destination
         is_rewritten = not await self.run.git.contains(self.tip, self.base)
-        theirs = set(conflicts) if is_rewritten else await checkout.committed_by_others(self.base, self.tip)
+        theirs = (
+            set(conflicts) if is_rewritten else await destination.committed_by_others(self.base, self.tip)
+        )
         if collisions := sorted(theirs.intersection(conflicts)):
             by_hand = f" To do that yourself, first run `git merge {self.commit[:12]}` and commit."
-            self.landing.halt(
+            self.landing.wait_for_person(
                 "collision",
                 Paused(
                     f"Finished work on {self.work.label} cannot land, because your commits also changed: "
                     f"{listed(collisions, 20)}.",
-                    f"{checkout.resume} has an agent merge the two."
-                    + ("" if checkout.git.store else by_hand),
+                    f"{destination.resume} has an agent merge the two."
+                    + ("" if destination.git.store else by_hand),
                 ),
             )
-        return await checkout.tip() != self.tip
+        return await destination.tip() != self.tip
 
     async def _require_resolved(self, conflicts: list[str]) -> None:
         files = {name: self.run.root / name for name in conflicts}

@@ -10,7 +10,7 @@ from boss.builder.conditions import NOT_STARTED, BuildBlocked, Condition
 from boss.builder.job import BuildJob
 from boss.config.load import CONFIG_FILE
 from boss.documents import specs
-from boss.runs.checkout import Checkout
+from boss.runs.destination import Destination
 from boss.runs.run import Run
 from boss.runs.workspace import worktree_of
 from boss.state.records import RUN
@@ -50,7 +50,7 @@ async def with_repository(run: Run) -> Run:
     if await run.step("has-repository", bool, lambda: has_repository(run.root)):
         return run
     git = Git(run.root, store=run.root / _STORE)
-    return replace(run, git=git, workspace=replace(run.workspace, checkout=Checkout(git, run.journal)))
+    return replace(run, git=git, workspace=replace(run.workspace, destination=Destination(git, run.journal)))
 
 
 async def prepare(git: Git) -> None:
@@ -76,24 +76,24 @@ def worktree_with_work(run_dir: RunDirectory) -> Path | None:
         return None
     with contextlib.closing(run_dir.journal()) as journal:
         worktree, record = worktree_of(journal, run_dir.root), journal.get(RUN)
-        lent = Checkout(Git(run_dir.root), journal).lent
+        replaceable = Destination(Git(run_dir.root), journal).replaceable
     if not (worktree and record):
         return None
     theirs, own = (fingerprint(Path(folder, record.target)) for folder in (run_dir.checkout, worktree.root))
-    return Path(worktree.root) if own != theirs == lent.get(record.target, "") else None
+    return Path(worktree.root) if own != theirs == replaceable.get(record.target, "") else None
 
 
 async def take_records(job: BuildJob) -> None:
     """Give the worktree the build's records as the project's folder has them, committed or not."""
     run = job.run
-    if not run.workspace.checkout.lent:  # or an earlier attempt has moved it on
+    if not run.workspace.destination.replaceable:  # or an earlier attempt has moved it on
         paths = {job.target.spec_file} | job.records_in(run.project.root) | job.records_in(job.root)
-        run.workspace.checkout.lend(paths, job.root)
+        run.workspace.destination.copy_uncommitted(paths, job.root)
 
 
 async def take_work(job: BuildJob) -> None:
     """Halt if there are uncommitted changes, unless the spec says that they are the work so far."""
-    git, project, checkout = job.run.git, job.run.project, job.run.workspace.checkout
+    git, project, destination = job.run.git, job.run.project, job.run.workspace.destination
     if fault := await _unfinished_git_operation(project):
         raise BuildBlocked(Condition.DIRTY_TREE, fault)
     dirty = [path for path in await project.uncommitted() if not (job.is_record(path) or path == CONFIG_FILE)]
@@ -104,8 +104,8 @@ async def take_work(job: BuildJob) -> None:
         raise BuildBlocked(
             Condition.DIRTY_TREE, f"Commit what changed inside these:\n{spec_writer.bullets(nested)}"
         )
-    if dirty := [path for path in dirty if path not in checkout.lent]:
-        checkout.lend(dirty, job.root)
+    if dirty := [path for path in dirty if path not in destination.replaceable]:
+        destination.copy_uncommitted(dirty, job.root)
         await ignore_rules.keep_out(git, project, "HEAD", await snapshots.take(git))
 
 

@@ -58,7 +58,7 @@ async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
         await run.once("take-records", lambda: preflight.take_records(job))
         built = await run.step("built", BuildResult, lambda: loop.build(job, check))
         result = await run.step("landed", BuildResult, lambda: _land(job, built))
-        await customization.on_complete(job, result, run.workspace.checkout.branch)
+        await customization.on_complete(job, result, run.workspace.destination.branch)
         if not await run.workspace.has_landed_all():
             await run.workspace.land()
         return result
@@ -86,8 +86,8 @@ async def _land(job: BuildJob, result: BuildResult) -> BuildResult:
     )
     if uncommitted:  # what would undo a person's commit stays behind, and is saved when the worktree closes
         theirs = await snapshots.changed_paths(run.git, workspace.landed, await run.project.head())
-        uncommitted = [p for p in uncommitted if p not in theirs or workspace.checkout.is_as_lent(p)]
-    await workspace.checkout.receive([*uncommitted, *ignored], job.root)
+        uncommitted = [p for p in uncommitted if p not in theirs or workspace.destination.is_replaceable(p)]
+    await workspace.destination.receive([*uncommitted, *ignored], job.root)
     if result.status != "done" and result.commits:
         return msgspec.structs.replace(result, commits=[await workspace.land()])
     return result

@@ -147,7 +147,7 @@ async def restart_if_stale(run: Run) -> Run:
         return run
     if not workspace.worktree:
         run.log("warning", "The build's worktree is gone, so it starts again")
-    elif workspace.checkout.lent.get(spec_file, "") != fingerprint(run.project.root / spec_file):
+    elif workspace.destination.replaceable.get(spec_file, "") != fingerprint(run.project.root / spec_file):
         run.log("warning", f"{spec_file} changed while the build was stopped, so it starts again from that")
     else:
         return run

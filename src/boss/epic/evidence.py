@@ -94,7 +94,7 @@ async def _previous(run: Run, folder: str) -> str:
     """The one that is about to be replaced, of which a copy is kept, or else the project's latest."""
     name = Path(folder, folders.RETRO_NAME).as_posix()
     if (run.project.root / name).is_file():
-        run.workspace.checkout.lend([name], run.root)
+        run.workspace.destination.copy_uncommitted([name], run.root)
         write_atomic(run.directory.meta / f"replaced-{run.record.attempt}.md", (run.root / name).read_bytes())
         return name
     anywhere = f":(glob)**/{folders.RETRO_NAME}"

@@ -62,8 +62,8 @@ def inputs(folder: str) -> list[str]:
 
 async def take_inputs(run: Run, folder: str) -> None:
     """Bring a person's edits of the `inputs` into the run's worktree."""
-    await run.workspace.take_edits(f"docs: update the stories of {folder}", inputs(folder))
-    await run.workspace.take_ignored(inputs(folder))
+    await run.workspace.commit_user_edits(f"docs: update the stories of {folder}", inputs(folder))
+    await run.workspace.copy_ignored_edits(inputs(folder))
 
 
 def load_stories(folder: Path, only: str | None = None) -> list[Story]:

@@ -176,7 +176,7 @@ class ActiveRound:
         landed = result.status == "done" and await git.raw("ls-files", "--", f":(literal){result.spec_file}")
         if not landed:
             message = f"docs: record {Path(result.spec_file).stem} as {result.status}"
-            workspace.checkout.allow_replacing(self._fingerprints)
+            workspace.destination.allow_replacing(self._fingerprints)
             await workspace.commit(message, list(built.spec_files), built.spec_files)
 
     async def _after_landing(self, result: BuildResult) -> None:
@@ -192,7 +192,7 @@ class ActiveRound:
         progress.set_status(run.journal, run.story, "paused", needs, spec_file=spec_file)
         try:
             async with epic.checkpoint_lock:
-                checkpoint = await run.checkpoint(name, title, [spec_file])
+                checkpoint = await run.wait_for_approval(name, title, [spec_file])
         except Paused as pause:
             raise AtCheckpoint(pause.message, pause.fix) from pause
         if checkpoint.decision == "sent-back":

@@ -42,7 +42,7 @@ async def with_pull_request(loop: Loop, run: Run) -> Outcome:
 def _where(run: Run) -> str:
     if run.project.root == run.directory.root:
         return ""
-    return f"The run's files are in {run.project.root}, on the branch {run.workspace.checkout.branch}."
+    return f"The run's files are in {run.project.root}, on the branch {run.workspace.destination.branch}."
 
 
 def _left_on(own: OwnBranch, outcome: Outcome) -> Outcome:

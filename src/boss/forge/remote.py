@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from boss.errors import Paused, SetupError
-from boss.runs.branching import Proposal
+from boss.runs.branching import PullRequestBase
 from boss.system.git import Git
 from boss.system.lists import listed
 from boss.system.secrets import mask
@@ -31,7 +31,7 @@ class Remote:
         """Empty if there is no such remote."""
         return (await self.git.attempt("remote", "get-url", "--", self.name)).text.strip()
 
-    async def propose(self) -> Proposal:
+    async def propose(self) -> PullRequestBase:
         """Into the branch that the person is on; or, if the remote lacks that, into its default."""
         theirs = await self.git.position()
         if not (theirs.commit and any(self.git.root.iterdir()) and await self.address()):
@@ -50,7 +50,9 @@ class Remote:
         if not (base := next((name for name in (theirs.short_branch, *default) if name in heads), "")):
             raise SetupError(f"{self.name} has no branch to propose a change to.", "Push yours first.")
         tip = heads[base] if await self.git.resolve(heads[base]) else await self.fetch(base)
-        return Proposal(base, set(heads), int(await self.git.text("rev-list", "--count", f"{tip}..HEAD")))
+        return PullRequestBase(
+            base, set(heads), int(await self.git.text("rev-list", "--count", f"{tip}..HEAD"))
+        )
 
     async def fetch(self, branch: str) -> str:
         """Its commit, or "" if the remote has no such branch."""

@@ -37,9 +37,9 @@ async def read(root: Path, argument: str, pr: bool | None) -> tuple[BranchOption
     config = load_config(root).git
     is_proposed, named = config.pr if pr is None else pr, _ISSUE.fullmatch(argument.strip())
     own = await github.of_remote(root, config) if is_proposed or named else None
-    proposal = await Remote(Git(root), config.remote).propose() if is_proposed else None
+    pr_base = await Remote(Git(root), config.remote).propose() if is_proposed else None
     # An app's token has no `permissions` here, or all false, whatever it may do.
-    if proposal and own:
+    if pr_base and own:
         rights = (await own.get("", dict[str, Any])).get("permissions") or {}
         if rights.get("pull") and not rights.get("push"):
             raise SetupError(f"Your GitHub login may not push to {own.repository}.", "Ask for write access.")
@@ -48,10 +48,10 @@ async def read(root: Path, argument: str, pr: bool | None) -> tuple[BranchOption
         host = named["host"].lower()
         source = github.GitHub(root, host, named["repository"]) if github.is_github(host, config) else None
     if not (named and source):
-        return BranchOptions(proposal, no_pr=pr is False), ""
+        return BranchOptions(pr_base, no_pr=pr is False), ""
     is_own = own and (own.host, own.repository.lower()) == (source.host, source.repository.lower())
     reference = f"{'' if is_own else source.repository}#{named['number']}"
-    return BranchOptions(proposal, reference, pr is False), await _requirement(
+    return BranchOptions(pr_base, reference, pr is False), await _requirement(
         source, named["number"], reference
     )
 

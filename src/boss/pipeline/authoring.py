@@ -75,7 +75,7 @@ async def until_answered(
                     f"{failure}: {stop.message}",
                     f'Answer with `{feature.resume_command} --send-back "TEXT"`, or resume to ask again.',
                 )
-                if comment := feature.run.halt(task, blocked):
+                if comment := feature.run.wait_for_person(task, blocked):
                     answers.append(f"You stopped because: {stop.message}\nThe user answers: {comment}")
         raise AssertionError("unreachable")
 

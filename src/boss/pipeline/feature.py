@@ -114,9 +114,9 @@ class Feature:
         """Commit the feature's folder, and nothing else, and land it."""
         await self.run.workspace.commit(f"docs({self.name}): {subject}", [self.folder])
 
-    async def take_edits(self, whose: str = "a person's") -> None:
+    async def commit_user_edits(self, whose: str = "a person's") -> None:
         """Work from the feature's folder as it is in the project."""
-        await self.run.workspace.take_edits(f"docs({self.name}): keep {whose} edits", [self.folder])
+        await self.run.workspace.commit_user_edits(f"docs({self.name}): keep {whose} edits", [self.folder])
 
     def without_author(self, title: str) -> str:
         """The start of an artifact that no role wrote."""

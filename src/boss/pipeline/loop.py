@@ -77,7 +77,7 @@ async def _load_feature(run: Run) -> Feature:
     feature = Feature(replace(run, config=config), request, pack, base, process.FULL)
     await run.once("reset", lambda: stage_status.reset(feature))
     await run.once("browser", lambda: quality_gates.warn_of_no_browser(feature))
-    await feature.take_edits()
+    await feature.commit_user_edits()
     await repository.commit_accepted_policy(run)
     if request.is_change:
         await delivered_product.prepare_change(feature)

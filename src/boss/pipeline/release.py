@@ -27,7 +27,7 @@ async def release_or_repair(
             return await _release(feature, results, deploy_plan)
         except FailedOnData as failure:
             fix = f"`{feature.resume_command}` tries again, and then gives that error to the developer."
-            said = f"{failure.message}\n{run.halt('unfit', Failed(failure.message, fix))}".strip()
+            said = f"{failure.message}\n{run.wait_for_person('unfit', Failed(failure.message, fix))}".strip()
 
     async def record() -> Repair:
         text = feature.prompt("repair", evidence=said, bugs=[])

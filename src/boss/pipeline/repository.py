@@ -82,7 +82,7 @@ async def commit_accepted_policy(run: Run) -> None:
     """An edit that `boss resume` accepted belongs to the delivery. Any other stays uncommitted."""
     edited = await run.project.names("ls-files", "-z", "-mo", "--exclude-standard", "--", *POLICY_PATHS)
     if edited and not policy.changes(run.journal, run.project.root):
-        await run.workspace.take_edits(f"chore({run.directory.name}): change the policy", edited)
+        await run.workspace.commit_user_edits(f"chore({run.directory.name}): change the policy", edited)
 
 
 async def base_revision(run: Run, request: FeatureRequest) -> str | None:

@@ -109,7 +109,7 @@ async def run_plugin_hooks(feature: Feature, hook: Hook, number: int) -> None:
         if await hooks.fire(
             hook, root=root, policy_root=policy, feature=feature.name, stage=number, journal=run.journal
         ):
-            await feature.take_edits("a plugin's")
+            await feature.commit_user_edits("a plugin's")
 
     await run.once(f"{hook}-{number}", run_scripts)
 
@@ -136,10 +136,12 @@ async def ask_for_approval(
 ) -> tuple[str, list[Question]]:
     """Wait for a person, and commit their edits. Returns their comment if they send it back, and answers."""
     documents = feature.written(artifacts)
-    decided = await feature.run.checkpoint(name, title, documents, questions=questions, outline=outline)
+    decided = await feature.run.wait_for_approval(
+        name, title, documents, questions=questions, outline=outline
+    )
 
     async def note() -> None:
-        await feature.take_edits()
+        await feature.commit_user_edits()
         with execution.editing(feature.run.journal) as state:
             state.human_interventions.append(_intervention(decided))
 
@@ -151,7 +153,7 @@ async def ask_for_approval(
 def wait_at_limit(feature: Feature, reason: str) -> str:
     """Halt at a limit. Returns the comment with which a person resumes."""
     fix = f'`{feature.resume_command}` allows one more round; add `--send-back "ADVICE"` to guide it.'
-    return feature.run.halt("limit", Failed(reason, fix))
+    return feature.run.wait_for_person("limit", Failed(reason, fix))
 
 
 def _intervention(checkpoint: checkpoints.Checkpoint) -> dict[str, object]:

@@ -29,7 +29,7 @@ ISSUE = Key("issue", str)
 _VERDICT = Key("hooks", str)
 
 
-class Proposal(msgspec.Struct, frozen=True):
+class PullRequestBase(msgspec.Struct, frozen=True):
     """What `--pr` has learnt of the remote."""
 
     base: str
@@ -42,7 +42,7 @@ class Proposal(msgspec.Struct, frozen=True):
 class BranchOptions(msgspec.Struct, frozen=True):
     """What the command line says about where the work goes."""
 
-    proposal: Proposal | None = None
+    pr_base: PullRequestBase | None = None
     issue: str = ""
     """The one that the work closes, as `#12` or `owner/name#12`."""
     no_pr: bool = False
@@ -64,8 +64,8 @@ async def choose(
     `inputs` are the paths whose uncommitted changes a branch of its own takes along. `is_continued`: it is
     the directory's last run that goes on.
     """
-    person, home = Git(run_dir.root), worktrees.folder_for(run_dir.root, agent)
-    theirs = await person.position()
+    user_repo, home = Git(run_dir.root), worktrees.folder_for(run_dir.root, agent)
+    theirs = await user_repo.position()
     conventions = Conventions(config.git, ticket_in(theirs.branch, title) or branch_options.issue)
     if run_dir.running_process() is not None:
         return conventions
@@ -73,26 +73,26 @@ async def choose(
         with lifecycle.locked(run_dir) as journal:
             await reopen(run_dir, journal, config, agent)
         return conventions
-    own, verdict, made, proposal = None, "allowed", None, branch_options.proposal
-    if theirs.commit and (proposal or await hooks.installed(person)):
-        name = await _free_name(person, conventions, title, proposal.taken if proposal else ())
-        made, _ = await make_worktree(person, home, _folder_name(), theirs.commit, name, config)
+    own, verdict, made, pr_base = None, "allowed", None, branch_options.pr_base
+    if theirs.commit and (pr_base or await hooks.installed(user_repo)):
+        name = await _free_name(user_repo, conventions, title, pr_base.taken if pr_base else ())
+        made, _ = await make_worktree(user_repo, home, _folder_name(), theirs.commit, name, config)
         try:
             verdict = await hooks.verdict(
                 Git(Path(made.root)),
-                person,
+                user_repo,
                 conventions,
                 may_mend=run_dir.kind == "build",
-                lands=not proposal,
+                lands=not pr_base,
             )
-            if proposal or verdict == "forbidden":
-                base = proposal.base if proposal else theirs.short_branch
-                why = "" if proposal else _forbidden(base)
-                own = OwnBranch(name=name, base=base, fork=theirs.commit, why=why, pr=bool(proposal))
+            if pr_base or verdict == "forbidden":
+                base = pr_base.base if pr_base else theirs.short_branch
+                why = "" if pr_base else _forbidden(base)
+                own = OwnBranch(name=name, base=base, fork=theirs.commit, why=why, pr=bool(pr_base))
         finally:
             if not own:
-                await worktrees.delete(person, Path(made.top))
-                await person.raw("update-ref", "-d", f"refs/heads/{name}")
+                await worktrees.delete(user_repo, Path(made.top))
+                await user_repo.raw("update-ref", "-d", f"refs/heads/{name}")
     with lifecycle.locked(run_dir) as journal:
         await _forget(run_dir, journal)
         journal.put(TICKET, conventions.ticket)
@@ -100,10 +100,10 @@ async def choose(
         journal.put(_VERDICT, verdict)
         if own and made:
             await Git(Path(made.top)).raw("reset", "--hard", "--quiet")  # a hook may have rewritten files
-            dirty = [p for p in await person.uncommitted() if any(map(Path(p).is_relative_to, inputs))]
+            dirty = [p for p in await user_repo.uncommitted() if any(map(Path(p).is_relative_to, inputs))]
             _move_in(run_dir, journal, own, made, dirty)
-        if proposal and proposal.unpushed:
-            said = f"The pull request also holds your commits that {proposal.base} lacks: {proposal.unpushed}"
+        if pr_base and pr_base.unpushed:
+            said = f"The pull request also holds your commits that {pr_base.base} lacks: {pr_base.unpushed}"
             journal.log("warning", "", said)
     return conventions
 
@@ -117,116 +117,114 @@ async def _forget(run_dir: RunDirectory, journal: Journal) -> None:
 
 async def _keeps_branch(run_dir: RunDirectory, branch_options: BranchOptions, is_continued: bool) -> bool:
     """An epic or a feature keeps its branch until that is merged, so that no story is built twice."""
-    record, person = lifecycle.read_record(run_dir), Git(run_dir.root)
+    record, user_repo = lifecycle.read_record(run_dir), Git(run_dir.root)
     if not record:
         return False
     with lifecycle.locked(run_dir) as journal:
         if not (own := branches.load(journal)):
-            return is_continued and not branch_options.proposal
+            return is_continued and not branch_options.pr_base
         if not is_continued:
-            is_on_it = (await person.position()).short_branch == own.name
-            if run_dir.kind == "build" or not (is_on_it or await is_unmerged(person, own)):
+            is_on_it = (await user_repo.position()).short_branch == own.name
+            if run_dir.kind == "build" or not (is_on_it or await is_unmerged(user_repo, own)):
                 return False
             if run_dir.kind == "feature" and not is_on_it:
-                if not await person.resolve(f"refs/heads/{own.name}"):  # they have given it up
+                if not await user_repo.resolve(f"refs/heads/{own.name}"):  # they have given it up
                     return False
-                top = await _holder(person, own)
+                top = await _holder(user_repo, own)
                 free = f"git worktree remove {shlex.quote(top)} && " if top else ""
                 raise SetupError(
                     f"{run_dir.name} is on the branch {own.name}, which is not merged.",
                     f"Merge and pull it, use `{record.resume_command}`, name a new feature with --feature, "
                     f"or give it up with `{free}git branch -D {own.name}`.",
                 )
-        own = (
-            replace(own, base=branch_options.proposal.base) if branch_options.proposal and not own.pr else own
-        )
+        own = replace(own, base=branch_options.pr_base.base) if branch_options.pr_base and not own.pr else own
         branches.save(
             journal,
             replace(
                 own,
-                pr=bool(branch_options.proposal) or (own.pr and is_continued and not branch_options.no_pr),
+                pr=bool(branch_options.pr_base) or (own.pr and is_continued and not branch_options.no_pr),
             ),
         )
     return True
 
 
-async def is_unmerged(person: Git, own: OwnBranch) -> bool:
+async def is_unmerged(user_repo: Git, own: OwnBranch) -> bool:
     """A squash leaves no trace in the history, but it brings the records that the run added."""
-    tip = await _tip(person, own)
-    added = set(await snapshots.changed_paths(person, own.fork, tip, only="A")) if tip else set()
+    tip = await _tip(user_repo, own)
+    added = set(await snapshots.changed_paths(user_repo, own.fork, tip, only="A")) if tip else set()
     return bool(
-        tip and added & set(await snapshots.changed_paths(person, await person.head(), tip, only="A"))
+        tip and added & set(await snapshots.changed_paths(user_repo, await user_repo.head(), tip, only="A"))
     )
 
 
-async def _tip(person: Git, own: OwnBranch) -> str | None:
+async def _tip(user_repo: Git, own: OwnBranch) -> str | None:
     """The person may have deleted a branch that the remote has."""
-    return await person.resolve(f"refs/heads/{own.name}") or await person.resolve(own.pushed)
+    return await user_repo.resolve(f"refs/heads/{own.name}") or await user_repo.resolve(own.pushed)
 
 
-async def _holder(person: Git, own: OwnBranch) -> str:
-    return await person.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{own.name}")
+async def _holder(user_repo: Git, own: OwnBranch) -> str:
+    return await user_repo.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{own.name}")
 
 
-async def step_aside(run: Run, name: str, why: str) -> None:
+async def switch_to_own_branch(run: Run, name: str, why: str) -> None:
     """From now on land on the branch `name`, which exists."""
-    checkout, earlier = run.workspace.checkout, branches.load(run.journal)
-    tip = await checkout.person.text("rev-parse", f"refs/heads/{name}")
+    destination, earlier = run.workspace.destination, branches.load(run.journal)
+    tip = await destination.user_repo.text("rev-parse", f"refs/heads/{name}")
     own = (
         replace(earlier, name=name)
         if earlier
-        else OwnBranch(name=name, base=checkout.branch, fork=tip, why=why)
+        else OwnBranch(name=name, base=destination.branch, fork=tip, why=why)
     )
     if earlier:
-        await checkout.git.raw("switch", "--quiet", name)
+        await destination.git.raw("switch", "--quiet", name)
         branches.save(run.journal, own)
-        if await checkout.person.resolve(f"refs/heads/{earlier.name}") == earlier.fork:
-            await checkout.person.raw("update-ref", "-d", f"refs/heads/{earlier.name}")
+        if await destination.user_repo.resolve(f"refs/heads/{earlier.name}") == earlier.fork:
+            await destination.user_repo.raw("update-ref", "-d", f"refs/heads/{earlier.name}")
     else:
         made, _ = await make_worktree(
-            checkout.person, run.workspace.home, _folder_name(), tip, name, run.config
+            destination.user_repo, run.workspace.home, _folder_name(), tip, name, run.config
         )
-        _move_in(run.directory, run.journal, own, made, checkout.lent)
+        _move_in(run.directory, run.journal, own, made, destination.replaceable)
 
 
 async def ask_hooks_again(run: Run) -> None:
     """They refused the code that the build began with. Its own may show that they also guard the branch."""
-    checkout, conventions = run.workspace.checkout, run.workspace.conventions
+    destination, conventions = run.workspace.destination, run.workspace.conventions
     is_open = (
         run.journal.get(_VERDICT) == "unknown"
         and not branches.load(run.journal)
-        and checkout.branch != "HEAD"
+        and destination.branch != "HEAD"
     )
-    if is_open and await hooks.refusal_on(run.git, checkout.branch, conventions):
-        name = await _free_name(checkout.person, conventions, run.record.title, ())
-        await checkout.person.raw("branch", name, await checkout.tip())
-        await step_aside(run, name, _forbidden(checkout.branch))
+    if is_open and await hooks.refusal_on(run.git, destination.branch, conventions):
+        name = await _free_name(destination.user_repo, conventions, run.record.title, ())
+        await destination.user_repo.raw("branch", name, await destination.tip())
+        await switch_to_own_branch(run, name, _forbidden(destination.branch))
 
 
 async def reopen(run_dir: RunDirectory, journal: Journal, config: Config, agent: str) -> None:
     """Check the run's own branch out again. If the person has switched to it, their folder serves."""
-    person, own = Git(run_dir.root), branches.load(journal)
+    user_repo, own = Git(run_dir.root), branches.load(journal)
     if not own or _has_checkout(run_dir):
         return
     run_dirs.set_checkout(run_dir.meta, None)
-    if (await person.position()).short_branch == own.name:
+    if (await user_repo.position()).short_branch == own.name:
         return
-    if not (tip := await _tip(person, own)):
+    if not (tip := await _tip(user_repo, own)):
         raise SetupError(f"The run's branch {own.name} is gone.", "Make it again, or start a new run.")
-    holder = await _holder(person, own)
+    holder = await _holder(user_repo, own)
     if holder and Path(holder).exists():
         raise Paused(
             f"The run's branch {own.name} is checked out in {holder}.",
             "Switch to another branch there, then run `boss resume`.",
         )
     home = worktrees.folder_for(run_dir.root, agent)
-    made, _ = await make_worktree(person, home, _folder_name(), tip, own.name, config)
+    made, _ = await make_worktree(user_repo, home, _folder_name(), tip, own.name, config)
     run_dirs.set_checkout(run_dir.meta, Path(made.root))
 
 
 async def close(run: Run) -> None:
     """Free the branch, so that the person can switch to it. They get the records that git ignores."""
-    for path in await run.project.ignored(list(run.workspace.checkout.lent)):
+    for path in await run.project.ignored(list(run.workspace.destination.replaceable)):
         if not os.path.lexists(run.directory.root / path):
             mirror(run.project.root / path, run.directory.root / path)
     await _remove_checkout(run.directory, run.journal)

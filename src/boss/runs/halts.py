@@ -15,7 +15,7 @@ class _Halt(msgspec.Struct, frozen=True):
 _PREFIX = Key("halt/", _Halt)
 
 
-def meet(journal: Journal, halt_id: str, error: BossError) -> str:
+def raise_until_resumed(journal: Journal, halt_id: str, error: BossError) -> str:
     halt = journal.get(_PREFIX + halt_id)
     if halt is None or halt.comment is None:
         journal.put(_PREFIX + halt_id, _Halt(halt_id))

@@ -19,11 +19,11 @@ from boss.config.load import load_config
 from boss.errors import Blocked, BossError, Paused, SetupError
 from boss.gates import waivers
 from boss.runs import policy, renaming, upgrade
-from boss.runs.checkout import Checkout
+from boss.runs.destination import Destination
 from boss.runs.run import Approver, Run
 from boss.runs.workspace import Workspace
 from boss.state.journal import Journal
-from boss.state.records import COURSE, RUN, Outcome, RunRecord, RunStatus
+from boss.state.records import RUN, STEPS_VERSION, Outcome, RunRecord, RunStatus
 from boss.state.run_dirs import RunDirectory
 from boss.system import disk, leftovers, lock, scopes, worktrees
 from boss.system.awake import kept_awake
@@ -70,7 +70,7 @@ def begin(
             attempt=last.attempt + 1 if last else 1,
             started_at=time.time(),
             outcome=Outcome("running"),
-            course=COURSE,
+            course=STEPS_VERSION,
         )
         journal.put(RUN, record)
         policy.pin(journal, run_dir.root)
@@ -140,11 +140,11 @@ async def _run_and_record(
 def _open(
     run_dir: RunDirectory, record: RunRecord, journal: Journal, pinned: Path, approver: Approver | None
 ) -> Run:
-    policy.lay_out(journal, pinned)
+    policy.write_pinned(journal, pinned)
     config = load_config(pinned)
     caller = Caller(record.agent, config, journal, Path(record.record_to) if record.record_to else None)
     git = Git(run_dir.root)
-    workspace = Workspace(Checkout(git, journal), worktrees.folder_for(run_dir.root, record.agent), config)
+    workspace = Workspace(Destination(git, journal), worktrees.folder_for(run_dir.root, record.agent), config)
     return Run(run_dir, record, journal, config, pinned, caller, git, workspace, approver, record.scope)
 
 
@@ -161,10 +161,10 @@ async def in_workspace(run: Run, *, keep_if_stopped: bool = False) -> AsyncItera
 
     `keep_if_stopped` is for work that is uncommitted between steps.
     """
-    workspace, checkout = run.workspace, run.workspace.checkout
+    workspace, destination = run.workspace, run.workspace.destination
     await workspace.open(run.directory.name)
-    await run.caller.guards.settle(workspace.git, checkout.person)
-    edits = await checkout.edits()
+    await run.caller.guards.settle(workspace.git, destination.user_repo)
+    edits = await destination.edits()
     try:
         yield dataclasses.replace(run, git=workspace.git)
     except BossError:
@@ -175,7 +175,7 @@ async def in_workspace(run: Run, *, keep_if_stopped: bool = False) -> AsyncItera
         await workspace.close()
     finally:
         with contextlib.suppress(BossError, OSError, sqlite3.OperationalError):
-            if changed := sorted(path for path, _ in (await checkout.edits()).items() - edits.items()):
+            if changed := sorted(path for path, _ in (await destination.edits()).items() - edits.items()):
                 run.log(
                     "warning",
                     f"{listed(changed, 8)} changed in the project's folder during the run. Boss neither used "

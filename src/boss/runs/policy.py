@@ -62,7 +62,7 @@ def changes(journal: Journal, root: Path) -> str:
     )
 
 
-def lay_out(journal: Journal, folder: Path) -> None:
+def write_pinned(journal: Journal, folder: Path) -> None:
     """Write the pinned files under `folder`, at the paths that they have in the project."""
     write(pinned(journal), folder)
 

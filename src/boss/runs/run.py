@@ -60,7 +60,7 @@ class Run:
     @property
     def project(self) -> Git:
         """The checkout that the run lands in: the person's, unless the run has a branch of its own."""
-        return self.workspace.checkout.git
+        return self.workspace.destination.git
 
     def request(self, shape: type[T]) -> T:
         return msgspec.convert(self.record.request, shape)
@@ -127,7 +127,7 @@ class Run:
             task,
             shape,
             git=self.git,
-            project=self.workspace.checkout.person,
+            project=self.workspace.destination.user_repo,
             protected=protected,
             faults=faults,
             continues=continues,
@@ -151,7 +151,7 @@ class Run:
             for each in checkpoints.approved_with_comment(self.journal, self.record.scope)
         )
 
-    async def checkpoint(
+    async def wait_for_approval(
         self,
         name: str,
         title: str,
@@ -177,9 +177,9 @@ class Run:
             f'and `{resume} --send-back "COMMENT"` has it redone.',
         )
 
-    def halt(self, name: str, error: BossError) -> str:
+    def wait_for_person(self, name: str, error: BossError) -> str:
         """Stop the run here until a person resumes it. Then it returns their comment, and the run goes on."""
-        return halts.meet(self.journal, self.scope + name, error)
+        return halts.raise_until_resumed(self.journal, self.scope + name, error)
 
     def log(self, kind: str, text: str) -> None:
         self.journal.log(kind, self.story, text)

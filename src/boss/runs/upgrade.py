@@ -15,11 +15,11 @@ from msgspec.structs import replace
 
 from boss.agents.guards import ALWAYS_PROTECTED, EVERYTHING, GuardState
 from boss.errors import SetupError
-from boss.runs.checkout import Checkout
+from boss.runs.destination import Destination
 from boss.runs.run import Run, step_key
 from boss.state import budget
 from boss.state.journal import Journal, Key
-from boss.state.records import COURSE, RUN, RunRecord
+from boss.state.records import RUN, STEPS_VERSION, RunRecord
 from boss.system import snapshots
 from boss.system.files import fingerprint
 from boss.system.git import Git, Position
@@ -49,19 +49,21 @@ class _Guarded(msgspec.Struct):
 def refuse_newer(journal: Journal) -> None:
     """Before any write, which would drop the fields that this version does not know."""
     record = journal.get(RUN)
-    if record and record.course > COURSE:
+    if record and record.course > STEPS_VERSION:
         raise SetupError(f"The run of {record.target} was made by a newer Boss.", "Upgrade Boss.")
 
 
 async def carry_over(run: Run) -> Run:
     """The run, ready for its loop. The journal changes in one transaction, so a kill only repeats this."""
     journal, record = run.journal, run.record
-    if record.course == COURSE:
+    if record.course == STEPS_VERSION:
         if journal.keys("footprint/"):  # a new attempt takes over the stories that the last one left open
             with journal.transaction():
                 _convert_builds(run)
         return run
-    record = replace(await _move_build(run) if run.directory.kind == "build" else record, course=COURSE)
+    record = replace(
+        await _move_build(run) if run.directory.kind == "build" else record, course=STEPS_VERSION
+    )
     code = await _code_state(run.git) if run.directory.kind == "feature" else ""
     if (who := journal.get(Key("trial", str))) and (left := await run.git.uncommitted()):
         run.log("warning", f"When the run stopped, {who} was at work here, and may have left {listed(left)}.")
@@ -118,9 +120,9 @@ async def _move_build(run: Run) -> RunRecord:
         own |= set(await snapshots.changed_paths(git, seen.tree, await snapshots.take(git)))
     own -= set() if began_dirty else seen.others
     work = [p for p in await git.uncommitted() if p in own or any(map(PurePosixPath(p).match, _PAPERWORK))]
-    workspace = dataclasses.replace(run.workspace, checkout=Checkout(git, journal))
+    workspace = dataclasses.replace(run.workspace, destination=Destination(git, journal))
     await workspace.open(run.directory.name)
-    workspace.checkout.lend({*work, record.target}, workspace.git.root)
+    workspace.destination.copy_uncommitted({*work, record.target}, workspace.git.root)
     return record
 
 

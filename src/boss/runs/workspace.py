@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from boss.config.load import Config
 from boss.errors import Paused
-from boss.runs.checkout import Checkout
 from boss.runs.conventions import Conventions
+from boss.runs.destination import Destination
 from boss.state.journal import Journal, Key
 from boss.system import ignored, snapshots, worktrees
 from boss.system.files import fingerprint, mirror_all, write_atomic
@@ -61,7 +61,7 @@ def worktree_of(journal: Journal, project: Path) -> Worktree | None:
 
 @dataclass(frozen=True)
 class Workspace:
-    checkout: Checkout
+    destination: Destination
     home: Path
     """Where the run's worktrees are made."""
     config: Config
@@ -69,11 +69,11 @@ class Workspace:
 
     @property
     def _journal(self) -> Journal:
-        return self.checkout.journal
+        return self.destination.journal
 
     @property
     def worktree(self) -> Worktree | None:
-        return worktree_of(self._journal, self.checkout.person.root)
+        return worktree_of(self._journal, self.destination.user_repo.root)
 
     @property
     def conventions(self) -> Conventions:
@@ -95,8 +95,8 @@ class Workspace:
 
     async def open(self, name: str) -> None:
         """Make the worktree, unless a stopped run left it. A deleted one gets its branch's commits back."""
-        await self.checkout.remember_branch()
-        await self.checkout.finish_landing()
+        await self.destination.remember_branch()
+        await self.destination.finish_landing()
         if self.worktree:
             if (self.git.layout.own / "rebase-merge").exists():
                 await self.git.raw("rebase", "--abort")
@@ -106,15 +106,15 @@ class Workspace:
         branch = known.branch or self.conventions.branch(name, "boss-run/{name}")
         known = Worktree(str(self.home / name), "", known.landed, branch)
         self._journal.put(_KEY, known)
-        self.checkout.forget_lent()
-        kept = await self.checkout.git.resolve(f"refs/heads/{known.branch}") if known.landed else None
-        start = kept or await self.checkout.tip()
+        self.destination.forget_replaceable()
+        kept = await self.destination.git.resolve(f"refs/heads/{known.branch}") if known.landed else None
+        start = kept or await self.destination.tip()
         made = await self.add_worktree(name, start, branch)
         self._journal.put(_KEY, replace(made, landed=known.landed if kept else start))
 
     async def add_worktree(self, name: str, commit: str, branch: str = "") -> Worktree:
         made, left_out = await make_worktree(
-            self.checkout.person, self.home, name, commit, branch, self.config
+            self.destination.user_repo, self.home, name, commit, branch, self.config
         )
         if left_out:
             self._journal.log(
@@ -126,7 +126,7 @@ class Workspace:
 
     async def close(self) -> None:
         """Remove the worktree and the branch, after saving what they alone hold."""
-        known, project = self._journal.get(_KEY), self.checkout.git
+        known, project = self._journal.get(_KEY), self.destination.git
         if not known:
             return
         if self.worktree and await self.git.nested_changes():
@@ -148,48 +148,48 @@ class Workspace:
         return await self.git.head() == self._known.landed
 
     @contextlib.asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def landing_lock(self) -> AsyncIterator[None]:
         """The right to land. Keeps out this run's other stories, in order of arrival, and other runs."""
-        async with self._queue, worktrees.landing_lock(self.checkout.git):
+        async with self._queue, worktrees.landing_lock(self.destination.git):
             yield
 
     async def land(self) -> str:
         """Land the run's commits on top of the person's, and return the commit that both now have."""
-        async with self.turn():
+        async with self.landing_lock():
             return await self._land()
 
     async def commit(
         self, message: str, paths: Sequence[str], files: Mapping[str, str | bytes] | None = None
     ) -> None:
         """Write `files`, commit what has changed under `paths`, and land it. For documents, not code."""
-        async with self.turn():
+        async with self.landing_lock():
             uncommittable = await self.git.ignored(list(files or {}))
             copies = {path: fingerprint(self.git.root / path) for path in uncommittable}
-            self.checkout.allow_replacing(copies | self.checkout.lent)
+            self.destination.allow_replacing(copies | self.destination.replaceable)
             for path, content in (files or {}).items():
                 write_atomic(self.git.root / path, content)
             await self.conventions.commit_documents(self.git, message, paths, whole_index=True)
             await self._land()
-            await self.checkout.receive(uncommittable, self.git.root)
+            await self.destination.receive(uncommittable, self.git.root)
 
-    async def take_edits(self, message: str, paths: Sequence[str]) -> None:
+    async def commit_user_edits(self, message: str, paths: Sequence[str]) -> None:
         """Commit a person's edits to the documents that they are invited to edit, and work from those."""
-        is_edited = await self.checkout.git.has_changes(paths)
-        if is_edited or not await self.has_landed_all() or await self.checkout.tip() != self._known.landed:
-            async with self.turn():
+        is_edited = await self.destination.git.has_changes(paths)
+        if is_edited or not await self.has_landed_all() or await self.destination.tip() != self._known.landed:
+            async with self.landing_lock():
                 await self._land()
                 if is_edited:
-                    await self.conventions.commit_documents(self.checkout.git, message, paths)
+                    await self.conventions.commit_documents(self.destination.git, message, paths)
                     await self._land()
 
-    async def take_ignored(self, paths: Sequence[str]) -> None:
+    async def copy_ignored_edits(self, paths: Sequence[str]) -> None:
         """Like `take_edits`, for those that no commit can bring."""
         if uncommittable := await self.git.ignored(paths):
             async with self._queue:
                 for path in uncommittable:
-                    mirror_all(self.checkout.root / path, self.git.root / path)
+                    mirror_all(self.destination.root / path, self.git.root / path)
 
-    async def follow(self, commit: str) -> None:
+    async def reset_to(self, commit: str) -> None:
         """Go on from a commit that is on the person's branch."""
         if await self.git.head() != commit:
             await self.git.raw("reset", "--hard", "--quiet", "--no-recurse-submodules", commit)
@@ -198,23 +198,24 @@ class Workspace:
     async def start_over(self, commit: str) -> None:
         """Drop a merge that cannot land. The commits that went into it are kept elsewhere."""
         await self._clean()
-        await self.follow(commit)
+        await self.reset_to(commit)
 
     async def _land(self) -> str:
         for _ in range(MOST_LANDINGS):
-            tip = await self.checkout.tip()
+            tip = await self.destination.tip()
             if tip != self._known.landed:
                 await self._catch_up(tip)
             if (head := await self.git.head()) == tip:
                 return head
-            if await self.checkout.advance(tip, head):
-                await self.follow(head)
-        raise self.keeps_moving()
+            if await self.destination.advance(tip, head):
+                await self.reset_to(head)
+        raise self.branch_keeps_moving()
 
-    def keeps_moving(self) -> Paused:
+    def branch_keeps_moving(self) -> Paused:
         return Paused(
-            f"{self.checkout.branch} moved each of the {MOST_LANDINGS} times that Boss tried to land on it.",
-            f"Stop what commits to it, such as a hook or a watcher, then run {self.checkout.resume}.",
+            f"{self.destination.branch} moved each of the {MOST_LANDINGS} times that Boss tried "
+            "to land on it.",
+            f"Stop what commits to it, such as a hook or a watcher, then run {self.destination.resume}.",
         )
 
     async def _catch_up(self, tip: str) -> None:
@@ -223,7 +224,7 @@ class Workspace:
         head = await git.head()
         await self._clean()
         if head == landed or await git.contains(tip, head):
-            await self.follow(tip)
+            await self.reset_to(tip)
             return
         if not (await git.contains(head, tip) and await git.contains(tip, landed)):
             await self._rebase(landed, tip)
@@ -241,16 +242,16 @@ class Workspace:
         raise Paused(
             f"Finished work cannot land, because your commits also changed: {listed(conflicts, 20)}.",
             f"Run `git merge {self._known.branch}`, settle the conflicts and commit, "
-            f"then run {self.checkout.resume}.",
+            f"then run {self.destination.resume}.",
         )
 
     async def _clean(self) -> None:
         """Save and remove what is uncommitted. What the project's folder has too needs no word."""
-        git, project = self.git, self.checkout.root
+        git, project = self.git, self.destination.root
         if paths := await git.uncommitted():
             own = [path for path in paths if fingerprint(git.root / path) != fingerprint(project / path)]
             if own and (ref := await snapshots.discard(git, "HEAD", "unfinished", own)):
-                restore = snapshots.restore_command(self.checkout.git, ref)
+                restore = snapshots.restore_command(self.destination.git, ref)
                 self._note(f"Set aside unfinished work on {listed(own, 5)}. `{restore}` brings it back")
             await git.attempt("add", "--all")  # so that the reset also removes new files
             await git.raw("reset", "--hard", "--quiet", "--no-recurse-submodules")

@@ -8,7 +8,7 @@ import msgspec
 
 from boss.state.journal import Key
 
-COURSE = 2
+STEPS_VERSION = 2
 """Goes up with each release whose steps differ from the last one's. `runs/upgrade.py` carries runs over."""
 
 RunStatus = Literal["running", "completed", "failed", "blocked", "paused", "interrupted"]

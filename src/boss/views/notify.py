@@ -40,7 +40,7 @@ async def notify(run_dir: RunDirectory, outcome: Outcome) -> None:
 
 def _pinned(journal: Journal) -> NotifyConfig:
     with tempfile.TemporaryDirectory(prefix="boss-") as folder:
-        policy.lay_out(journal, Path(folder))
+        policy.write_pinned(journal, Path(folder))
         try:
             return load_config(Path(folder)).notify
         except SetupError:  # the run has already ended with this error

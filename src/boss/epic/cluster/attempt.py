@@ -34,7 +34,7 @@ from boss.epic.cluster.story_ref import (
 )
 from boss.errors import BossError, Paused
 from boss.runs import policy
-from boss.runs.checkout import Checkout
+from boss.runs.destination import Destination
 from boss.runs.run import Run
 from boss.runs.workspace import Workspace
 from boss.state import budget, checkpoints
@@ -180,7 +180,7 @@ class Attempt:
         )
         run_dir, caller = RunDirectory(git.root, "epic", self._name), Caller(agent, config, journal)
         caller.allowance.elsewhere = worker_input.elsewhere
-        workspace = Workspace(Checkout(git, journal), worktrees.outer_folder(git.root), config)
+        workspace = Workspace(Destination(git, journal), worktrees.outer_folder(git.root), config)
         return Run(run_dir, record, journal, config, pinned, caller, git, workspace, story=request.story.id)
 
     async def _leave(self, progress: WorkerProgress, stop: WorkerError) -> None:

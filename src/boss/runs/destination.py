@@ -17,21 +17,22 @@ from boss.system.git import Git
 from boss.system.lists import listed
 
 _BRANCH = Key("lands-on/", str)
-_LENT = Key("lent", dict[str, str])
+_REPLACEABLE = Key("lent", dict[str, str])
 _LANDED = Key("landed/", str)
 _ADVANCING = Key("epic-advancing", tuple[str, str])
 _LOCK_TRIES = 5
 
 
 @dataclass(frozen=True)
-class Checkout:
-    person: Git
+class Destination:
+    user_repo: Git
+    """The folder in which the command was typed."""
     journal: Journal
 
     @property
     def git(self) -> Git:
         """The person's folder, unless the run has a branch of its own."""
-        return Git(own) if (own := checkout_of(self.journal.folder)) else self.person
+        return Git(own) if (own := checkout_of(self.journal.folder)) else self.user_repo
 
     @property
     def root(self) -> Path:
@@ -72,28 +73,29 @@ class Checkout:
             )
         return position.commit
 
-    def lend(self, paths: Iterable[str], worktree: Path) -> None:
+    def copy_uncommitted(self, paths: Iterable[str], worktree: Path) -> None:
         """Copy uncommitted files to the run. Its versions may replace them while they stay as they are."""
-        lent = {path: fingerprint(self.root / path) for path in paths}
-        for path in lent:
+        replaceable = {path: fingerprint(self.root / path) for path in paths}
+        for path in replaceable:
             mirror(self.root / path, worktree / path)
-        self.allow_replacing(lent)
+        self.allow_replacing(replaceable)
 
     def allow_replacing(self, fingerprints: dict[str, str]) -> None:
-        self.journal.put(_LENT, self.lent | fingerprints)
+        self.journal.put(_REPLACEABLE, self.replaceable | fingerprints)
 
-    def forget_lent(self) -> None:
-        self.journal.delete(_LENT)
+    def forget_replaceable(self) -> None:
+        self.journal.delete(_REPLACEABLE)
 
     @property
-    def lent(self) -> dict[str, str]:
-        return self.journal.get(_LENT) or {}
+    def replaceable(self) -> dict[str, str]:
+        """Uncommitted files that the run began from, with their digests. Only these may be overwritten."""
+        return self.journal.get(_REPLACEABLE) or {}
 
-    def is_as_lent(self, path: str) -> bool:
-        return self.lent.get(path) == fingerprint(self.root / path)
+    def is_replaceable(self, path: str) -> bool:
+        return self.replaceable.get(path) == fingerprint(self.root / path)
 
-    async def committed_as_lent(self, paths: Iterable[str]) -> set[str]:
-        unchanged = set(filter(self.is_as_lent, paths))
+    async def committed_unchanged(self, paths: Iterable[str]) -> set[str]:
+        unchanged = set(filter(self.is_replaceable, paths))
         return unchanged - set(await self.git.uncommitted() if unchanged else [])
 
     async def advance(self, tip: str, commit: str) -> bool:
@@ -101,7 +103,7 @@ class Checkout:
         # git refuses to overwrite an edit, but would bring back a file that the person has deleted.
         changing = await snapshots.changed_paths(self.git, tip, commit, only="M")
         if missing := {path for path in changing if not os.path.lexists(self.root / path)}:
-            self._require_lent(missing.intersection(await self.git.uncommitted()))
+            self._require_replaceable(missing.intersection(await self.git.uncommitted()))
         return await self._move(tip, commit)
 
     async def _move(self, tip: str, commit: str) -> bool:
@@ -135,13 +137,13 @@ class Checkout:
             result = await self.git.attempt("merge", "--ff-only", *options, commit)
             if result.ok or await self.git.head() != tip:
                 return
-            await self._make_way(tip, commit)
+            await self._stage_replaceable(tip, commit)
         raise Paused(
             f"Finished work cannot land in the project's folder:\n{result.tail()}",
             f"Put that right, then run {self.resume}.",
         )
 
-    async def _make_way(self, tip: str, commit: str) -> None:
+    async def _stage_replaceable(self, tip: str, commit: str) -> None:
         """Stage the files that are already as `commit` has them, or that it may replace."""
         git, now = self.git, await snapshots.take(self.git)
         changing = set(await snapshots.changed_paths(git, tip, commit))
@@ -149,15 +151,15 @@ class Checkout:
         added = await snapshots.changed_paths(git, tip, commit, only="A")
         ignored = {path for path in added if os.path.lexists(self.root / path)}
         theirs = unlike & {*await snapshots.changed_paths(git, tip, now), *ignored}
-        self._require_lent(theirs)
+        self._require_replaceable(theirs)
         if theirs:
             await snapshots.keep(git, now, "before landing")
             await snapshots.put_back(git, commit, now, theirs)
         if ready := theirs | (changing - unlike):
             await git.attempt("update-index", "--add", "--remove", "--", *ready)
 
-    def _require_lent(self, paths: Collection[str]) -> None:
-        if in_the_way := sorted(path for path in paths if not self.is_as_lent(path)):
+    def _require_replaceable(self, paths: Collection[str]) -> None:
+        if in_the_way := sorted(path for path in paths if not self.is_replaceable(path)):
             raise Paused(
                 f"Finished work cannot land, because it would overwrite your changes to: "
                 f"{listed(in_the_way, 20)}.",
@@ -169,12 +171,14 @@ class Checkout:
         wanted = [
             path
             for path in paths
-            if fingerprint(worktree / path) not in (fingerprint(self.root / path), self.lent.get(path))
+            if fingerprint(worktree / path) not in (fingerprint(self.root / path), self.replaceable.get(path))
         ]
         if not wanted:
             return
         untouched = set(await self.git.names("ls-files", "-z")) - set(await self.git.uncommitted())
-        self._require_lent([p for p in wanted if p not in untouched and os.path.lexists(self.root / p)])
+        self._require_replaceable(
+            [p for p in wanted if p not in untouched and os.path.lexists(self.root / p)]
+        )
         for path in wanted:
             mirror(worktree / path, self.root / path)
         self.allow_replacing({path: fingerprint(self.root / path) for path in wanted})
@@ -203,4 +207,4 @@ class Checkout:
     async def edits(self) -> dict[str, str]:
         """What is uncommitted, apart from what the run has been given or has left there."""
         found = {path: fingerprint(self.root / path) for path in await self.git.uncommitted()}
-        return dict(found.items() - self.lent.items())
+        return dict(found.items() - self.replaceable.items())
