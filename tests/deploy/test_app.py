@@ -31,7 +31,7 @@ def test_deploy_judges_the_commit_and_start_starts_only_what_passed(project):
     assert "HEAD is ahead" in project.boss("app", "status").stdout
     assert "Release that with `boss app deploy`" in project.boss("status").stdout
 
-    processes = app_of(project).record().processes
+    processes = app_of(project).last_start().processes
     assert project.boss("app", "stop").stdout == "Stopped the app.\n"
     stopped = project.boss("app", "status", "--json")
     assert (stopped.code, stopped.json["url"], stopped.json["pid"], processes.members()) == (

@@ -24,7 +24,9 @@ def instructions(feedback: list[Feedback]) -> str:
 def _commands(run: Run) -> list[str]:
     """The specs' verification commands, read from the checkout where the run lands, which no agent edits."""
     stories = run.journal.under(STORIES)
-    names = [run.record.target] if run.directory.kind == "build" else [story.spec_file for story in stories]
+    names = (
+        [run.record.resume_name] if run.directory.kind == "build" else [story.spec_file for story in stories]
+    )
     paths = filter(Path.is_file, (run.project.root / name for name in names))
     return [command for path in paths for command in specs.read_spec(path).commands]
 
@@ -51,7 +53,7 @@ async def answer(run: Run, feedback: list[Feedback]) -> BuildResult:
         job = loop.new_job(inside, target, options)
         job = replace(job, earlier_commands=_commands(inside))
         if run.directory.kind == "build" and not run.project.store:
-            job = replace(job, receipt=receipt.beside(run.record.target))
+            job = replace(job, receipt=receipt.beside(run.record.resume_name))
         result = await run.step("built", BuildResult, lambda: loop.build(job))
         work = await run.step("work", landing.FinishedWork, lambda: landing.work_of(job))
         try:

@@ -61,7 +61,7 @@ class BuildProgress:
     """The commit that the reviewers' diff starts from."""
     base: str = ""
     """The commit that the checks compare with. It is later than the baseline only in a follow-up review."""
-    found: str = ""
+    start_snapshot: str = ""
     """A snapshot of the tree as the build found it. What differs from that is the build's own."""
     is_followup: bool = False
     planned: bool = False

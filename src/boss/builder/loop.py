@@ -81,7 +81,7 @@ async def _run_stages(job: BuildJob, preflight: Preflight | None) -> _Ending:
     except BuildBlocked as error:
         # Work that only a hook stands in the way of goes to the person, who can mend and commit it.
         stays = preflight is not None and error.condition is Condition.LEFT_DIRTY
-        undo_to = "" if stays else job.progress.found
+        undo_to = "" if stays else job.progress.start_snapshot
         return _Ending(blocker=Blocker(error.condition, error.detail, job.record.text, undo_to))
 
 
@@ -91,8 +91,8 @@ async def _prepare(job: BuildJob, preflight: Preflight | None) -> str:
     if preflight:
         await run.once("preflight", lambda: preflight(job))
     await customization.activate(job)
-    progress.found = await run.step("found", str, lambda: snapshots.take(run.git))
-    progress.verified_tree = progress.found  # a mend that refutes every finding has nothing to check
+    progress.start_snapshot = await run.step("found", str, lambda: snapshots.take(run.git))
+    progress.verified_tree = progress.start_snapshot  # a mend that refutes every finding has nothing to check
     return status
 
 

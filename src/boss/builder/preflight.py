@@ -79,8 +79,10 @@ def worktree_with_work(run_dir: RunDirectory) -> Path | None:
         replaceable = Destination(Git(run_dir.root), journal).replaceable
     if not (worktree and record):
         return None
-    theirs, own = (fingerprint(Path(folder, record.target)) for folder in (run_dir.checkout, worktree.root))
-    return Path(worktree.root) if own != theirs == replaceable.get(record.target, "") else None
+    theirs, own = (
+        fingerprint(Path(folder, record.resume_name)) for folder in (run_dir.checkout, worktree.root)
+    )
+    return Path(worktree.root) if own != theirs == replaceable.get(record.resume_name, "") else None
 
 
 async def take_records(job: BuildJob) -> None:

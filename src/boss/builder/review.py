@@ -141,7 +141,7 @@ async def _rebuild(job: BuildJob, result: Review) -> None:
     await job.record.edit(job.run, "count", review_loop_iteration=iteration)
     if iteration > MOST_REBUILDS:
         raise BuildBlocked(Condition.NO_CONVERGENCE, spec_writer.bullets(causes))
-    saved = await job.set_aside("rejected", job.progress.found)
+    saved = await job.set_aside("rejected", job.progress.start_snapshot)
     planner = job.implementers[0]
     amendment = await job.ask(
         "amend",

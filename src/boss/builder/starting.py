@@ -78,7 +78,7 @@ async def _continue(run_dir: RunDirectory, config: Config, options: branching.Br
     """Choose the branch again, since `--pr` may be given only now."""
     record = lifecycle.read_record(run_dir)
     assert record is not None
-    title, inputs = record.title, [record.target]
+    title, inputs = record.title, [record.resume_name]
     await branching.choose(
         run_dir, config, options, title=title, agent=record.agent, inputs=inputs, is_continued=True
     )
@@ -94,12 +94,17 @@ def begin_with_answer(run_dir: RunDirectory, answer: str) -> None:
     said = f"An earlier try stopped: {record.outcome.reason}\n\nThe user answers: {answer}"
     context = f"{request.options.context}\n\n{said}".strip()
     request = replace(request, options=replace(request.options, context=context))
-    if (spec := run_dir.checkout / record.target).is_file():
-        write_atomic(spec, frontmatter.update(read_exact(spec), {"status": "draft"}, record.target))
-        request = request if request.story_id else replace(request, spec_file=record.target)
+    if (spec := run_dir.checkout / record.resume_name).is_file():
+        write_atomic(spec, frontmatter.update(read_exact(spec), {"status": "draft"}, record.resume_name))
+        request = request if request.story_id else replace(request, spec_file=record.resume_name)
     record_to = Path(record.record_to) if record.record_to else None
     lifecycle.begin(
-        run_dir, request, title=record.title, target=record.target, agent=record.agent, record_to=record_to
+        run_dir,
+        request,
+        title=record.title,
+        target=record.resume_name,
+        agent=record.agent,
+        record_to=record_to,
     )
     with contextlib.closing(run_dir.journal()) as journal:
         journal.log("note", "", f"A person answered: {answer}")
@@ -112,13 +117,15 @@ def _resume_or_request(root: Path, request: BuildRequest, agent: str | None) -> 
         return request
     run_dir, record = found
     # A build of course 1 had no worktree.
-    has_work = worktree_with_work(run_dir) or (record.course == 1 and (root / record.target).is_file())
+    has_work = worktree_with_work(run_dir) or (
+        record.steps_version == 1 and (root / record.resume_name).is_file()
+    )
     # One that failed before it wrote anything may have failed on what has been corrected since.
     goes_on = has_work or record.outcome.status != "failed"
     if _has_only_to_land(run_dir, record) or (goes_on and _has_same_options(record, request)):
         _prepare_resume(run_dir, record, agent)
         return run_dir
-    return replace(request, spec_file=record.target) if has_work and not request.story_id else request
+    return replace(request, spec_file=record.resume_name) if has_work and not request.story_id else request
 
 
 async def _awaits_merge(run_dir: RunDirectory, request: BuildRequest) -> bool:
@@ -138,7 +145,7 @@ def _folder_with_spec(root: Path, request: BuildRequest) -> Path:
 
 async def restart_if_stale(run: Run) -> Run:
     """Unfinished work is set aside if its worktree is gone, or a person has since changed the spec."""
-    workspace, spec_file = run.workspace, run.record.target
+    workspace, spec_file = run.workspace, run.record.resume_name
     if not run.has_done("target"):
         if not worktree_with_work(run.directory):
             await workspace.close()
@@ -160,7 +167,7 @@ def _stopped(root: Path, request: BuildRequest) -> tuple[RunDirectory, RunRecord
         record = lifecycle.read_record(run_dir) if run_dir.kind == "build" else None
         if record and record.outcome.status in _STOPPED:
             earlier = msgspec.convert(record.request, BuildRequest)
-            if earlier.subject == request.subject or record.target == request.spec_file:
+            if earlier.subject == request.subject or record.resume_name == request.spec_file:
                 return run_dir, record
     return None
 

@@ -44,7 +44,7 @@ def command(kind: feedback.FeedbackKind, text: str, target: str | None, as_json:
         told = feedback.add(journal, feedback.Feedback(kind, shortened(text.partition("\n")[0], 100), text))
     stage = feedback.STAGES[kind] if run_dir.kind == "feature" else None
     if as_json:
-        print_json({"id": told.id, "run": record.target, "stage": stage})
+        print_json({"id": told.id, "run": record.resume_name, "stage": stage})
         return
     who = f"stage {stage}, {NAMES[stage]}" if stage else "the developer"
     when = "The run" if record.outcome.status == "running" else f"`{record.resume_command}`"

@@ -40,7 +40,7 @@ def stories_argument(command: F) -> F:
 
         root = find_root()
         epics = [read_record(run_dir) for run_dir in all_run_dirs(root) if run_dir.kind == "epic"]
-        return _only(sorted({*feature_names(root), *(record.target for record in epics if record)}))
+        return _only(sorted({*feature_names(root), *(record.resume_name for record in epics if record)}))
 
     return _argument("target", "[FOLDER|FEATURE]", chosen)(command)
 

@@ -47,7 +47,7 @@ def command(wait: float, as_json: bool) -> None:
     elif outcome.status == "running":
         say("No task is ready yet, and the run is going on. Run `boss next` again.")
     else:
-        lines = [f"{record.target}: {outcome.status}", outcome.url, outcome.reason, outcome.fix]
+        lines = [f"{record.resume_name}: {outcome.status}", outcome.url, outcome.reason, outcome.fix]
         say("\n".join(line for line in lines if line))
         _print_for_the_owner(run_dir)
     raise click.exceptions.Exit(outcome.exit_code)

@@ -71,6 +71,6 @@ def _print_json(run_dir: RunDirectory, outcome: Outcome) -> None:
         run = overview.read(run_dir, outcome)
         own = {"feature": run.name, **msgspec.to_builtins(for_the_owner(run))}
     if run_dir.kind == "build" and (record := lifecycle.read_record(run_dir)):
-        own = {"blocking_condition": None, "spec_file": record.target}
+        own = {"blocking_condition": None, "spec_file": record.resume_name}
     common = {"status": outcome.status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
     print_json(own | common | outcome.details)

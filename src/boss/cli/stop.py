@@ -31,7 +31,7 @@ def command(target: str | None) -> None:
     run_dirs = [locate.find(root, target)] if target else list(records)
     running = {p: record for p in run_dirs if p.running_process() is not None and (record := records.get(p))}
     if len(running) > 1:
-        names = ", ".join(record.target for record in running.values())
+        names = ", ".join(record.resume_name for record in running.values())
         raise SetupError(f"Several runs are going on: {names}.", "Name the one to stop.")
     if not running:
         say(f"{target or 'Nothing'} is {'not ' if target else ''}running. `boss app stop` stops an app.")
@@ -41,6 +41,8 @@ def command(target: str | None) -> None:
     deadline = time.monotonic() + _PATIENCE_S
     while (pid := run_dir.running_process()) is not None:
         if time.monotonic() > deadline:
-            raise Failed(f"{record.target} is still running, as process {pid}.", "Run `boss stop` again.")
+            raise Failed(
+                f"{record.resume_name} is still running, as process {pid}.", "Run `boss stop` again."
+            )
         time.sleep(0.05)
-    say(f"Stopped {record.target}. Finished work is kept: `{record.resume_command}` continues it.")
+    say(f"Stopped {record.resume_name}. Finished work is kept: `{record.resume_command}` continues it.")

@@ -19,7 +19,7 @@ from typing import IO
 from msgspec.structs import replace
 
 from boss.deploy import app_server, apps, data, legacy_apps, ports, settings
-from boss.deploy.apps import App, AppRecord, Backup, Release, State, Switch
+from boss.deploy.apps import App, Backup, Release, StartRecord, State, Switch
 from boss.deploy.process_tree import ProcessTree
 from boss.deploy.shell import Shell
 from boss.errors import BossError
@@ -31,7 +31,7 @@ _LOOK_EVERY_S = 0.5
 
 
 async def run_app(app: App) -> None:
-    for record in filter(None, [app.record(), *legacy_apps.records(app)]):
+    for record in filter(None, [app.last_start(), *legacy_apps.records(app)]):
         record.processes.end()
     switch = app.state().switch
     server = await _switch_or_undo(app, switch) if switch else None
@@ -82,7 +82,7 @@ def _undo_switch(app: App, failure: str) -> None:
     state = app.state()
     if not (switch := state.switch):
         return
-    if record := app.record():
+    if record := app.last_start():
         record.processes.end()
     backups = state.backups
     if switch.phase == "starting":
@@ -102,16 +102,16 @@ def _undo_switch(app: App, failure: str) -> None:
 
 
 async def _start(app: App, state: State, release: Release, port: int) -> app_server.Server:
-    earlier, root = app.record(), Path(release.root)
+    earlier, root = app.last_start(), Path(release.root)
     supervised_since = app.lock("supervisor").stat().st_mtime
     is_restart = earlier and earlier.started_at > max(supervised_since, state.undone_at)
     restarts = [*earlier.restarts[-9:], time.time()] if earlier and is_restart else []
     failure = earlier.failure if earlier and is_restart else ""
-    record = AppRecord(ProcessTree(""), port, None, time.time(), restarts, failure=failure)
+    record = StartRecord(ProcessTree(""), port, None, time.time(), restarts, failure=failure)
 
     def remember(processes: ProcessTree) -> None:
         nonlocal record
-        app.save_record(record := replace(record, processes=processes))
+        app.save_start(record := replace(record, processes=processes))
 
     variables = settings.variables(app.project) | release.variables
     if release.number:
@@ -123,9 +123,9 @@ async def _start(app: App, state: State, release: Release, port: int) -> app_ser
         shell = Shell(_Masked(root), release.config, app.log, variables)
         server = await app_server.start(shell, release.launch, port, remember, asks_front_page=False)
     except BossError as error:
-        app.save_record(replace(record, failure=error.message))
+        app.save_start(replace(record, failure=error.message))
         raise
-    app.save_record(
+    app.save_start(
         replace(record, url=server.home_url + release.path[1:], status_code=server.health.status, failure="")
     )
     return server
@@ -155,7 +155,7 @@ async def _until_stopped(app: App) -> None:
     try:
         await work
     finally:
-        if record := app.record():
+        if record := app.last_start():
             record.processes.end()
 
 

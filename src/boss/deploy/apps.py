@@ -82,7 +82,7 @@ class State(msgspec.Struct, frozen=True):
         return own[-1] if own else None
 
 
-class AppRecord(msgspec.Struct, frozen=True):
+class StartRecord(msgspec.Struct, frozen=True):
     """The latest start."""
 
     processes: ProcessTree = msgspec.field(name="family")
@@ -126,10 +126,10 @@ class App:
     def save(self, state: State) -> None:
         write_atomic(self.folder / "releases.json", msgspec.json.encode(state))
 
-    def record(self) -> AppRecord | None:
-        return read(self.folder / "app.json", AppRecord)
+    def last_start(self) -> StartRecord | None:
+        return read(self.folder / "app.json", StartRecord)
 
-    def save_record(self, record: AppRecord) -> None:
+    def save_start(self, record: StartRecord) -> None:
         write_atomic(self.folder / "app.json", msgspec.json.encode(record))
 
 

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
+from typing import assert_never
 
 from msgspec.structs import replace
 
@@ -45,6 +46,8 @@ async def rehearse(
 ) -> None:
     """Show that a launch works, and leave nothing running. The user's deploy command is never rehearsed."""
     _require_usable(launch, config)
+    if launch.target == "command":
+        return
     if launch.target == "local":
         async with app_server.run_temporarily(environment, launch, config, variables):
             pass
@@ -54,6 +57,8 @@ async def rehearse(
                 dataclasses.replace(environment, writable=[Path(folder)]), config, Path(folder, "log")
             )
             await package.build_and_try(shell, launch, Path(folder, "package"))
+    else:
+        assert_never(launch.target)
 
 
 def _require_usable(launch: Launch, config: DeployConfig) -> None:

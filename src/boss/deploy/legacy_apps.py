@@ -9,7 +9,7 @@ import psutil
 
 from boss.config.deploy import MAIN_APP, DeployConfig
 from boss.deploy import apps, data, launch
-from boss.deploy.apps import App, AppRecord, Release, State
+from boss.deploy.apps import App, Release, StartRecord, State
 from boss.state.run_dirs import RunDirectory
 from boss.system import private_files
 from boss.system.files import write_atomic
@@ -35,10 +35,10 @@ def features(project: Path) -> dict[str, list[RunDirectory]]:
     return found
 
 
-def records(app: App) -> list[AppRecord]:
+def records(app: App) -> list[StartRecord]:
     """Those of running servers first."""
     run_dirs = features(app.project).get(app.name, [])
-    found = [record for run_dir in run_dirs if (record := apps.read(run_dir.meta / _RECORD, AppRecord))]
+    found = [record for run_dir in run_dirs if (record := apps.read(run_dir.meta / _RECORD, StartRecord))]
     return sorted(found, key=lambda record: not record.processes.members())
 
 

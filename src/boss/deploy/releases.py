@@ -164,7 +164,7 @@ async def _switch(
             to, path=state.current.path if state.current else "/" if knows_address else to.launch.health
         )
     elif has_data or restore or not knows_address:
-        to = await _rehearse(app, state, to, restore or backup, isolation)
+        to = await _try_on_data_copy(app, state, to, restore or backup, isolation)
 
     was_running = running.is_supervised(app) or running.status(app).running
     switch = Switch(to, os.getpid(), port, was_running, backup, restore)
@@ -181,7 +181,7 @@ async def _switch(
     return warnings + app.state().warnings
 
 
-async def _rehearse(
+async def _try_on_data_copy(
     app: App, state: State, release: Release, backup: Backup | None, isolation: Isolation
 ) -> Release:
     """Start it as a test would be, on a copy of the data. Returns it with the path that its URL has."""

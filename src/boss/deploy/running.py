@@ -29,7 +29,7 @@ class Status(msgspec.Struct, frozen=True):
 
 
 def status(app: App) -> Status:
-    records = [*legacy_apps.records(app), app.record()]
+    records = [*legacy_apps.records(app), app.last_start()]
     record = next((each for each in records if each and each.processes.members()), records[-1])
     if not record:
         return Status(running=False)
@@ -54,7 +54,9 @@ def is_supervised(app: App) -> bool:
 def require_port(app: App, port: int) -> None:
     """Refuse a port that something other than the app holds."""
     if not any(
-        record.processes.listening_on(port) for record in [app.record(), *legacy_apps.records(app)] if record
+        record.processes.listening_on(port)
+        for record in [app.last_start(), *legacy_apps.records(app)]
+        if record
     ):
         ports.require_free(port)
 
@@ -90,7 +92,7 @@ async def until_serving(app: App, since: float) -> None:
     current = app.state().current
     deadline = time.monotonic() + _RUNNER_STARTS_S + (current.config.timeout_s if current else 0)
     while time.monotonic() < deadline:
-        if (record := app.record()) and record.started_at >= since:
+        if (record := app.last_start()) and record.started_at >= since:
             if record.url:
                 return
             if record.failure:
@@ -109,6 +111,6 @@ def stop(app: App) -> bool:
                 (process := psutil.Process(pid)).send_signal(number)
                 while scopes.is_alive(process):
                     time.sleep(0.01)
-    for record in filter(None, [app.record(), *legacy_apps.records(app)]):
+    for record in filter(None, [app.last_start(), *legacy_apps.records(app)]):
         record.processes.end()
     return was_running

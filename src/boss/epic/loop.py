@@ -43,7 +43,7 @@ async def execute(run: Run) -> Outcome:
             inside, request.folder, jobs=request.jobs, only=request.only, dispatch=dispatch, on_landed=mark
         )
     details = {"stories": msgspec.to_builtins(result.stories)}
-    reason, fix = summary.explain(result, run.record.target)
+    reason, fix = summary.explain(result, run.record.resume_name)
     if request.tracker and not request.only:
         reason = f"{reason}\n{tracked.note_of_the_rest(run.project.root, request.tracker)}".strip()
     if result.done:

@@ -40,7 +40,7 @@ async def title(run: Run, own: OwnBranch) -> str:
         log = ("log", "--no-merges", "--no-show-signature", "--reverse", "--format=%s", f"{own.fork}..HEAD")
         return (await git.text(*log)).partition("\n")[0]
     if run.directory.kind == "epic":
-        name = specs.read_spec(git.root / run.record.target / folders.SPEC_NAME).title
+        name = specs.read_spec(git.root / run.record.resume_name / folders.SPEC_NAME).title
     return (await run.workspace.conventions.subjects(git, f"feat: {shortened(name, 80)}"))[0]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
@@ -10,13 +9,12 @@ from boss.config.load import load_config
 from boss.deploy import launch, lookup, releases
 from boss.deploy.apps import App
 from boss.deploy.delivery import deliver
-from boss.deploy.releases import Candidate
 from boss.errors import Failed, SetupError
 from boss.gates import receipt, waivers
-from boss.gates.app_checkout import release_checkout
 from boss.gates.runner import BUILT_IN, run_gates
 from boss.gates.subject import GateSubject
 from boss.pipeline import code_changes
+from boss.pipeline.release_candidate import candidate_of
 from boss.plugins.manifest import SECURITY_AUDIT
 from boss.state.delivery import Delivery
 from boss.state.run_dirs import RunDirectory
@@ -63,7 +61,7 @@ async def deploy(app: App, removed: Sequence[str], on_note: Callable[[str], None
                 f"{commit[:12]} did not pass the gates, so nothing was changed:\n{report.evidence(5)}",
                 "Mend that and commit, then run `boss app deploy` again.",
             )
-    return commit, await deliver(run_dir, candidate(subject, feature))
+    return commit, await deliver(run_dir, candidate_of(subject, feature))
 
 
 async def start(app: App) -> list[str]:
@@ -75,25 +73,11 @@ async def start(app: App) -> list[str]:
     commit = await git.resolve(delivered.commit) if delivered and delivered.feature else None
     if not delivered or not commit:
         raise SetupError("No release of the app has passed the gates.", "Make one with `boss app deploy`.")
-    chosen = candidate(_subject(app, commit), delivered.feature)
+    chosen = candidate_of(_subject(app, commit), delivered.feature)
     if chosen.launch.target == "package" or not chosen.launch.start:
         raise SetupError("Boss knows no command that starts the app as a server.", _SET_START)
     local = msgspec.structs.replace(chosen.launch, target="local")
     return await releases.release(app, replace(chosen, launch=local))
-
-
-def candidate(subject: GateSubject, feature: str) -> Candidate:
-    """For a subject that has passed, with its revision and launch."""
-    assert subject.revision
-    assert subject.launch
-    config = subject.config
-
-    async def check_out(commit: str, folder: Path) -> tuple[Path, dict[str, str]]:
-        return await release_checkout(replace(subject, revision=commit), folder)
-
-    return Candidate(
-        subject.revision, feature, subject.launch, config.deploy, config.gates.isolation, check_out
-    )
 
 
 def _subject(app: App, commit: str) -> GateSubject:

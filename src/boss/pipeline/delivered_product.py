@@ -14,7 +14,7 @@ from boss.epic.story_state import read_state
 from boss.errors import SetupError
 from boss.gates import receipt
 from boss.gates.results import GATES
-from boss.pipeline import development, launching, quality_gates, scope, story_list
+from boss.pipeline import development, launching, product_scope, quality_gates, story_list
 from boss.pipeline.answers import Bug, Severity
 from boss.pipeline.feature import BUGS, PROVED_CRITERIA, REMOVED, Feature
 from boss.pipeline.repository import EARLIER
@@ -79,7 +79,7 @@ async def prepare_change(feature: Feature) -> None:
 
 async def _move_records(feature: Feature, folder: str, before_plan: str) -> None:
     run = feature.run
-    for key in [*run.journal.keys(STORIES), GATES, CRITERIA, scope.KEY]:
+    for key in [*run.journal.keys(STORIES), GATES, CRITERIA, product_scope.KEY]:
         run.journal.delete(key)
     if feature.has(_QA_REPORT) and development.deferred(feature):  # or only this run would know them
         front, body = feature.read(_QA_REPORT)
@@ -102,7 +102,7 @@ async def _move_records(feature: Feature, folder: str, before_plan: str) -> None
 async def _before_unbuilt_plan(feature: Feature) -> str:
     """Where the last change began, if it was planned and then given up. The documents go back to that."""
     git, ids = feature.run.git, [story.id for story in story_list.listed(feature)]
-    is_planned = feature.run.journal.has(scope.KEY) or ids not in ([], [story_list.CHANGE_ID])
+    is_planned = feature.run.journal.has(product_scope.KEY) or ids not in ([], [story_list.CHANGE_ID])
     if not is_planned or any(read_state(git.root, feature.folder, id).status == "done" for id in ids):
         return ""
     began, delivered = [

@@ -16,7 +16,7 @@ from boss.epic.cluster.extra import dispatcher_for
 from boss.epic.loop import run_epic
 from boss.epic.summary import EpicResult
 from boss.errors import Blocked
-from boss.pipeline import browser, launching, plugin_steps, scope, story_list
+from boss.pipeline import browser, launching, plugin_steps, product_scope, story_list
 from boss.pipeline.answers import Bug, Developer
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
 from boss.pipeline.story_list import REPAIR
@@ -34,7 +34,8 @@ class Repair(msgspec.Struct, frozen=True):
     instructions: str
     """Empty if it only needs judging again."""
     role: Developer = "backend"
-    by_person: bool = False
+    uses_no_round: bool = msgspec.field(default=False, name="by_person")
+    """A person or an outside event asked for it, so it does not count against `repair_rounds`."""
     bugs: list[Bug] = []
 
 
@@ -61,7 +62,7 @@ async def build_stories(feature: Feature, this_round: Run, repair: Repair | None
 
 async def _build(feature: Feature, only: str | None) -> EpicResult:
     options_for = functools.partial(_build_options, feature)
-    jobs, dispatch = feature.request.jobs or feature.process.jobs, dispatcher_for(feature.request.cluster)
+    jobs, dispatch = feature.request.jobs or feature.profile.jobs, dispatcher_for(feature.request.cluster)
     result = await run_epic(
         feature.run, feature.folder, jobs=jobs, only=only, options_for=options_for, dispatch=dispatch
     )
@@ -106,7 +107,7 @@ def _build_options(feature: Feature, story: Story) -> BuildOptions:
         gates_follow=True,
         prove=not story.id.startswith(REPAIR),  # tests that only add coverage pass before the change too
     )
-    return (_for_one_developer if feature.process.developers == "one" else _by_role)(feature, story, options)
+    return (_for_one_developer if feature.profile.developers == "one" else _by_role)(feature, story, options)
 
 
 def _for_one_developer(feature: Feature, story: Story, options: BuildOptions) -> BuildOptions:
@@ -114,21 +115,21 @@ def _for_one_developer(feature: Feature, story: Story, options: BuildOptions) ->
     built = story_list.without_repairs(feature)
     builder = progress.last_round(journal, built[0].id) if is_repair and len(built) == 1 else None
     context = feature.prompt(
-        "mend" if is_repair else "change" if feature.process.planning == "none" else "build",
+        "mend" if is_repair else "change" if feature.profile.planning == "none" else "build",
         documents=feature.written([*PLAN_DOCUMENTS, *plugin_steps.artifacts(feature, 2)]),
         has_others=len(built) > 1,
         deploy_plan=launching.proposed(feature),
         browser="" if feature.request.cluster else browser.command(),
     )
     bugs = journal.get(_TO_MEND + story.id) or []
-    is_reviewed = feature.process.code_review == "each story" and not is_repair
+    is_reviewed = feature.profile.code_review == "each story" and not is_repair
     return msgspec.structs.replace(
         options,
         context=context,
         is_planned=True,
         route="oneshot",
         auto_review="quick" if is_reviewed else "none",
-        removed_tests=[*scope.load(feature).removed_tests, *feature.obsolete_tests()],
+        removed_tests=[*product_scope.load(feature).removed_tests, *feature.obsolete_tests()],
         product=_product(feature) if story.id == story_list.CHANGE_ID and feature.has("prd.md") else None,
         findings={bug.id: bug.severity != "low" for bug in bugs},
         continues=f"{builder.scope}implement" if builder else "",

@@ -13,8 +13,8 @@ from boss.documents.templates import render
 from boss.gates.subject import GateSubject
 from boss.pipeline.answers import Bug
 from boss.pipeline.packs import Pack
-from boss.pipeline.process import Process
 from boss.pipeline.request import FeatureRequest
+from boss.pipeline.work_profile import WorkProfile
 from boss.runs.run import Run
 from boss.state import execution
 from boss.state.journal import Key
@@ -36,7 +36,7 @@ class Feature:
     pack: Pack
     base: str | None
     """The commit that the feature started from in an existing codebase. None: all the code is judged."""
-    process: Process
+    profile: WorkProfile
 
     @property
     def name(self) -> str:

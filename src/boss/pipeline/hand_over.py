@@ -1,7 +1,7 @@
 """What the owner is told at the end."""
 
 from boss.agents import recording
-from boss.pipeline import development, scope, stage_status
+from boss.pipeline import development, product_scope, stage_status
 from boss.pipeline.feature import Feature
 from boss.state import handover
 from boss.state.delivery import Delivery
@@ -9,7 +9,7 @@ from boss.state.records import Outcome
 
 
 def hand_over(feature: Feature, delivery: Delivery | None) -> Outcome:
-    planned = scope.load(feature)
+    planned = product_scope.load(feature)
     defaults = [f"{each.text} → {each.default}" for each in planned.questions if not each.is_changed]
     bugs = [f"{bug.title} ({bug.severity})" for bug in feature.known_bugs() if bug.status == "open"]
     bugs += [f"{each.summary} ({each.severity})" for each in development.deferred(feature)]

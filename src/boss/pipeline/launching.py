@@ -31,7 +31,7 @@ def propose(feature: Feature, proposed: Launch, sample_data: str = "") -> None:
 def proposed(feature: Feature) -> DeployPlan | None:
     """The plan's way to start the application, or the last that worked, under what the config says."""
     known = feature.run.journal.get(_WORKING_PLAN)
-    if not known and feature.process.planning == "none" and (earlier := lookup.delivered(feature.app)):
+    if not known and feature.profile.planning == "none" and (earlier := lookup.delivered(feature.app)):
         known = DeployPlan(feature.without_author(feature.name), earlier.launch)
     if not known and launch.is_complete(feature.run.config.deploy):
         known = DeployPlan(feature.without_author(feature.name), Launch())
@@ -50,7 +50,7 @@ async def plan_and_try(feature: Feature, report: GateReport) -> tuple[DeployPlan
     if is_broken or feature.pack.config.skip_deploy:
         return reused[0] if reused else None, None
     if reused and launch.is_complete(config.deploy):
-        return reused[0], await _try(feature, reused[0], configured=True)
+        return reused[0], await _try_start(feature, reused[0], configured=True)
     first = feature.within("launch-1")
 
     async def take() -> list[str]:
@@ -59,7 +59,7 @@ async def plan_and_try(feature: Feature, report: GateReport) -> tuple[DeployPlan
 
     events = await first.run.step("feedback", list[str], take)
     deploy_plan = reused[0] if reused and not events else await _ask(first, events)
-    check = await _try(first, deploy_plan, configured=False)
+    check = await _try_start(first, deploy_plan, configured=False)
     for number in range(2, config.pipeline.launch_rounds + 2):
         if not check.blocks or check.problems:
             break
@@ -70,7 +70,7 @@ async def plan_and_try(feature: Feature, report: GateReport) -> tuple[DeployPlan
         deploy_plan = msgspec.structs.replace(
             answer, sample_data=answer.sample_data or deploy_plan.sample_data
         )
-        check = await _try(attempt, deploy_plan, configured=False)
+        check = await _try_start(attempt, deploy_plan, configured=False)
     return deploy_plan, check
 
 
@@ -90,7 +90,7 @@ async def _ask(feature: Feature, faults: list[str]) -> DeployPlan:
     )
 
 
-async def _try(feature: Feature, deploy_plan: DeployPlan, *, configured: bool) -> Check:
+async def _try_start(feature: Feature, deploy_plan: DeployPlan, *, configured: bool) -> Check:
     run = feature.run
 
     async def attempt() -> Check:
@@ -120,8 +120,8 @@ async def run_gate2(feature: Feature, results: QaResults, deploy_plan: DeployPla
             subject = replace(quality_gates.subject(feature, results), launch=effective(feature, deploy_plan))
             subject = replace(subject, sample_data=deploy_plan.sample_data)
             gates = (await run_gates(["gate2"], subject)).gates
-        report = msgspec.structs.replace(results.report, gates=results.report.gates + gates)
-        judged = msgspec.structs.replace(results, report=report)
+        report = msgspec.structs.replace(results.gate_report, gates=results.gate_report.gates + gates)
+        judged = msgspec.structs.replace(results, gate_report=report)
         await quality_gates.publish(feature, judged)
         plugin_steps.require_available(feature, GateReport(gates))
         return judged

@@ -13,12 +13,12 @@ from boss.pipeline import (
     packs,
     planning,
     plugin_steps,
-    process,
     qa,
     quality_gates,
     release,
     repository,
     stage_status,
+    work_profile,
 )
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.development import NeedsPlan, Repair
@@ -61,7 +61,7 @@ async def _run_stages(feature: Feature) -> Outcome:
         problem = await _build(feature, this_round, state, is_first_round=number == 1)
         if not problem and 4 in feature.pack.config.stages:
             async with stage_status.stage(this_round, 4) as attempt:
-                problem = await _try(this_round, state) or await _release(this_round, state)
+                problem = await _try_product(this_round, state) or await _release(this_round, state)
                 attempt.failure = problem.reason if problem else ""
         if not problem:
             break
@@ -74,14 +74,14 @@ async def _load_feature(run: Run) -> Feature:
     base = await repository.base_revision(run, request)
     pack = packs.for_request(request, run.policy_root)
     config = pack.applied_to(run.config.for_app(request.app))
-    feature = Feature(replace(run, config=config), request, pack, base, process.FULL)
+    feature = Feature(replace(run, config=config), request, pack, base, work_profile.FULL)
     await run.once("reset", lambda: stage_status.reset(feature))
     await run.once("browser", lambda: quality_gates.warn_of_no_browser(feature))
     await feature.commit_user_edits()
     await repository.commit_accepted_policy(run)
     if request.is_change:
         await delivered_product.prepare_change(feature)
-    return await planning.choose_process(feature, "first-process")
+    return await planning.choose_profile(feature, "first-process")
 
 
 async def _build(
@@ -97,11 +97,11 @@ async def _build(
     return mending.repair_for(this_round, await plugin_steps.gates_after(this_round, 3))
 
 
-async def _try(feature: Feature, state: _State) -> Repair | None:
+async def _try_product(feature: Feature, state: _State) -> Repair | None:
     """The gates, QA and the reviewer all report in one round, so that one call mends all that they find."""
     checked_code = await feature.run.step("code", str, lambda: code_changes.code_tree(feature.run))
     results = await quality_gates.run_before_qa(feature, state.built, state.results)
-    deploy_plan, start = await launching.plan_and_try(feature, results.report)
+    deploy_plan, start = await launching.plan_and_try(feature, results.gate_report)
     results = await qa.test_and_review(feature, results, deploy_plan, starts=not (start and start.blocks))
     await plugin_steps.add_artifacts(feature, 4)
     await stage_status.run_plugin_hooks(feature, "pre-gate", 4)
@@ -110,14 +110,16 @@ async def _try(feature: Feature, state: _State) -> Repair | None:
         results = await launching.run_gate2(feature, results, deploy_plan, start)
     await stage_status.run_plugin_hooks(feature, "post-gate", 4)
     state.results, state.deploy_plan = results, deploy_plan if start else None
-    repair = mending.repair_for(feature, results.report, results.open_bugs, may_ship=state.repairs_left <= 0)
+    repair = mending.repair_for(
+        feature, results.gate_report, results.open_bugs, may_ship=state.repairs_left <= 0
+    )
     return repair or await mending.before_release(feature, checked_code)
 
 
 async def _mend_next_round(feature: Feature, state: _State, problem: Repair) -> None:
-    """With no instructions, the next round only checks again. A person's request uses up no round."""
+    """With no instructions, the next round only checks again."""
     state.repair = problem if problem.instructions else None
-    if state.repair and not problem.by_person:
+    if state.repair and not problem.uses_no_round:
         state.repairs_left -= 1
         if state.repairs_left < 0:
             state.repair = await mending.stop_at_limit(feature, problem)

@@ -39,7 +39,7 @@ async def before_release(feature: Feature, judged_code: str) -> Repair | None:
         comment, _ = await stage_status.ask_for_approval(feature, "release", "The release", ["qa-report.md"])
         if comment:
             return Repair(
-                "The user sent the release back.", f"The user asks for this: {comment}", by_person=True
+                "The user sent the release back.", f"The user asks for this: {comment}", uses_no_round=True
             )
     if repair := await _for_feedback(feature):
         return repair
@@ -63,7 +63,10 @@ async def _for_feedback(feature: Feature) -> Repair | None:
     told = await run.step("feedback", list[feedback.Feedback], take)
     bugs = [Bug(each.id, each.title, "low", "open", each.text) for each in told]
     return Repair(
-        "An event came from outside.", followup.instructions(told) if told else "", by_person=True, bugs=bugs
+        "An event came from outside.",
+        followup.instructions(told) if told else "",
+        uses_no_round=True,
+        bugs=bugs,
     )
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from boss.documents import criteria
-from boss.pipeline import contrast, scope
+from boss.pipeline import contrast, product_scope
 from boss.pipeline.answers import Document, Objection, Prd, Scoped, UiSpec
 from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
@@ -61,7 +61,7 @@ def save_prd(feature: Feature, document: str, answer: Scoped) -> None:
     first = feature.read("prd.md")[0] if feature.request.is_change and feature.has("prd.md") else {}
     requirement = first.get("requirement", feature.request.requirement)
     feature.save("prd.md", 1, document, front | {"requirement": requirement})
-    scope.save(feature, scope.of(answer))
+    product_scope.save(feature, product_scope.of(answer))
 
 
 async def _architecture(feature: Feature, feedback: dict[str, list[str]], wanted: bool) -> Document | None:

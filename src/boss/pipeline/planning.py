@@ -1,4 +1,4 @@
-"""Stages 1 and 2: a plan that the tech lead and the user accept, and the process that fits it."""
+"""Stages 1 and 2: a plan that the tech lead and the user accept, and the work profile that fits it."""
 
 import itertools
 import shutil
@@ -10,15 +10,15 @@ from boss.pipeline import (
     plan_by_role,
     plan_in_one_call,
     plugin_steps,
-    process,
-    scope,
+    product_scope,
     stage_status,
     story_list,
     tech_review,
+    work_profile,
 )
 from boss.pipeline.answers import Objection
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
-from boss.pipeline.process import Process
+from boss.pipeline.work_profile import WorkProfile
 from boss.runs import budgets
 from boss.state.checkpoints import Outline
 
@@ -31,44 +31,44 @@ _DRAFT = {"none": story_list.write_change, "shared": plan_in_one_call.draft, "se
 
 
 async def plan(feature: Feature) -> Feature:
-    """The feature, with the process that its stories get."""
+    """The feature, with the work profile that its stories get."""
     if feature.request.continue_from <= 2:
         await _plan_until_accepted(feature)
     await _size_budget(feature)
-    return await choose_process(feature, "process")
+    return await choose_profile(feature, "process")
 
 
-async def choose_process(feature: Feature, step: str) -> Feature:
+async def choose_profile(feature: Feature, step: str) -> Feature:
     """Choose by what is known of the work so far."""
 
-    async def choose() -> Process:
-        return _process_for_work(feature)
+    async def choose() -> WorkProfile:
+        return _profile_for_work(feature)
 
-    return replace(feature, process=await feature.run.step(step, Process, choose))
+    return replace(feature, profile=await feature.run.step(step, WorkProfile, choose))
 
 
-def _process_for_work(feature: Feature) -> Process:
+def _profile_for_work(feature: Feature) -> WorkProfile:
     request, listed = feature.request, story_list.without_repairs(feature)
     is_planned = listed if request.is_change else feature.has("prd.md") or feature.has("tasks.md")
     if is_planned or request.continue_from > 1:
-        is_change = [story.id for story in listed] == [story_list.CHANGE_ID]
+        is_small_change = [story.id for story in listed] == [story_list.CHANGE_ID]
     else:
-        is_short = len(request.requirement.encode()) <= process.MOST_CHANGE_BYTES
-        is_change = is_short and feature.base is not None and 3 in feature.pack.config.stages
-    return process.choose(request, is_change=is_change, stories=len(listed))
+        is_short = len(request.requirement.encode()) <= work_profile.MOST_CHANGE_BYTES
+        is_small_change = is_short and feature.base is not None and 3 in feature.pack.config.stages
+    return work_profile.choose(request, is_small_change=is_small_change, stories=len(listed))
 
 
 async def _size_budget(feature: Feature) -> None:
     async def size() -> None:
         count = len(story_list.without_repairs(feature)) or 1
-        budgets.allow(feature.run, _process_for_work(feature).expected_calls(count))
+        budgets.allow(feature.run, _profile_for_work(feature).expected_calls(count))
 
     await feature.run.once("size", size)
 
 
 async def start_again(feature: Feature) -> Feature:
     """With a plan, after the builder found the change too large to make without one."""
-    again = replace(feature.within("planned"), process=process.ONE_STORY)
+    again = replace(feature.within("planned"), profile=work_profile.ONE_STORY)
 
     async def clear() -> None:
         shutil.rmtree(feature.path(specs.STORIES_FOLDER), ignore_errors=True)
@@ -83,7 +83,7 @@ async def start_again(feature: Feature) -> Feature:
 async def _plan_until_accepted(feature: Feature) -> None:
     # Documents that the run did not write are rewritten only on a person's word.
     allowed = feature.run.config.pipeline.review_rounds if feature.request.continue_from == 1 else 0
-    is_amended = feature.request.is_change and feature.process.planning != "none" and feature.has("prd.md")
+    is_amended = feature.request.is_change and feature.profile.planning != "none" and feature.has("prd.md")
     objections = [Objection("prd.md", _AMEND)] if is_amended else []
     for number in itertools.count(1):
         this = feature.within(f"plan-{number}")
@@ -98,10 +98,10 @@ async def _plan_until_accepted(feature: Feature) -> None:
 
 async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list[Objection], bool]:
     """Returns what must change, and whether it is the user who says so."""
-    is_planned = feature.process.planning != "none"
+    is_planned = feature.profile.planning != "none"
     if objections or feature.request.continue_from == 1:
         async with stage_status.stage(feature, 1):
-            await _DRAFT[feature.process.planning](feature, objections)
+            await _DRAFT[feature.profile.planning](feature, objections)
             await plugin_steps.add_artifacts(feature, 1)
         if refused := await _plugin_objections(feature, 1):
             return refused, False
@@ -128,13 +128,13 @@ async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list
 
 async def _ask_user(feature: Feature) -> list[Objection]:
     await _size_budget(feature)
-    planned = scope.load(feature)
+    planned = product_scope.load(feature)
     titles = [shortened(story.title, 200) for story in story_list.without_repairs(feature)]
     comment, answered = await stage_status.ask_for_approval(
         feature,
         "plan",
         "The plan",
-        ["SPEC.md"] if feature.process.planning == "none" else [*story_list.PLAN, "tasks.md"],
+        ["SPEC.md"] if feature.profile.planning == "none" else [*story_list.PLAN, "tasks.md"],
         questions=planned.questions,
         outline=Outline(planned.will_build or titles, planned.left_out),
     )

@@ -19,7 +19,10 @@ def artifacts(feature: Feature, up_to_stage: int) -> list[str]:
 
 async def add_artifacts(feature: Feature, stage: int) -> None:
     for role in registry.roles_for(feature.run.policy_root, stage):
-        reading = [*ARTIFACTS[:-1], *artifacts(feature, stage - 1)]
+        reading = [
+            *(name for name in ARTIFACTS if name != "deploy-report.md"),
+            *artifacts(feature, stage - 1),
+        ]
         request = DocumentRequest(role.name, role.artifact, reading, role_prompt=role.prompt)
         answer = await author(feature.within(f"stage-{stage}"), request, Document)
 

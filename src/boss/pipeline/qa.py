@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from boss.agents.guards import EVERYTHING
 from boss.builder import lenses
-from boss.pipeline import browser, plugin_steps, qa_apps, quality_gates, scope, story_list
+from boss.pipeline import browser, plugin_steps, product_scope, qa_apps, quality_gates, story_list
 from boss.pipeline.answers import Bug, CodeReview, DeployPlan, QaReport, Retest
 from boss.pipeline.authoring import DocumentRequest, author, until_answered
 from boss.pipeline.feature import Feature
@@ -32,7 +32,7 @@ async def test_and_review(
 
 
 async def _qa(feature: Feature, found: QaResults, deploy_plan: DeployPlan | None, starts: bool) -> QaResults:
-    how = feature.process.qa if "qa" in feature.pack.roles else "never"
+    how = feature.profile.qa if "qa" in feature.pack.roles else "never"
     if how == "each round" or (how == "once" and starts and not found.is_tested):
         return await feature.run.step("tested", QaResults, lambda: _test(feature, found, deploy_plan))
     if how == "once" and starts and any(bug.blocks for bug in found.to_retest):
@@ -52,14 +52,16 @@ async def _test(feature: Feature, found: QaResults, deploy_plan: DeployPlan | No
             "test-whole",
             apps=ready,
             browser=browser.command(),
-            failed=[c for gate in found.report.gates for c in gate.checks if c.blocks and c.name != "bugs"],
+            failed=[
+                c for gate in found.gate_report.gates for c in gate.checks if c.blocks and c.name != "bugs"
+            ],
             unproved=[row for row in quality_gates.criteria_table(feature, found) if not row.passed],
             bugs=found.to_retest,
         )
         reading = ["prd.md", *plugin_steps.artifacts(feature, 3)]
         request = DocumentRequest("qa", "qa-report.md", reading, job, tries_things=True)
         answer = await author(feature, request, QaReport, faults)
-    scope.tried(feature, answer.first_steps, answer.left_out)
+    product_scope.tried(feature, answer.first_steps, answer.left_out)
     proofs = found.proofs | {proof.id: proof.tests for proof in answer.criteria}
     bugs = _merged(found.bugs, answer.bugs)
     return replace(found, document=answer.document, bugs=bugs, proofs=proofs, is_tested=True)
@@ -91,14 +93,14 @@ async def _retest(feature: Feature, found: QaResults, deploy_plan: DeployPlan | 
 
 
 async def _review(feature: Feature, found: QaResults) -> list[Bug]:
-    if feature.process.code_review != "beside QA" or found.is_reviewed:
+    if feature.profile.code_review != "beside QA" or found.is_reviewed:
         return []
 
     async def ask(task: str, answers: Sequence[str]) -> CodeReview:
         files = await lenses.written_files(feature.run.git, feature.base)
         documents = feature.written(story_list.PLAN[:2])
         survivors = [
-            p for c in found.report.with_status("passed") if c.name == "mutation" for p in c.problems
+            p for c in found.gate_report.with_status("passed") if c.name == "mutation" for p in c.problems
         ]
         prompt = feature.prompt(
             "code-review",

@@ -27,10 +27,11 @@ class QaResults(msgspec.Struct, frozen=True):
     """What QA, the reviewer and the gates have found so far."""
 
     document: str
+    """QA's own text."""
     bugs: list[Bug]
     proofs: dict[str, list[str]]
     removals: list[str]
-    report: GateReport
+    gate_report: GateReport = msgspec.field(name="report")
     is_tested: bool = False
     is_reviewed: bool = False
     to_retest: list[Bug] = []
@@ -112,7 +113,7 @@ def _carry_forward(
         known,
         bugs=[after for bug in known.bugs if (after := _resolved(bug, resolutions.get(bug.id), report))],
         proofs=proofs,
-        report=report,
+        gate_report=report,
         to_retest=[b for b in known.bugs if b.status == "open" and not b.id.startswith(REVIEW_PREFIX)],
         declined=known.declined | declined,
     )
@@ -132,14 +133,14 @@ async def run_after_qa(feature: Feature, results: QaResults) -> QaResults:
     """Every gate that needs no running application."""
 
     async def run() -> QaResults:
-        await publish(feature, msgspec.structs.replace(results, report=GateReport([])))
+        await publish(feature, msgspec.structs.replace(results, gate_report=GateReport([])))
         judging = subject(feature, results)
-        tested = confirm(results.report, judging)
+        tested = confirm(results.gate_report, judging)
         others = [name for name in gate_names(feature) if name not in BUILT_IN]
         gates = tested.gates + (await run_gates(others, judging)).gates
-        judged = msgspec.structs.replace(results, report=msgspec.structs.replace(tested, gates=gates))
+        judged = msgspec.structs.replace(results, gate_report=msgspec.structs.replace(tested, gates=gates))
         await publish(feature, judged)
-        plugin_steps.require_available(feature, judged.report)
+        plugin_steps.require_available(feature, judged.gate_report)
         return judged
 
     return await feature.run.step("gates", QaResults, run)
@@ -147,7 +148,7 @@ async def run_after_qa(feature: Feature, results: QaResults) -> QaResults:
 
 async def publish(feature: Feature, results: QaResults) -> None:
     """Write qa-report.md. With no gate results yet it is left uncommitted, for gate1 to read its bugs."""
-    report, rows = results.report, criteria_table(feature, results)
+    report, rows = results.gate_report, criteria_table(feature, results)
     section = feature.render_section(
         "qa", bugs=results.bugs, report=report if report.gates else None, criteria=rows
     )
@@ -172,7 +173,7 @@ def criteria_table(feature: Feature, results: QaResults) -> list[CriterionRecord
     rows = []
     for criterion, text in feature.criteria().items():
         references = results.proofs.get(criterion, [])
-        passed = not gaps(references, results.report.tests)
+        passed = not gaps(references, results.gate_report.tests)
         owners = [story.id for story in planned if criterion in story.criteria]
         rows.append(
             CriterionRecord(criterion, text, owners, list(references), passed, requirements[criterion])

@@ -8,11 +8,12 @@ from boss.deploy.launch import Launch
 from boss.deploy.releases import FailedOnData
 from boss.errors import Failed, Paused
 from boss.gates import receipt
-from boss.pipeline import app_deploy, code_changes, launching, quality_gates
+from boss.pipeline import code_changes, launching, quality_gates
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.development import Repair
 from boss.pipeline.feature import Feature
 from boss.pipeline.quality_gates import QaResults
+from boss.pipeline.release_candidate import candidate_of
 from boss.state import branches
 from boss.state.delivery import DELIVERY, Delivery
 
@@ -31,7 +32,7 @@ async def release_or_repair(
 
     async def record() -> Repair:
         text = feature.prompt("repair", evidence=said, bugs=[])
-        return Repair("The release failed on a copy of the data.", text, by_person=True)
+        return Repair("The release failed on a copy of the data.", text, uses_no_round=True)
 
     return await run.step("unfit", Repair, record)
 
@@ -58,7 +59,7 @@ async def _release(feature: Feature, results: QaResults, deploy_plan: DeployPlan
         feature.save("deploy-report.md", 4, f"{deploy_plan.document}\n\n{section}", front)
     await run.once(
         "receipt",
-        lambda: receipt.write(subject, results.report, quality_gates.criteria_table(feature, results)),
+        lambda: receipt.write(subject, results.gate_report, quality_gates.criteria_table(feature, results)),
     )
     await feature.commit("record the delivery")
     return delivery
@@ -69,7 +70,7 @@ async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
     if chosen.target != "local" and (edited := await code_changes.uncommitted_edits(run.project)):
         raise Paused(edited, f"Commit or stash them, then run `{feature.resume_command}`.")
     judged = replace(feature.subject(), launch=chosen, revision=await run.git.head())
-    delivery = await deliver(run.directory, app_deploy.candidate(judged, feature.name))
+    delivery = await deliver(run.directory, candidate_of(judged, feature.name))
     for warning in delivery.warnings:
         run.journal.log("warning", "deploy", warning)
     return delivery

@@ -24,7 +24,7 @@ class FeatureRequest(msgspec.Struct, frozen=True):
     hitl_level: HitlLevel = "auto"
     continue_from: int = 1
     jobs: int = 1
-    """0 leaves it to the process."""
+    """0 leaves it to the work profile."""
     cluster: Cluster | None = None
     is_unnamed: bool = False
     """The feature's name is made from the requirement, until its plan proposes one."""

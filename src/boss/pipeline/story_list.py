@@ -27,7 +27,7 @@ async def split(feature: Feature) -> None:
         return feature.new_criteria()
 
     wanted = await feature.run.step("criteria", dict[str, str], read_criteria)
-    has_own_call = feature.process.planning == "separate" and "scrum-master" in feature.pack.roles
+    has_own_call = feature.profile.planning == "separate" and "scrum-master" in feature.pack.roles
     answer = await _ask_scrum_master(feature, wanted) if has_own_call else None
 
     async def save() -> None:
@@ -53,7 +53,7 @@ async def ensure_stories(feature: Feature) -> None:
     if not feature.path("SPEC.md").exists():
         _write_spec(feature)
     planned = listed(feature)
-    if feature.process.planning == "shared" and any(story.criteria for story in planned):
+    if feature.profile.planning == "shared" and any(story.criteria for story in planned):
         fitted = criteria.assigned(feature.new_criteria(), without_repairs(feature))
         fitted += [story for story in planned if story.id.startswith(REPAIR)]
         if fitted != planned:
@@ -134,7 +134,7 @@ def _without_scrum_master(feature: Feature, wanted: Mapping[str, str]) -> list[S
             f"{feature.folder} has no stories.yaml, no tasks.md and no PRD with acceptance criteria.",
             "Start from an earlier stage with --continue-from 1 or 2.",
         )
-    if feature.process.planning == "shared":
+    if feature.profile.planning == "shared":
         return criteria.assigned(wanted, listed(feature) or [whole(feature)])
     developers = _developers(feature)
     front, prd = feature.read("prd.md")

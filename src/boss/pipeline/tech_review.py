@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from boss.documents.amendments import amended
-from boss.pipeline import plugin_steps, scope
+from boss.pipeline import plugin_steps, product_scope
 from boss.pipeline.answers import Critique, Objection, TechReview
 from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import PLAN_DOCUMENTS, Feature
@@ -17,7 +17,7 @@ async def objections(feature: Feature) -> list[Objection]:
     """Empty if the plan is approved, or the pack has no tech lead."""
     if "tech-lead" not in feature.pack.roles:
         return []
-    if feature.process.planning == "shared":
+    if feature.profile.planning == "shared":
         await _amend(feature, feature.prompt("critique"))
         return []
 
@@ -36,7 +36,7 @@ async def apply_answers(feature: Feature, answered: Sequence[Question]) -> None:
     """Record the owner's answers. The tech lead works those that differ from the defaults into the plan."""
 
     async def record() -> None:
-        scope.save(feature, replace(scope.load(feature), questions=list(answered)))
+        product_scope.save(feature, replace(product_scope.load(feature), questions=list(answered)))
         await feature.commit("record the owner's answers")
 
     await feature.run.once("record", record)
@@ -68,5 +68,5 @@ async def _save(feature: Feature, review: Critique, objections: list[Objection])
             edits = [(each.replaces, each.text) for each in own]
             feature.save(artifact, 1, amended(body, edits, feature.words["rulings"]), keys)
     if review.left_out is not None:
-        scope.save(feature, replace(scope.load(feature), left_out=review.left_out))
+        product_scope.save(feature, replace(product_scope.load(feature), left_out=review.left_out))
     await feature.commit("add the technical review")

@@ -63,14 +63,14 @@ def begin(
         last = journal.get(RUN)
         record = RunRecord(
             title=title,
-            target=target,
+            resume_name=target,
             request=msgspec.to_builtins(request),
             agent=agent,
             record_to=str(record_to.resolve()) if record_to else None,
             attempt=last.attempt + 1 if last else 1,
             started_at=time.time(),
             outcome=Outcome("running"),
-            course=STEPS_VERSION,
+            steps_version=STEPS_VERSION,
         )
         journal.put(RUN, record)
         policy.pin(journal, run_dir.root)

@@ -47,12 +47,14 @@ def find(root: Path, target: str | None) -> RunDirectory:
         run_dir = RunDirectory(root, "feature", name)
         adopt(run_dir, is_query=True)
         return run_dir
-    known = ", ".join([record.target if record else run_dir.name for run_dir, record in records.items()][:10])
+    known = ", ".join(
+        [record.resume_name if record else run_dir.name for run_dir, record in records.items()][:10]
+    )
     raise SetupError(f"There is no run called {target!r} in {root}.", f"There are: {known}." if known else "")
 
 
 def _names(run_dir: RunDirectory, record: RunRecord) -> set[str | None]:
-    names = {run_dir.name, record.target, record.outcome.details.get("spec_file")}
+    names = {run_dir.name, record.resume_name, record.outcome.details.get("spec_file")}
     return names | {f".boss/{run_dir.name}"} if run_dir.kind == "feature" else names
 
 

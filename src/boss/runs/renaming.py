@@ -66,4 +66,4 @@ def _record(journal: Journal, name: str) -> None:
         state.feature = name
         record = journal.get(RUN)
         assert record is not None
-        journal.put(RUN, replace(record, target=name))
+        journal.put(RUN, replace(record, resume_name=name))

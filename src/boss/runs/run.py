@@ -48,6 +48,7 @@ class Run:
     workspace: Workspace
     approver: Approver | None = None
     scope: str = ""
+    """Goes before the ids of steps, tasks and checkpoints, so that a name can recur in each round."""
     story: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
     """Further variables for agents and checks, such as a story's own PORT."""

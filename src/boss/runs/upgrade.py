@@ -49,20 +49,20 @@ class _Guarded(msgspec.Struct):
 def refuse_newer(journal: Journal) -> None:
     """Before any write, which would drop the fields that this version does not know."""
     record = journal.get(RUN)
-    if record and record.course > STEPS_VERSION:
-        raise SetupError(f"The run of {record.target} was made by a newer Boss.", "Upgrade Boss.")
+    if record and record.steps_version > STEPS_VERSION:
+        raise SetupError(f"The run of {record.resume_name} was made by a newer Boss.", "Upgrade Boss.")
 
 
 async def carry_over(run: Run) -> Run:
     """The run, ready for its loop. The journal changes in one transaction, so a kill only repeats this."""
     journal, record = run.journal, run.record
-    if record.course == STEPS_VERSION:
+    if record.steps_version == STEPS_VERSION:
         if journal.keys("footprint/"):  # a new attempt takes over the stories that the last one left open
             with journal.transaction():
                 _convert_builds(run)
         return run
     record = replace(
-        await _move_build(run) if run.directory.kind == "build" else record, course=STEPS_VERSION
+        await _move_build(run) if run.directory.kind == "build" else record, steps_version=STEPS_VERSION
     )
     code = await _code_state(run.git) if run.directory.kind == "feature" else ""
     if (who := journal.get(Key("trial", str))) and (left := await run.git.uncommitted()):
@@ -108,9 +108,11 @@ async def _move_build(run: Run) -> RunRecord:
     found = (journal.get(Key(step_key(run.scope, "target"), dict[str, Any])) or {}).get("text")
     known = {journal.get(Key(key, str)) for key in journal.keys(f"edit/{run.scope}")}
     known.add("" if found is None else hashlib.sha256(found.encode()).hexdigest())
-    if (spec := fingerprint(run.root / record.target)) not in known:
-        run.log("warning", f"{record.target} changed while the build was stopped, so it starts from that")
-        named = {"spec_file": record.target} if spec and not record.request.get("story_id") else {}
+    if (spec := fingerprint(run.root / record.resume_name)) not in known:
+        run.log(
+            "warning", f"{record.resume_name} changed while the build was stopped, so it starts from that"
+        )
+        named = {"spec_file": record.resume_name} if spec and not record.request.get("story_id") else {}
         return replace(record, attempt=record.attempt + 1, request=record.request | named)
     has_repository = journal.get(Key(step_key(run.scope, "has-repository"), bool))
     git = run.git if has_repository else Git(run.root, store=run.root / _PRIVATE_STORE)
@@ -122,7 +124,7 @@ async def _move_build(run: Run) -> RunRecord:
     work = [p for p in await git.uncommitted() if p in own or any(map(PurePosixPath(p).match, _PAPERWORK))]
     workspace = dataclasses.replace(run.workspace, destination=Destination(git, journal))
     await workspace.open(run.directory.name)
-    workspace.destination.copy_uncommitted({*work, record.target}, workspace.git.root)
+    workspace.destination.copy_uncommitted({*work, record.resume_name}, workspace.git.root)
     return record
 
 

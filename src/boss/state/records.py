@@ -29,7 +29,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     """What was asked for, so that `boss resume` can carry on with it. `request` is the loop's own struct."""
 
     title: str
-    target: str
+    resume_name: str = msgspec.field(name="target")
     """What names this run after `boss resume`: a feature, a folder or a spec."""
     request: dict[str, Any]
     agent: str
@@ -39,7 +39,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     started_at: float
     outcome: Outcome
     ended_at: float | None = None
-    course: int = 1
+    steps_version: int = msgspec.field(default=1, name="course")
     """The version of the steps that the journal holds."""
 
     @property
@@ -49,7 +49,7 @@ class RunRecord(msgspec.Struct, frozen=True):
 
     @property
     def resume_command(self) -> str:
-        return f"boss resume {shlex.quote(self.target)}"
+        return f"boss resume {shlex.quote(self.resume_name)}"
 
 
 RUN = Key("run", RunRecord)

@@ -198,7 +198,7 @@ def _with_run(
         overview,
         title=record.title,
         requirement=record.request.get("requirement") or record.request.get("intent") or record.title,
-        target=record.target,
+        target=record.resume_name,
         status=outcome.status,
         reason=outcome.reason,
         fix=outcome.fix,

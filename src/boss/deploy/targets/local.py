@@ -10,7 +10,7 @@ from boss.state.run_dirs import RunDirectory
 async def deliver(run_dir: RunDirectory, candidate: Candidate) -> Delivery:
     app = apps.named(run_dir.root, candidate.config.app)
     warnings = await releases.release(app, candidate)
-    record, output = app.record(), last_lines(app.log, 10)[-2000:]
+    record, output = app.last_start(), last_lines(app.log, 10)[-2000:]
     assert record
     commands = [candidate.launch.build, candidate.launch.start]
     return Delivery("local", record.url, record.status_code, commands, output=output, warnings=warnings)

@@ -72,7 +72,7 @@ class WaitTimer:
         wait_s, now = self._run.config.cluster.wait_s, time.monotonic()
         self._troubled_since = self._troubled_since or now
         if now - self._troubled_since >= wait_s:
-            resume = f"boss resume {shlex.quote(self._run.record.target)}"
+            resume = f"boss resume {shlex.quote(self._run.record.resume_name)}"
             raise Paused(trouble.message, f"{trouble.fix} Then run `{resume}`.".strip())
         self._say(f"waits up to {wait_s:g} s. {trouble.message}")
 

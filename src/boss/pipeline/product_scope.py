@@ -12,7 +12,7 @@ from boss.state.journal import Key
 _MOST_QUESTIONS = 5
 
 
-class Scope(msgspec.Struct, frozen=True):
+class ProductScope(msgspec.Struct, frozen=True):
     will_build: list[str] = []
     left_out: list[str] = []
     assumptions: list[str] = []
@@ -21,16 +21,16 @@ class Scope(msgspec.Struct, frozen=True):
     removed_tests: list[str] = []
 
 
-KEY = Key("scope", Scope)
+KEY = Key("scope", ProductScope)
 
 
-def of(answer: Scoped) -> Scope:
-    scope = msgspec.convert(answer, Scope, from_attributes=True)
+def of(answer: Scoped) -> ProductScope:
+    scope = msgspec.convert(answer, ProductScope, from_attributes=True)
     return replace(scope, questions=scope.questions[:_MOST_QUESTIONS])
 
 
-def load(feature: Feature) -> Scope:
-    return feature.run.journal.get(KEY) or Scope()
+def load(feature: Feature) -> ProductScope:
+    return feature.run.journal.get(KEY) or ProductScope()
 
 
 def tried(feature: Feature, first_steps: list[str], left_out: list[str] | None) -> None:
@@ -42,7 +42,7 @@ def tried(feature: Feature, first_steps: list[str], left_out: list[str] | None) 
     )
 
 
-def save(feature: Feature, scope: Scope) -> None:
+def save(feature: Feature, scope: ProductScope) -> None:
     """Keep it, and show it as the PRD's last section, where developers and QA read it."""
     feature.run.journal.put(KEY, scope)
     if not feature.has("prd.md"):

@@ -1,4 +1,4 @@
-"""How much process a piece of work gets. The loops only read these rows."""
+"""Which roles share a call, and how much review and QA the work gets. The loops only read these rows."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ MOST_CHANGE_BYTES = 600
 """A longer request for existing code is planned first. A shorter one is too, if its builder asks."""
 
 
-class Process(msgspec.Struct, frozen=True, kw_only=True):
+class WorkProfile(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     planning: Literal["none", "shared", "separate"]
     """shared: one call writes the plan, and the tech lead amends it. separate: each role has a call."""
@@ -28,7 +28,7 @@ class Process(msgspec.Struct, frozen=True, kw_only=True):
         return self.calls + self.calls_per_story * stories
 
 
-CHANGE = Process(
+CHANGE = WorkProfile(
     name="change",
     planning="none",
     developers="one",
@@ -37,7 +37,7 @@ CHANGE = Process(
     calls=0,
     calls_per_story=3,
 )
-ONE_STORY = Process(
+ONE_STORY = WorkProfile(
     name="one story",
     planning="shared",
     developers="one",
@@ -46,7 +46,7 @@ ONE_STORY = Process(
     calls=6,
     calls_per_story=1,
 )
-SEVERAL_STORIES = Process(
+SEVERAL_STORIES = WorkProfile(
     name="several stories",
     planning="shared",
     developers="one",
@@ -56,7 +56,7 @@ SEVERAL_STORIES = Process(
     calls=5,
     calls_per_story=3,
 )
-FULL = Process(
+FULL = WorkProfile(
     name="full",
     planning="separate",
     developers="by role",
@@ -68,7 +68,7 @@ FULL = Process(
 CORE = msgspec.structs.replace(FULL, name="core", calls=4)
 
 
-def choose(request: FeatureRequest, *, is_change: bool, stories: int) -> Process:
+def choose(request: FeatureRequest, *, is_small_change: bool, stories: int) -> WorkProfile:
     if request.roles != "auto":
         return CORE if request.roles == "core" else FULL
-    return CHANGE if is_change else SEVERAL_STORIES if stories > 1 else ONE_STORY
+    return CHANGE if is_small_change else SEVERAL_STORIES if stories > 1 else ONE_STORY
