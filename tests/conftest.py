@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from boss.system import scopes
+from boss.system import process_marks
 from boss.system.secrets import without_provider_keys
 from tests.support.projects import Project, Script
 
@@ -76,9 +76,9 @@ def isolated(tmp_path_factory, monkeypatch, path_without_agents):
     monkeypatch.setenv("XDG_STATE_HOME", str(own / "state"))
     monkeypatch.setenv("BOSS_APPS_HOME", str(own / "apps"))
     monkeypatch.setenv("PATH", path_without_agents)
-    monkeypatch.setenv(scopes.variable(scope), "1")
+    monkeypatch.setenv(process_marks.variable(scope), "1")
     yield
-    scopes.end(scope)
+    process_marks.end(scope)
 
 
 @pytest.fixture

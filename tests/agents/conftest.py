@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from boss.system import scopes
+from boss.system import process_marks
 from tests.support.model_server.bench import bench
 
 
@@ -42,5 +42,5 @@ def stand_in(tmp_path, monkeypatch):
 def leftovers(monkeypatch):
     """The command lines of the live processes that were started after this fixture."""
     scope = uuid.uuid4().hex
-    monkeypatch.setenv(scopes.variable(scope), "1")
-    return lambda: [process.cmdline() for process in scopes.members(scope)]
+    monkeypatch.setenv(process_marks.variable(scope), "1")
+    return lambda: [process.cmdline() for process in process_marks.members(scope)]

@@ -14,7 +14,7 @@ from boss.runs import lifecycle
 from boss.state import budget, checkpoints
 from boss.state.records import CALLS, CallRecord
 from boss.state.run_dirs import all_run_dirs
-from boss.system.scopes import is_alive
+from boss.system.process_marks import is_alive
 from tests.support.build_rules import work_answer
 from tests.support.clusters import eventually
 from tests.support.dashboards import serving

@@ -6,7 +6,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from boss.system.scopes import is_alive
+from boss.system.process_marks import is_alive
 from tests.support.clusters import eventually
 from tests.support.epics import statuses, story
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from boss.deploy import ports
-from boss.system import scopes
+from boss.system import process_marks
 from tests.docs.pages import blocks_in
 from tests.support.apps import JUDGEABLE, MIGRATE, START, add, eventually, notes, seen
 from tests.support.projects import Project
@@ -21,7 +21,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reas
 def server(tmp_path, monkeypatch):
     """The home folder of an account that only this sshd knows. `ssh server` leads there."""
     own, home, port = Project(tmp_path / "ssh"), Project(tmp_path / "server"), ports.free_port()
-    marks = " ".join(f"{name}=1" for name in os.environ if name.startswith(scopes.variable("")))
+    marks = " ".join(f"{name}=1" for name in os.environ if name.startswith(process_marks.variable("")))
     home.write({".local/bin/boss": f'#!/bin/sh\nexec {sys.executable} -m boss "$@"\n'})
     own.write(
         {

@@ -6,7 +6,7 @@ import subprocess
 import psutil
 import pytest
 
-from boss.system import process, scopes
+from boss.system import process, process_marks
 from boss.system.git import Git
 from boss.system.process import Completed
 from tests.support.epics import Epics, story, until
@@ -30,11 +30,11 @@ def test_no_agent_outlives_a_stop_and_what_a_person_did_meanwhile_is_kept(epics,
         agent = psutil.Process(int((tmp_path / "pid").read_text()))
         boss.send_signal(number)
     killed = number == signal.SIGKILL
-    assert (boss.returncode, scopes.is_alive(agent)) == ((-number, True) if killed else (130, False))
+    assert (boss.returncode, process_marks.is_alive(agent)) == ((-number, True) if killed else (130, False))
     mine = epics.project.commit({"mine.txt": "mine"})
     epics.project.write({"README.md": "edited", "notes.txt": "untracked"})
     epics.agent()
-    assert (epics.resume().code, epics.landed(), scopes.is_alive(agent)) == (0, ["1"], False)
+    assert (epics.resume().code, epics.landed(), process_marks.is_alive(agent)) == (0, ["1"], False)
     assert epics.project.git("rev-parse", "HEAD^") == mine
     assert epics.project.git("status", "--porcelain").split() == ["M", "README.md", "??", "notes.txt"]
     assert epics.script.ids.count("story-1/plan") == 1

@@ -16,7 +16,7 @@ from boss.runs.lifecycle import read_record
 from boss.state.activities import Activity
 from boss.state.journal import FILE_NAME, Journal
 from boss.state.run_dirs import all_run_dirs
-from boss.system import scopes
+from boss.system import process_marks
 from tests.support.projects import Project, Script
 from tests.support.warm import warm_up
 
@@ -107,8 +107,8 @@ class Lives:
 
     def survivors(self):
         """The processes that this test's runs started, by the mark that conftest gives them."""
-        mark = [name for name in os.environ if name.startswith(scopes.variable(""))][-1]
-        return scopes.members(mark.removeprefix(scopes.variable("")))
+        mark = [name for name in os.environ if name.startswith(process_marks.variable(""))][-1]
+        return process_marks.members(mark.removeprefix(process_marks.variable("")))
 
 
 def _die_at_new_write(visited):

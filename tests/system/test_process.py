@@ -6,7 +6,7 @@ import uuid
 import psutil
 import pytest
 
-from boss.system import process, scopes
+from boss.system import process, process_marks
 from boss.system.secrets import mask, without_provider_keys
 from tests.support.asking import until
 
@@ -21,7 +21,7 @@ def test_a_daemon_ends_with_the_command_that_started_it(tmp_path):
     daemon = "setsid sh -c 'echo $$ > pid; exec sleep 600' & until [ -s pid ]; do sleep 0.02; done"
     assert asyncio.run(process.run(daemon, cwd=tmp_path, timeout_s=120)).ok
     pid = int((tmp_path / "pid").read_text())
-    assert not psutil.pid_exists(pid) or not scopes.is_alive(psutil.Process(pid))
+    assert not psutil.pid_exists(pid) or not process_marks.is_alive(psutil.Process(pid))
 
 
 def test_cancelling_ends_a_child_that_left_the_group_and_cleared_its_environment(tmp_path):
@@ -35,7 +35,7 @@ def test_cancelling_ends_a_child_that_left_the_group_and_cleared_its_environment
         await asyncio.wait([work])
         return child
 
-    assert not scopes.is_alive(asyncio.run(cancel()))
+    assert not process_marks.is_alive(asyncio.run(cancel()))
 
 
 def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
@@ -46,7 +46,7 @@ def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
 
     monkeypatch.setattr(psutil.Process, "environ", unreadable)
     monkeypatch.setattr(process, "_LOOK_EVERY_S", 0.02)
-    look, pid = scopes.unmarked_descendants, tmp_path / "pid"
+    look, pid = process_marks.unmarked_descendants, tmp_path / "pid"
 
     def look_and_tell(parent):
         started, found = pid.exists(), look(parent)
@@ -54,21 +54,21 @@ def test_a_daemon_that_shows_no_environment_ends_too(tmp_path, monkeypatch):
             (tmp_path / ("twice" if (tmp_path / "once").exists() else "once")).touch()
         return found
 
-    monkeypatch.setattr(scopes, "unmarked_descendants", look_and_tell)
+    monkeypatch.setattr(process_marks, "unmarked_descendants", look_and_tell)
     daemon = "setsid sh -c 'echo $$ > pid; exec sleep 60' & until [ -e twice ]; do sleep 0.02; done"
     assert asyncio.run(process.run(daemon, cwd=tmp_path, timeout_s=30)).ok
     number = int(pid.read_text())
-    assert not psutil.pid_exists(number) or not scopes.is_alive(psutil.Process(number))
+    assert not psutil.pid_exists(number) or not process_marks.is_alive(psutil.Process(number))
 
 
 def test_a_killed_run_s_scope_takes_in_children_that_show_no_environment():
     command = [sys.executable, "-c", "import os; os.system('exec env -i /bin/sleep 60')"]
-    env = os.environ | {scopes.variable(scope := uuid.uuid4().hex): "1"}
+    env = os.environ | {process_marks.variable(scope := uuid.uuid4().hex): "1"}
     with psutil.Popen(command, env=env) as parent:
         asyncio.run(until(lambda: [child.name() for child in parent.children()] == ["sleep"]))
         (child,) = parent.children()
-        scopes.end(scope)
-    assert not scopes.is_alive(child)
+        process_marks.end(scope)
+    assert not process_marks.is_alive(child)
 
 
 def test_an_error_elsewhere_does_not_leave_a_starting_command_to_hang(tmp_path):

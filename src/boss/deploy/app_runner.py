@@ -23,7 +23,7 @@ from boss.deploy.apps import App, Backup, Release, StartRecord, State, Switch
 from boss.deploy.process_tree import ProcessTree
 from boss.deploy.shell import Shell
 from boss.errors import BossError
-from boss.system import lock, scopes, secrets
+from boss.system import lock, process_marks, secrets
 from boss.system.environment import UserEnvironment
 
 _LONGEST_LINE = 1024 * 1024
@@ -43,7 +43,7 @@ async def run_app(app: App) -> None:
             return
         server = await _start(app, state, state.current, state.port)
     while listeners := server.processes.listening_on(state.port):
-        while scopes.is_alive(listeners[0]):
+        while process_marks.is_alive(listeners[0]):
             await asyncio.sleep(_LOOK_EVERY_S)
     print("boss: the app has ended.", flush=True)
 

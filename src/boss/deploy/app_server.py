@@ -18,7 +18,7 @@ from boss.deploy.launch import Launch
 from boss.deploy.probe import HttpReply
 from boss.deploy.process_tree import Listener, ProcessTree
 from boss.deploy.shell import LaunchFailed, Shell, last_lines
-from boss.system import scopes
+from boss.system import process_marks
 from boss.system.environment import Environment, Started
 
 _POLL_S = 0.1
@@ -54,7 +54,7 @@ async def start(
 ) -> Server:
     """Start the app detached. If it does not come up, or the wait is cancelled, nothing is left running."""
     remember(processes := ProcessTree(uuid.uuid4().hex))
-    mark = {scopes.variable(processes.scope): "1"}
+    mark = {process_marks.variable(processes.scope): "1"}
     leader = await shell.start(launch.start, HOST=ports.HOST, PORT=str(port), **mark)
     try:
         with contextlib.suppress(psutil.Error):
@@ -76,7 +76,7 @@ async def run_temporarily(
 ) -> AsyncIterator[Server]:
     """The app, built and running on a free port for the length of the block, by default with no data."""
     # In the run's scope, so that a resumed run ends it if Boss is killed meanwhile.
-    marked = settings.variables(environment.root) | scopes.active_variables()
+    marked = settings.variables(environment.root) | process_marks.active_variables()
     with _scratch(Shell(environment, config, Path(), marked)) as (shell, folder):
         shell = replace(shell.with_variables(variables or {}), log=folder / "log")
         cut_off = settings.no_databases(environment.project, environment.isolation.pass_env)

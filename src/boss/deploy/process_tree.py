@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import psutil
 
-from boss.system import scopes
+from boss.system import process_marks
 
 _GRACE_S = 5
 
@@ -44,7 +44,7 @@ class ProcessTree(msgspec.Struct, frozen=True):
 
     def members(self) -> list[psutil.Process]:
         """Leader first. Sessions and descendants take in the processes that cleared their environment."""
-        known = {*scopes.members(self.scope), *self._leader()}
+        known = {*process_marks.members(self.scope), *self._leader()}
         if not known:
             return []
         sessions = {_session(process.pid) for process in known} - {None, os.getsid(0)}
@@ -53,8 +53,10 @@ class ProcessTree(msgspec.Struct, frozen=True):
                 known |= {psutil.Process(pid)} if _session(pid) in sessions else set()
         found: set[psutil.Process] = set()
         for process in sorted(known, key=lambda process: process.pid):  # each search reads all processes
-            found |= set() if process in found else {process, *scopes.descendants(process.pid)}
-        alive = [process for process in found if process.pid != os.getpid() and scopes.is_alive(process)]
+            found |= set() if process in found else {process, *process_marks.descendants(process.pid)}
+        alive = [
+            process for process in found if process.pid != os.getpid() and process_marks.is_alive(process)
+        ]
         return sorted(alive, key=lambda process: (process.pid != self.leader, process.pid))
 
     def _leader(self) -> list[psutil.Process]:
@@ -73,7 +75,7 @@ class ProcessTree(msgspec.Struct, frozen=True):
     def end(self) -> bool:
         """End every member, by force if it lingers. Returns whether there was any."""
         members = self.members()
-        scopes.terminate(members, self.members, _GRACE_S)
+        process_marks.terminate(members, self.members, _GRACE_S)
         return bool(members)
 
 

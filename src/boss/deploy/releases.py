@@ -19,7 +19,7 @@ from boss.deploy.apps import App, Backup, Release, State, Switch
 from boss.deploy.launch import Launch, effective
 from boss.deploy.shell import LaunchFailed, Shell
 from boss.errors import SetupError
-from boss.system import lock, scopes, secrets
+from boss.system import lock, process_marks, secrets
 from boss.system.environment import Environment, Isolation
 from boss.system.git import GitError
 from boss.system.names import digest
@@ -118,8 +118,8 @@ def stop(app: App) -> bool:
 def _release_lock(app: App) -> Iterator[None]:
     """The sole right to change the app. Ends the build or rehearsal of one who was killed holding it."""
     scope = f"release_{digest(str(app.folder))}"
-    with lock.exclusive(app.lock("release"), what="A release of the app"), scopes.entered(scope):
-        scopes.end(scope)
+    with lock.exclusive(app.lock("release"), what="A release of the app"), process_marks.entered(scope):
+        process_marks.end(scope)
         yield
 
 
@@ -213,7 +213,7 @@ def _sandboxed_shell(app: App, release: Release, isolation: Isolation) -> Shell:
     root, log = Path(release.root), app.folder / "release.log"
     log.unlink(missing_ok=True)
     environment = Environment(root, app.project, isolation, [app.release_folder(release.number)])
-    variables = settings.variables(root) | release.variables | scopes.active_variables()
+    variables = settings.variables(root) | release.variables | process_marks.active_variables()
     return Shell(environment, release.config, log, variables)
 
 

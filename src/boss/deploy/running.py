@@ -12,7 +12,7 @@ import psutil
 from boss.deploy import legacy_apps, ports
 from boss.deploy.apps import App
 from boss.deploy.shell import LaunchFailed, last_lines
-from boss.system import lock, scopes
+from boss.system import lock, process_marks
 from boss.system.environment import Started, UserEnvironment
 
 _POLL_S = 0.05
@@ -109,7 +109,7 @@ def stop(app: App) -> bool:
         with contextlib.suppress(psutil.Error):
             if pid := lock.holder(path):
                 (process := psutil.Process(pid)).send_signal(number)
-                while scopes.is_alive(process):
+                while process_marks.is_alive(process):
                     time.sleep(0.01)
     for record in filter(None, [app.last_start(), *legacy_apps.records(app)]):
         record.processes.end()

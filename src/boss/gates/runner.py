@@ -14,7 +14,7 @@ from boss.gates.checks.outcomes import NOT_RUN, check_criteria
 from boss.gates.checks.tools import check_build
 from boss.gates.context import CheckContext, check_context
 from boss.gates.results import EXCUSED, Check, Gate, GateReport, Problem, TestCase
-from boss.gates.running_app import gate as performance
+from boss.gates.running_app import gate as running_app_gate
 from boss.gates.security.secrets import masked
 from boss.gates.subject import GateSubject
 from boss.gates.testing import SuiteRun, run_tests
@@ -36,12 +36,12 @@ async def run_gates(names: Sequence[str], subject: GateSubject) -> GateReport:
     together = [name for name in dict.fromkeys(names) if name != "gate2"]
     reports = await _run_together(together, subject) if together else {}
     if "gate2" in names:  # last and alone, because it measures time
-        reports["gate2"] = GateReport([Gate("gate2", await performance.checks(subject))])
+        reports["gate2"] = GateReport([Gate("gate2", await running_app_gate.checks(subject))])
     gates = [gate for name in dict.fromkeys(names) for gate in reports[name].gates]
     return _final(msgspec.structs.replace(reports.get("gate1", GateReport([])), gates=gates), subject)
 
 
-def confirm(preview: GateReport, subject: GateSubject) -> GateReport:
+def with_qa_checks(preview: GateReport, subject: GateSubject) -> GateReport:
     """A preview of the same code, with the checks that read QA's report judged now. No test runs again."""
     claims = [check_bugs(subject.documents)]
     claims += [check_criteria(subject.criteria, Results(tests=preview.tests))] if subject.criteria else []

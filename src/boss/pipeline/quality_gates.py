@@ -11,7 +11,7 @@ from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import gaps
 from boss.gates.results import GATES, GateReport
-from boss.gates.runner import BUILT_IN, confirm, run_gates
+from boss.gates.runner import BUILT_IN, run_gates, with_qa_checks
 from boss.gates.running_app import chromium
 from boss.gates.subject import GateSubject
 from boss.pipeline import development, plugin_steps, stage_status, story_list
@@ -135,7 +135,7 @@ async def run_after_qa(feature: Feature, results: QaResults) -> QaResults:
     async def run() -> QaResults:
         await publish(feature, msgspec.structs.replace(results, gate_report=GateReport([])))
         judging = subject(feature, results)
-        tested = confirm(results.gate_report, judging)
+        tested = with_qa_checks(results.gate_report, judging)
         others = [name for name in gate_names(feature) if name not in BUILT_IN]
         gates = tested.gates + (await run_gates(others, judging)).gates
         judged = msgspec.structs.replace(results, gate_report=msgspec.structs.replace(tested, gates=gates))

@@ -25,7 +25,7 @@ from boss.runs.workspace import Workspace
 from boss.state.journal import Journal
 from boss.state.records import RUN, STEPS_VERSION, Outcome, RunRecord, RunStatus
 from boss.state.run_dirs import RunDirectory
-from boss.system import disk, leftovers, lock, scopes, worktrees
+from boss.system import disk, leftovers, lock, process_marks, worktrees
 from boss.system.awake import kept_awake
 from boss.system.files import write_atomic
 from boss.system.git import Git
@@ -112,13 +112,13 @@ async def _run_and_record(
     run_dir: RunDirectory, journal: Journal, loop: Loop, approver: Approver | None
 ) -> Outcome:
     scope = digest(str(run_dir.meta))
-    with scopes.entered(scope), tempfile.TemporaryDirectory(prefix="boss-") as pinned:
+    with process_marks.entered(scope), tempfile.TemporaryDirectory(prefix="boss-") as pinned:
         record = journal.get(RUN)
         if record is None:
             raise SetupError(f"{run_dir.name} has no run to resume.", "Start one with `boss run`.")
         record = replace(record, outcome=Outcome("running"), ended_at=None)
         journal.put(RUN, record)
-        if survivors := scopes.end(scope):
+        if survivors := process_marks.end(scope):
             journal.log("note", "", f"Ended {survivors} processes that an interrupted run had left")
         try:
             is_new_build = run_dir.kind == "build" and not journal.last_seq()  # it halts at another's lock

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from boss.system import scopes, worktrees
+from boss.system import process_marks, worktrees
 from boss.system.git import Git
 
 _LOCKS = ("*.lock", "refs/**/*.lock", "worktrees/*/*.lock")
@@ -53,7 +53,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 def _git_runs_in(folders: list[Path]) -> bool:
     for process in psutil.process_iter():
-        with contextlib.suppress(*scopes.UNREADABLE):
+        with contextlib.suppress(*process_marks.UNREADABLE):
             if process.name() == "git" and any(map(Path(process.cwd()).is_relative_to, folders)):
                 return True
     return False

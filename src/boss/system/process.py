@@ -16,7 +16,7 @@ from typing import IO
 
 import psutil
 
-from boss.system import scopes
+from boss.system import process_marks
 from boss.system.files import open_private
 
 Command = str | Sequence[str]
@@ -100,7 +100,7 @@ async def run(
     """
     shown = command if isinstance(command, str) else shlex.join(command)
     scope, started = uuid.uuid4().hex, time.monotonic()
-    marks = {**scopes.active_variables(), scopes.variable(scope): "1"}
+    marks = {**process_marks.active_variables(), process_marks.variable(scope): "1"}
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_exec(
             lambda: _Collector(keep_bytes, on_stdout),
@@ -174,7 +174,7 @@ async def _watch(pid: int, unmarked: set[psutil.Process]) -> None:
     """Descendants whose mark cannot be read can be found only while their parents live."""
     while True:
         await asyncio.sleep(_LOOK_EVERY_S)
-        unmarked.update(await asyncio.to_thread(scopes.unmarked_descendants, pid))
+        unmarked.update(await asyncio.to_thread(process_marks.unmarked_descendants, pid))
 
 
 def _feed(transport: asyncio.SubprocessTransport, stdin: Input) -> None:
@@ -220,7 +220,9 @@ async def _end(
     scope: str | None,
     seen: set[psutil.Process],
 ) -> None:
-    offspring = scopes.descendants(transport.get_pid()) if scope and not collector.exited.is_set() else []
+    offspring = (
+        process_marks.descendants(transport.get_pid()) if scope and not collector.exited.is_set() else []
+    )
     try:
         if not collector.exited.is_set():
             _signal_group(transport.get_pid(), signal.SIGTERM)
@@ -229,7 +231,7 @@ async def _end(
         _signal_group(transport.get_pid(), signal.SIGKILL)
     try:
         if scope:
-            await asyncio.to_thread(scopes.end, scope, [*offspring, *seen])
+            await asyncio.to_thread(process_marks.end, scope, [*offspring, *seen])
         await within(2, collector.drained)
     finally:
         transport.close()

@@ -4,9 +4,9 @@ import os
 import sys
 import time
 
-from boss.system import scopes
+from boss.system import process_marks
 
 if __name__ == "__main__":
     while os.getppid() == int(sys.argv[1]):
         time.sleep(0.5)
-    scopes.end(sys.argv[2])
+    process_marks.end(sys.argv[2])

@@ -32,7 +32,7 @@ from boss.epic.cluster.server import Server
 from boss.epic.cluster.story_ref import FETCHED, Superseded
 from boss.epic.cluster.workflow import StoryWorkflow
 from boss.errors import BossError, SetupError
-from boss.system import leftovers, lock, process, scopes, worktrees
+from boss.system import leftovers, lock, process, process_marks, worktrees
 from boss.system.git import Git
 from boss.system.names import digest
 from boss.system.secrets import mask
@@ -65,8 +65,8 @@ async def serve(
     own = uuid.uuid4().hex
     with (
         lock.exclusive(context.state / "lock", what="This clone's worker"),
-        scopes.entered(digest(str(context.state))),
-        scopes.entered(own),
+        process_marks.entered(digest(str(context.state))),
+        process_marks.entered(own),
     ):
         await _clear_up(context)
         remotes = {await (remote := Remote(context.clone, given)).identity(): remote for given in addresses}
@@ -117,7 +117,7 @@ async def _watch(context: WorkerContext, server: Server) -> None:
 async def _clear_up(context: WorkerContext) -> None:
     """What a killed worker left. Its stories went on elsewhere, from their last saved step."""
     clone = context.clone
-    await asyncio.to_thread(scopes.end, digest(str(context.state)))
+    await asyncio.to_thread(process_marks.end, digest(str(context.state)))
     await leftovers.clear(clone)
     for top in worktrees.outer_folder(clone.root).parent.glob(f"*/{context.prefix}*"):
         await worktrees.delete(clone, top)
