@@ -108,7 +108,9 @@ def test_a_large_change_is_planned_from_the_documents_and_owes_only_its_own_crit
     seen = {"run": f"cp {FOLDER}/prd.md {script.folder}/seen.md"}
     retested = rule("*/qa-report", "qa-report", bugs=[bug(1, "low"), bug(2, "low", "fixed")])
     rules = [plan | seen, builds, retested, *auto_rules()]
-    result = change(folder, script, "shout " * 200, *rules, flags=["--quick", "--skip-deploy"])
+    result = change(folder, script, "shout " * 300, *rules, flags=["--quick", "--skip-deploy"])
+    advised = [call["id"] for call in script.calls if "narrowest reading" in call["prompt"]]
+    assert advised == ["attempt-3/plan-1/plan", "attempt-3/story-1/round-2/implement"]
 
     assert result.code == 0, result.output
     assert "AC-3.1" not in (script.folder / "seen.md").read_text()
@@ -181,7 +183,7 @@ def test_a_story_that_was_left_under_way_is_not_taken_up_by_the_next_change(fold
     assert stopped.code == 130
     retested = rule("*/qa-report", "qa-report", bugs=[bug(1, "low"), bug(2, "low")])
     rules = [planned("Loud."), builds, retested, *auto_rules()]
-    result = change(folder, script, "shout " * 200, *rules, flags=flags)
+    result = change(folder, script, "shout " * 300, *rules, flags=flags)
 
     assert result.code == 0, result.output
     built = next(call["prompt"] for call in reversed(script.calls) if call["id"].endswith("implement"))

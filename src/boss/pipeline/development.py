@@ -125,7 +125,7 @@ def _for_one_developer(feature: Feature, story: Story, options: BuildOptions) ->
     is_reviewed = feature.profile.code_review == "each story" and not is_repair
     return msgspec.structs.replace(
         options,
-        context=context,
+        context=context + feature.advice_on_gaps(),
         is_planned=True,
         route="oneshot",
         auto_review="quick" if is_reviewed else "none",

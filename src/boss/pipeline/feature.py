@@ -25,6 +25,7 @@ PROVED_CRITERIA = Key("standing", list[CriterionRecord])
 BUGS = Key("bugs", list[Bug])
 REMOVED = Key("removed-tests", list[str])
 PLAN_DOCUMENTS = ["prd.md", "architecture.md", "ui-spec.md"]
+_SPECIFICATION_BYTES = 1500
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
 _WORDS = tomllib.loads((Path(__file__).parent / "facts" / "words.toml").read_text(encoding="utf-8"))
 
@@ -144,6 +145,11 @@ class Feature:
             summaries={self.relative(each): self.summary(each) for each in reading if self.has(each)},
             **values,
         )
+
+    def advice_on_gaps(self) -> str:
+        """For the planner and the developer of a long request, who would otherwise read it too strictly."""
+        is_long = len(self.request.requirement.encode()) > _SPECIFICATION_BYTES
+        return f"\n\n{self.prompt('_specification').strip()}" if is_long else ""
 
     def role_prompt(self, role: str) -> str:
         return render("boss.pipeline", f"roles/{role}.md", coverage=f"{self.run.config.gates.coverage:g}")

@@ -41,6 +41,7 @@ async def draft(feature: Feature, objections: Sequence[Objection]) -> None:
         feedback = [*(objection.reason for objection in objections), *answers]
         earlier = feature.written(list(forms)) if objections else []
         prompt = feature.prompt("plan", templates=forms, feedback=feedback, earlier=earlier)
+        prompt += feature.advice_on_gaps()
         return await run.ask(task, Plan, kind="product-plan", role="pm", prompt=prompt, faults=faults)
 
     plan = await until_answered(feature, "plan", Plan, ask, "The pm role could not write the plan")
