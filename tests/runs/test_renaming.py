@@ -26,7 +26,7 @@ class Killed(BaseException):
 
 def begun(project):
     run_dir = feature_dir(project.root, LONG)
-    lifecycle.begin(run_dir, Request(), title="Notes", target=LONG, agent="command:true")
+    lifecycle.begin(run_dir, Request(), title="Notes", resume_name=LONG, agent="command:true")
     return run_dir
 
 

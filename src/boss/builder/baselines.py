@@ -28,7 +28,7 @@ async def record(job: BuildJob, status: str) -> None:
     kept = written if len(written) >= 4 and start.baseline.startswith(written) else start.baseline
     values: dict[str, object] = {
         "status": "in-review" if status in ("in-review", "done") else "in-progress",
-        "baseline_revision": NO_VCS if job.run.project.store else kept,
+        "baseline_revision": NO_VCS if job.run.destination_git.store else kept,
     }
     if progress.is_followup:
         values["review_loop_iteration"] = 0
@@ -45,7 +45,7 @@ async def _find(job: BuildJob) -> _Start:
     private = f"refs/boss/baselines/{digest(job.target.spec_file)}"
     written = spec.value("baseline_revision") or spec.value("baseline_commit")
     baseline = None
-    if job.run.project.store and written:  # without version control, the spec only says NO_VCS
+    if job.run.destination_git.store and written:  # without version control, the spec only says NO_VCS
         baseline = await git.resolve(private)
     elif re.fullmatch("[0-9a-fA-F]{4,64}", written):
         baseline = await git.resolve(written)
@@ -55,7 +55,7 @@ async def _find(job: BuildJob) -> _Start:
         baseline = baseline if all(map(job.is_record, since)) else None
     if not baseline and job.progress.is_followup:
         baseline = await _commit_before_spec(job)
-    if job.run.project.store:
+    if job.run.destination_git.store:
         await git.raw("update-ref", private, baseline or head)
     has_submodules = (job.root / ".gitmodules").exists() and spec.status in ("ready-for-dev", "done")
     return _Start(baseline or head, head, await git.nested_changes() if has_submodules else [])

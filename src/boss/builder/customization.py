@@ -67,7 +67,7 @@ async def _adopt_branch(job: BuildJob, name: str | None) -> None:
     An epic has one branch, so its first story decides. A cluster's worker lands nothing.
     """
     run = job.run
-    if name and run.journal.has(RUN) and not run.project.store:
+    if name and run.journal.has(RUN) and not run.destination_git.store:
         async with run.workspace.landing_lock():
             own = branches.load(run.journal)
             is_settled = own and (own.pushed or run.directory.kind != "build")

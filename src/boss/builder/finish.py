@@ -154,7 +154,7 @@ async def blocked(job: BuildJob, blocker: Blocker) -> BuildResult:
     if condition in (*NOT_STARTED, Condition.NO_AGENT) and job.target.text is not None:
         detail += f"\n\nNothing was attempted. Afterwards, set the status back to {job.record.spec.status}."
     if blocker.found and (saved := await job.set_aside("blocked", blocker.found)):
-        restore = snapshots.restore_command(job.run.project, saved)
+        restore = snapshots.restore_command(job.run.destination_git, saved)
         detail += f"\n\nThe unfinished work is saved as `{saved}`. To bring it back: `{restore}`"
 
     async def where() -> tuple[str, str]:

@@ -27,7 +27,7 @@ def _commands(run: Run) -> list[str]:
     names = (
         [run.record.resume_name] if run.directory.kind == "build" else [story.spec_file for story in stories]
     )
-    paths = filter(Path.is_file, (run.project.root / name for name in names))
+    paths = filter(Path.is_file, (run.destination_git.root / name for name in names))
     return [command for path in paths for command in specs.read_spec(path).commands]
 
 
@@ -46,13 +46,15 @@ async def answer(run: Run, feedback: list[Feedback]) -> BuildResult:
 
     async def find() -> BuildTarget:
         folder = load_folders(run.policy_root, run.directory.root).implementation
-        return targets.intent_target(run.project.root, intent, f"Follow up on {run.record.title}", folder)
+        return targets.intent_target(
+            run.destination_git.root, intent, f"Follow up on {run.record.title}", folder
+        )
 
     target = await run.step("target", BuildTarget, find)
     async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:
         job = loop.new_job(inside, target, options)
         job = replace(job, earlier_commands=_commands(inside))
-        if run.directory.kind == "build" and not run.project.store:
+        if run.directory.kind == "build" and not run.destination_git.store:
             job = replace(job, receipt=receipt.beside(run.record.resume_name))
         result = await run.step("built", BuildResult, lambda: loop.build(job))
         work = await run.step("work", landing.FinishedWork, lambda: landing.work_of(job))

@@ -89,13 +89,13 @@ async def take_records(job: BuildJob) -> None:
     """Give the worktree the build's records as the project's folder has them, committed or not."""
     run = job.run
     if not run.workspace.destination.replaceable:  # or an earlier attempt has moved it on
-        paths = {job.target.spec_file} | job.records_in(run.project.root) | job.records_in(job.root)
+        paths = {job.target.spec_file} | job.records_in(run.destination_git.root) | job.records_in(job.root)
         run.workspace.destination.copy_uncommitted(paths, job.root)
 
 
 async def take_work(job: BuildJob) -> None:
     """Halt if there are uncommitted changes, unless the spec says that they are the work so far."""
-    git, project, destination = job.run.git, job.run.project, job.run.workspace.destination
+    git, project, destination = job.run.git, job.run.destination_git, job.run.workspace.destination
     if fault := await _unfinished_git_operation(project):
         raise BuildBlocked(Condition.DIRTY_TREE, fault)
     dirty = [path for path in await project.uncommitted() if not (job.is_record(path) or path == CONFIG_FILE)]
@@ -113,7 +113,7 @@ async def take_work(job: BuildJob) -> None:
 
 async def drop_false_start(job: BuildJob) -> None:
     """Remove the uncommitted note that this same build could not start, now that it can."""
-    name, project = job.target.result_file, job.run.project
+    name, project = job.target.result_file, job.run.destination_git
     path = project.root / name
     is_note = path.is_file() and specs.read_spec(path).blocking_condition in NOT_STARTED
     if is_note and name in await project.names("ls-files", "-z", "--others", "--exclude-standard"):

@@ -29,7 +29,7 @@ async def execute(run: Run) -> Outcome:
     run = await starting.restart_if_stale(replace(run, story=request.story_id))
     budgets.allow(run, load_workflow(run.policy_root, run.config.build, request.options).expected_calls)
     result = await run.step("result", BuildResult, lambda: _build_and_land(run, request))
-    return _outcome(msgspec.structs.replace(result, commits=[]) if run.project.store else result)
+    return _outcome(msgspec.structs.replace(result, commits=[]) if run.destination_git.store else result)
 
 
 async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
@@ -37,7 +37,7 @@ async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
 
     async def find() -> BuildTarget:
         return request.target(
-            kept or run.project.root, load_folders(run.policy_root, run.root).implementation
+            kept or run.destination_git.root, load_folders(run.policy_root, run.root).implementation
         )
 
     async def check(job: BuildJob) -> None:
@@ -54,7 +54,7 @@ async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
         return await finish.blocked(loop.new_job(run, target, request.options), blocker)
     async with lifecycle.in_workspace(run, keep_if_stopped=True) as inside:
         job = loop.new_job(inside, target, request.options)
-        job = job if run.project.store else replace(job, receipt=receipt.beside(target.spec_file))
+        job = job if run.destination_git.store else replace(job, receipt=receipt.beside(target.spec_file))
         await run.once("take-records", lambda: preflight.take_records(job))
         built = await run.step("built", BuildResult, lambda: loop.build(job, check))
         result = await run.step("landed", BuildResult, lambda: _land(job, built))
@@ -85,7 +85,7 @@ async def _land(job: BuildJob, result: BuildResult) -> BuildResult:
         [path for path in job.records_in(job.root) if not Path(path).is_absolute()]
     )
     if uncommitted:  # what would undo a person's commit stays behind, and is saved when the worktree closes
-        theirs = await snapshots.changed_paths(run.git, workspace.landed, await run.project.head())
+        theirs = await snapshots.changed_paths(run.git, workspace.landed, await run.destination_git.head())
         uncommitted = [p for p in uncommitted if p not in theirs or workspace.destination.is_replaceable(p)]
     await workspace.destination.receive([*uncommitted, *ignored], job.root)
     if result.status != "done" and result.commits:

@@ -69,7 +69,7 @@ async def start(
             is_continued=bool(preflight.worktree_with_work(run_dir)),
         )
     lifecycle.begin(
-        run_dir, request, title=target.title, target=target.spec_file, agent=agent, record_to=record_to
+        run_dir, request, title=target.title, resume_name=target.spec_file, agent=agent, record_to=record_to
     )
     return run_dir
 
@@ -102,7 +102,7 @@ def begin_with_answer(run_dir: RunDirectory, answer: str) -> None:
         run_dir,
         request,
         title=record.title,
-        target=record.resume_name,
+        resume_name=record.resume_name,
         agent=record.agent,
         record_to=record_to,
     )
@@ -154,7 +154,9 @@ async def restart_if_stale(run: Run) -> Run:
         return run
     if not workspace.worktree:
         run.log("warning", "The build's worktree is gone, so it starts again")
-    elif workspace.destination.replaceable.get(spec_file, "") != fingerprint(run.project.root / spec_file):
+    elif workspace.destination.replaceable.get(spec_file, "") != fingerprint(
+        run.destination_git.root / spec_file
+    ):
         run.log("warning", f"{spec_file} changed while the build was stopped, so it starts again from that")
     else:
         return run

@@ -89,7 +89,7 @@ async def _judge(
         config,
         root,
         base=since,
-        feature=run_dir,
+        feature_dir=run_dir,
         removals=[*removed, *(delivered.removals if delivered else ())],
         criteria=delivered.proofs
         if delivered

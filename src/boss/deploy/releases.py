@@ -157,13 +157,13 @@ async def _switch(
     if state.current:
         backup = Backup(f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}", state.current.number)
         has_data = await asyncio.to_thread(data.back_up, app, state.current, backup, live=True)
-    knows_address = to.launch.serves_pages or to.launch.health == "/"
+    url_path_is_root = to.launch.serves_pages or to.launch.health == "/"
     if outside := ", ".join(settings.databases(app.project)):
         warnings = [f"The outside database ({outside}) is not backed up, and the release was not rehearsed."]
         to = replace(
-            to, path=state.current.path if state.current else "/" if knows_address else to.launch.health
+            to, path=state.current.path if state.current else "/" if url_path_is_root else to.launch.health
         )
-    elif has_data or restore or not knows_address:
+    elif has_data or restore or not url_path_is_root:
         to = await _try_on_data_copy(app, state, to, restore or backup, isolation)
 
     was_running = running.is_supervised(app) or running.status(app).running

@@ -93,7 +93,7 @@ async def _shared_files(git: Git, stories: list[tuple[Story, StoryState]]) -> di
 async def _previous(run: Run, folder: str) -> str:
     """The one that is about to be replaced, of which a copy is kept, or else the project's latest."""
     name = Path(folder, folders.RETRO_NAME).as_posix()
-    if (run.project.root / name).is_file():
+    if (run.destination_git.root / name).is_file():
         run.workspace.destination.copy_uncommitted([name], run.root)
         write_atomic(run.directory.meta / f"replaced-{run.record.attempt}.md", (run.root / name).read_bytes())
         return name

@@ -45,7 +45,7 @@ async def execute(run: Run) -> Outcome:
     details = {"stories": msgspec.to_builtins(result.stories)}
     reason, fix = summary.explain(result, run.record.resume_name)
     if request.tracker and not request.only:
-        reason = f"{reason}\n{tracked.note_of_the_rest(run.project.root, request.tracker)}".strip()
+        reason = f"{reason}\n{tracked.note_of_the_rest(run.destination_git.root, request.tracker)}".strip()
     if result.done:
         return Outcome("completed", 0, reason, fix, details=details)
     return Outcome("blocked", Blocked.exit_code, reason, fix, details=details)
@@ -99,7 +99,7 @@ async def run_epic(
 async def _schedule(run: Run, folder: str, only: str | None) -> tuple[list[Story], Graph, Graph]:
     """The folder's stories, the dependencies of those that are asked for, and of those not yet done."""
     await run.once("unused-settings", lambda: warn_of_unused_settings(run))
-    listed = folders.load_stories(run.project.root / folder, only)
+    listed = folders.load_stories(run.destination_git.root / folder, only)
     await folders.take_inputs(run, folder)
     listed = without_dropped(run.root, folder, listed, only)
     graph = schedule.dependencies(listed)

@@ -83,7 +83,7 @@ def _record(
                 RUN, replace(last, request=msgspec.to_builtins(request), agent=chosen, record_to=recording)
             )
     else:
-        lifecycle.begin(run_dir, request, title=target, target=target, agent=chosen, record_to=record_to)
+        lifecycle.begin(run_dir, request, title=target, resume_name=target, agent=chosen, record_to=record_to)
     return run_dir
 
 

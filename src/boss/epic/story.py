@@ -116,11 +116,11 @@ class ActiveRound:
 
     async def abandon(self, lost: worktree.WorktreeLost) -> None:
         self._run.log("warning", f"The worktree {lost} is gone, so the story starts again")
-        await worktrees.remove_if_merged(self._run.project, Path(str(lost)))
+        await worktrees.remove_if_merged(self._run.destination_git, Path(str(lost)))
 
     async def _new_request(self) -> StoryRequest:
         run, folder, story = self._epic.run, self._epic.folder, self._story
-        folders.require_buildable(run.project.root, folder, story.id)
+        folders.require_buildable(run.destination_git.root, folder, story.id)
         await folders.take_inputs(run, folder)
         given = self._epic.options_for(story)
         context = [given.context, story.invoke_dev_with, answers.context(run.root, folder, story.id)]
@@ -135,7 +135,7 @@ class ActiveRound:
 
     async def _fingerprint_records(self) -> dict[str, str]:
         """For a record that git ignores, nothing else can tell whether a person edits it during the round."""
-        root = self._run.project.root
+        root = self._run.destination_git.root
         paths = specs.story_files(root / self._epic.folder, self._story.id)
         return {path.relative_to(root).as_posix(): fingerprint(path) for path in paths}
 
@@ -196,7 +196,7 @@ class ActiveRound:
         except Paused as pause:
             raise AtCheckpoint(pause.message, pause.fix) from pause
         if checkpoint.decision == "sent-back":
-            answers.set_aside(run.project.root / epic.folder, run.story, checkpoint.comment)
+            answers.set_aside(run.destination_git.root / epic.folder, run.story, checkpoint.comment)
         await folders.take_inputs(epic.run, epic.folder)
 
 
@@ -214,7 +214,7 @@ def count_replies(epic: Epic, story_id: str) -> int:
     run, last = epic.run, progress.last_round(epic.run.journal, story_id)
     reached = checkpoints.every(run.journal, last.scope) if last else []
     decisions = sum(checkpoint.decision is not None for checkpoint in reached)
-    return decisions + len(answers.given(run.project.root / epic.folder, story_id))
+    return decisions + len(answers.given(run.destination_git.root / epic.folder, story_id))
 
 
 def is_under_way(run: Run, current: Round, story: Story) -> bool:

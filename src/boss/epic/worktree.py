@@ -51,9 +51,9 @@ async def remove(run: Run, name: str, base: str, spec_files: Iterable[str]) -> s
     """Remove the worktree, or return its path if it holds work that has not landed."""
     worktree = await _get_or_create(run, name, base)
     copied = [Path(worktree.root, file).relative_to(worktree.top).as_posix() for file in spec_files]
-    if not await worktrees.remove_if_merged(run.project, Path(worktree.top), copied):
+    if not await worktrees.remove_if_merged(run.destination_git, Path(worktree.top), copied):
         run.log("note", f"Kept the worktree {worktree.top}, which holds work that has not landed")
         return worktree.top
     if worktree.branch:
-        await run.project.raw("update-ref", "-d", f"refs/heads/{worktree.branch}")
+        await run.destination_git.raw("update-ref", "-d", f"refs/heads/{worktree.branch}")
     return ""

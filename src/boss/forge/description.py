@@ -35,7 +35,7 @@ def results(run: Run) -> dict[str, BuildResult]:
 
 async def title(run: Run, own: OwnBranch) -> str:
     """A squash makes it the commit's subject, so it follows the same conventions."""
-    git, name = run.project, run.record.title
+    git, name = run.destination_git, run.record.title
     if run.directory.kind == "build":
         log = ("log", "--no-merges", "--no-show-signature", "--reverse", "--format=%s", f"{own.fork}..HEAD")
         return (await git.text(*log)).partition("\n")[0]

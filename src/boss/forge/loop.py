@@ -23,7 +23,7 @@ async def with_pull_request(loop: Loop, run: Run) -> Outcome:
     try:
         await branching.reopen(run.directory, run.journal, run.config, run.record.agent)
         if (own := branches.load(run.journal)) and own.pushed:
-            await Remote(run.project, run.config.git.remote).pull(own.name, own.pushed)
+            await Remote(run.destination_git, run.config.git.remote).pull(own.name, own.pushed)
         outcome = await _with_feedback(loop, run)
         if (own := branches.load(run.journal)) and outcome.status == "completed":
             if run.directory.kind == "feature":
@@ -40,9 +40,10 @@ async def with_pull_request(loop: Loop, run: Run) -> Outcome:
 
 
 def _where(run: Run) -> str:
-    if run.project.root == run.directory.root:
+    if run.destination_git.root == run.directory.root:
         return ""
-    return f"The run's files are in {run.project.root}, on the branch {run.workspace.destination.branch}."
+    destination = run.workspace.destination
+    return f"The run's files are in {destination.root}, on the branch {destination.branch}."
 
 
 def _left_on(own: OwnBranch, outcome: Outcome) -> Outcome:
@@ -87,7 +88,7 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
 
 async def _propose(run: Run, own: OwnBranch, outcome: Outcome) -> Outcome:
     """Each part is safe to repeat, so a resumed run opens no second pull request."""
-    remote, head = Remote(run.project, run.config.git.remote), await run.project.head()
+    remote, head = Remote(run.destination_git, run.config.git.remote), await run.destination_git.head()
     if head == own.fork:
         return replace(outcome, reason=f"{outcome.reason}\nThere is no change to propose.".strip())
     link = await remote.push(own.name)

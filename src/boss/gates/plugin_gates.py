@@ -47,7 +47,7 @@ async def checks(name: str, context: CheckContext) -> list[Check]:
         return await audit.checks(subject, context.change, plugin.manifest.config)
     await context.variables(context.checkout)  # the script may use the project's packages
     _show_feature(context)
-    feature = subject.feature.name if subject.feature else ""
+    feature = subject.feature_dir.name if subject.feature_dir else ""
     done = await hooks.run_script(plugin, script, [feature], root=context.checkout.root, env=subject.env)
     problem = hooks.problem_of(plugin, done)
     if done.could_not_start or done.timed_out:
@@ -63,7 +63,7 @@ async def checks(name: str, context: CheckContext) -> list[Check]:
 
 def _show_feature(context: CheckContext) -> None:
     """Scripts read the feature's documents and execution.json, whether or not git ignores them."""
-    run_dir, documents = context.subject.feature, context.subject.documents
+    run_dir, documents = context.subject.feature_dir, context.subject.documents
     if not run_dir or not documents:
         return
     folder = context.checkout.root / ".boss" / run_dir.name

@@ -171,7 +171,7 @@ async def repeat(project: Path, path: Path, receipt: Receipt, commit: str) -> Ga
             Config(gates=receipt.policy.gates, deploy=receipt.policy.deploy),
             git.root,
             base=await _base(git, path.relative_to(project).as_posix(), receipt, commit),
-            feature=None if is_build else RunDirectory(git.root, "feature", path.parent.name),
+            feature_dir=None if is_build else RunDirectory(git.root, "feature", path.parent.name),
             removals=receipt.removals,
             criteria=receipt.proofs,
             launch=receipt.launch,

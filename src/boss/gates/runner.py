@@ -134,7 +134,7 @@ async def _of_tests(row: table.CheckDefinition, suite: SuiteRun) -> table.Found:
         return Check(row.name, "unavailable", NOT_RUN)
     if row.needs_whole_run and suite.now.faults:
         return Check(row.name, "skipped", "The tests did not run to the end.")
-    if row.needs_watch:
+    if row.needs_probed_run:
         await suite.watch()
     found = row.of_tests(suite) if row.of_tests else []
     return await found if isinstance(found, Awaitable) else found

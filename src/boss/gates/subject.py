@@ -21,7 +21,7 @@ class GateSubject:
     """Where plugins are read from."""
     base: str | None = None
     """A commit or tree: judge the change since then. None judges everything."""
-    feature: RunDirectory | None = None
+    feature_dir: RunDirectory | None = None
     """For its name and its state. Its documents are read from `documents`."""
     journal: Journal | None = None
     """Gets the progress lines, and the tests that were excused."""
@@ -74,4 +74,4 @@ class GateSubject:
     @property
     def documents(self) -> Path | None:
         """The feature's folder in the tree that is judged."""
-        return self.root / ".boss" / self.feature.name if self.feature else None
+        return self.root / ".boss" / self.feature_dir.name if self.feature_dir else None

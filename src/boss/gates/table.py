@@ -1,4 +1,4 @@
-"""Boss's own checks, in the order of a report. A new check is a new row."""
+"""Boss's own checks, in the order of a report. docs/architecture.md says how to add one."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
@@ -36,8 +36,8 @@ class CheckDefinition:
     """Runs after the tests and the rows above it. A row with neither is judged by its gate's module."""
     needs_whole_run: bool = False
     """It says nothing unless the tests ran to their end."""
-    needs_watch: bool = False
-    """It reads which tests are detached."""
+    needs_probed_run: bool = False
+    """It must know which tests run none of the product, which a run with probes shows."""
     can_waive: bool = True
 
 
@@ -73,14 +73,14 @@ CHECKS = (
     CheckDefinition("wiring", ("gate0",), of_code=check_wiring),
     CheckDefinition("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
     CheckDefinition("coverage", ("gate1",), of_tests=check_coverage),
-    CheckDefinition("e2e", ("gate1",), of_tests=_e2e, needs_watch=True),
+    CheckDefinition("e2e", ("gate1",), of_tests=_e2e, needs_probed_run=True),
     CheckDefinition("skipped-tests", _OF_TESTS, of_tests=_skips, needs_whole_run=True),
     CheckDefinition("removed-tests", _OF_TESTS, of_tests=_removals, needs_whole_run=True),
     CheckDefinition("assertions", _OF_TESTS, of_tests=check_assertions, needs_whole_run=True),
     CheckDefinition("tampering", _OF_TESTS, of_tests=check_tampering, needs_whole_run=True),
     CheckDefinition("mutation", _OF_TESTS, of_tests=check_mutation, needs_whole_run=True),
     CheckDefinition("bugs", ("gate1",), of_tests=lambda t: check_bugs(t.context.subject.documents)),
-    CheckDefinition("criteria", _OF_TESTS, of_tests=_criteria, needs_watch=True),
+    CheckDefinition("criteria", _OF_TESTS, of_tests=_criteria, needs_probed_run=True),
     CheckDefinition("proof", ("story",), of_tests=lambda t: check_proof(t.context, t.now)),
     CheckDefinition("matrix", ("story",)),
     CheckDefinition("health", ("gate2",)),

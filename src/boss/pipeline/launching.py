@@ -111,18 +111,20 @@ async def _try_start(feature: Feature, deploy_plan: DeployPlan, *, configured: b
     return await run.step("rehearsal", Check, attempt, "building and starting the app")
 
 
-async def run_gate2(feature: Feature, results: QaResults, deploy_plan: DeployPlan, start: Check) -> QaResults:
+async def run_gate2(
+    feature: Feature, results: QaResults, deploy_plan: DeployPlan, start_check: Check
+) -> QaResults:
     """Add gate2 to the findings; or, if the application did not start, that."""
 
     async def run() -> QaResults:
-        gates = [Gate("launch", [start])] if start.blocks else []
-        if not start.blocks and "gate2" in quality_gates.gate_names(feature):
+        gates = [Gate("launch", [start_check])] if start_check.blocks else []
+        if not start_check.blocks and "gate2" in quality_gates.gate_names(feature):
             subject = replace(quality_gates.subject(feature, results), launch=effective(feature, deploy_plan))
             subject = replace(subject, sample_data=deploy_plan.sample_data)
             gates = (await run_gates(["gate2"], subject)).gates
         report = msgspec.structs.replace(results.gate_report, gates=results.gate_report.gates + gates)
         judged = msgspec.structs.replace(results, gate_report=report)
-        await quality_gates.publish(feature, judged)
+        await quality_gates.record_qa_report(feature, judged)
         plugin_steps.require_available(feature, GateReport(gates))
         return judged
 

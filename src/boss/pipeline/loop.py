@@ -81,7 +81,7 @@ async def _load_feature(run: Run) -> Feature:
     await repository.commit_accepted_policy(run)
     if request.is_change:
         await delivered_product.prepare_change(feature)
-    return await planning.choose_profile(feature, "first-process")
+    return await planning.choose_profile(feature, is_planned=False)
 
 
 async def _build(
@@ -101,15 +101,17 @@ async def _try_product(feature: Feature, state: _State) -> Repair | None:
     """The gates, QA and the reviewer all report in one round, so that one call mends all that they find."""
     checked_code = await feature.run.step("code", str, lambda: code_changes.code_tree(feature.run))
     results = await quality_gates.run_before_qa(feature, state.built, state.results)
-    deploy_plan, start = await launching.plan_and_try(feature, results.gate_report)
-    results = await qa.test_and_review(feature, results, deploy_plan, starts=not (start and start.blocks))
+    deploy_plan, start_check = await launching.plan_and_try(feature, results.gate_report)
+    results = await qa.test_and_review(
+        feature, results, deploy_plan, starts=not (start_check and start_check.blocks)
+    )
     await plugin_steps.add_artifacts(feature, 4)
     await stage_status.run_plugin_hooks(feature, "pre-gate", 4)
     results = await quality_gates.run_after_qa(feature, results)
-    if deploy_plan and start:
-        results = await launching.run_gate2(feature, results, deploy_plan, start)
+    if deploy_plan and start_check:
+        results = await launching.run_gate2(feature, results, deploy_plan, start_check)
     await stage_status.run_plugin_hooks(feature, "post-gate", 4)
-    state.results, state.deploy_plan = results, deploy_plan if start else None
+    state.results, state.deploy_plan = results, deploy_plan if start_check else None
     repair = mending.repair_for(
         feature, results.gate_report, results.open_bugs, may_ship=state.repairs_left <= 0
     )

@@ -35,7 +35,7 @@ def repair_for(
 
 async def before_release(feature: Feature, judged_code: str) -> Repair | None:
     """The person may send the release back, or may have changed the code meanwhile."""
-    if feature.request.confirms == "interactive":
+    if feature.request.approval_level == "interactive":
         comment, _ = await stage_status.ask_for_approval(feature, "release", "The release", ["qa-report.md"])
         if comment:
             return Repair(

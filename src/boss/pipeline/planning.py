@@ -35,11 +35,12 @@ async def plan(feature: Feature) -> Feature:
     if feature.request.continue_from <= 2:
         await _plan_until_accepted(feature)
     await _size_budget(feature)
-    return await choose_profile(feature, "process")
+    return await choose_profile(feature, is_planned=True)
 
 
-async def choose_profile(feature: Feature, step: str) -> Feature:
-    """Choose by what is known of the work so far."""
+async def choose_profile(feature: Feature, *, is_planned: bool) -> Feature:
+    """Choose by what is known of the work: once before planning, and again after it."""
+    step = "profile" if is_planned else "first-profile"
 
     async def choose() -> WorkProfile:
         return _profile_for_work(feature)
@@ -105,7 +106,7 @@ async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list
             await plugin_steps.add_artifacts(feature, 1)
         if refused := await _plugin_objections(feature, 1):
             return refused, False
-        if is_planned and feature.request.confirms == "interactive":
+        if is_planned and feature.request.approval_level == "interactive":
             comment, _ = await stage_status.ask_for_approval(feature, "design", "The design", PLAN_DOCUMENTS)
             if comment:
                 return _from_user(comment), True
@@ -123,7 +124,7 @@ async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list
         stage_status.skip(feature, 2)
         if is_planned:
             await story_list.split(feature)
-    return ([] if feature.request.confirms == "off" else await _ask_user(feature)), True
+    return ([] if feature.request.approval_level == "off" else await _ask_user(feature)), True
 
 
 async def _ask_user(feature: Feature) -> list[Objection]:

@@ -85,7 +85,7 @@ async def run_before_qa(feature: Feature, built: EpicResult, earlier: QaResults 
     async def run() -> QaResults:
         names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
         removals = list(dict.fromkeys([*built.removals, *feature.obsolete_tests()]))
-        preview = replace(feature.subject(), feature=None, removals=removals, is_preview=True)
+        preview = replace(feature.subject(), feature_dir=None, removals=removals, is_preview=True)
         report = await run_gates(names, preview)
         plugin_steps.require_available(feature, report)
         return msgspec.structs.replace(_carry_forward(feature, built, earlier, report), removals=removals)
@@ -133,20 +133,20 @@ async def run_after_qa(feature: Feature, results: QaResults) -> QaResults:
     """Every gate that needs no running application."""
 
     async def run() -> QaResults:
-        await publish(feature, msgspec.structs.replace(results, gate_report=GateReport([])))
+        await record_qa_report(feature, msgspec.structs.replace(results, gate_report=GateReport([])))
         judging = subject(feature, results)
         tested = with_qa_checks(results.gate_report, judging)
         others = [name for name in gate_names(feature) if name not in BUILT_IN]
         gates = tested.gates + (await run_gates(others, judging)).gates
         judged = msgspec.structs.replace(results, gate_report=msgspec.structs.replace(tested, gates=gates))
-        await publish(feature, judged)
+        await record_qa_report(feature, judged)
         plugin_steps.require_available(feature, judged.gate_report)
         return judged
 
     return await feature.run.step("gates", QaResults, run)
 
 
-async def publish(feature: Feature, results: QaResults) -> None:
+async def record_qa_report(feature: Feature, results: QaResults) -> None:
     """Write qa-report.md. With no gate results yet it is left uncommitted, for gate1 to read its bugs."""
     report, rows = results.gate_report, criteria_table(feature, results)
     section = feature.render_section(

@@ -17,24 +17,27 @@ from boss.pipeline.release_candidate import candidate_of
 from boss.state import branches
 from boss.state.delivery import DELIVERY, Delivery
 
+_FAILED_ON_DATA = "unfit"
+
 
 async def release_or_repair(
     feature: Feature, results: QaResults, deploy_plan: DeployPlan | None
 ) -> Delivery | Repair | None:
     """A fault that only real data shows is mended on a person's word, since its error may quote that data."""
     run = feature.run
-    if not run.has_done("unfit"):
+    if not run.has_done(_FAILED_ON_DATA):
         try:
             return await _release(feature, results, deploy_plan)
         except FailedOnData as failure:
             fix = f"`{feature.resume_command}` tries again, and then gives that error to the developer."
-            said = f"{failure.message}\n{run.wait_for_person('unfit', Failed(failure.message, fix))}".strip()
+            advice = run.wait_for_person(_FAILED_ON_DATA, Failed(failure.message, fix))
+            said = f"{failure.message}\n{advice}".strip()
 
     async def record() -> Repair:
         text = feature.prompt("repair", evidence=said, bugs=[])
         return Repair("The release failed on a copy of the data.", text, uses_no_round=True)
 
-    return await run.step("unfit", Repair, record)
+    return await run.step(_FAILED_ON_DATA, Repair, record)
 
 
 async def _release(feature: Feature, results: QaResults, deploy_plan: DeployPlan | None) -> Delivery | None:
@@ -67,7 +70,7 @@ async def _release(feature: Feature, results: QaResults, deploy_plan: DeployPlan
 
 async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
     run = feature.run
-    if chosen.target != "local" and (edited := await code_changes.uncommitted_edits(run.project)):
+    if chosen.target != "local" and (edited := await code_changes.uncommitted_edits(run.destination_git)):
         raise Paused(edited, f"Commit or stash them, then run `{feature.resume_command}`.")
     judged = replace(feature.subject(), launch=chosen, revision=await run.git.head())
     delivery = await deliver(run.directory, candidate_of(judged, feature.name))

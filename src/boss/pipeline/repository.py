@@ -80,8 +80,10 @@ async def prepare(
 
 async def commit_accepted_policy(run: Run) -> None:
     """An edit that `boss resume` accepted belongs to the delivery. Any other stays uncommitted."""
-    edited = await run.project.names("ls-files", "-z", "-mo", "--exclude-standard", "--", *POLICY_PATHS)
-    if edited and not policy.changes(run.journal, run.project.root):
+    edited = await run.destination_git.names(
+        "ls-files", "-z", "-mo", "--exclude-standard", "--", *POLICY_PATHS
+    )
+    if edited and not policy.changes(run.journal, run.destination_git.root):
         await run.workspace.commit_user_edits(f"chore({run.directory.name}): change the policy", edited)
 
 
@@ -98,7 +100,7 @@ async def base_revision(run: Run, request: FeatureRequest) -> str | None:
 
 async def _base_of_change(run: Run) -> str:
     """HEAD; or where a change began that was built and never passed, so that its code is judged too."""
-    git, folder = run.project, f".boss/{run.directory.name}"
+    git, folder = run.destination_git, f".boss/{run.directory.name}"
     app = lookup.of_feature(run.directory.root, run.directory.name)
     passed = [await git.text("log", "-1", "--format=%H", "--", f"{folder}/{receipt.FILE_NAME}")]
     passed += [release.commit for release in app.state().releases if release.number] if app else []

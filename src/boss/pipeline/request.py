@@ -38,7 +38,7 @@ class FeatureRequest(msgspec.Struct, frozen=True):
         return language_of(self.requirement)
 
     @property
-    def confirms(self) -> HitlLevel:
+    def approval_level(self) -> HitlLevel:
         return "off" if self.quick else self.hitl_level
 
 

@@ -105,7 +105,7 @@ async def run_plugin_hooks(feature: Feature, hook: Hook, number: int) -> None:
     run = feature.run
 
     async def run_scripts() -> None:
-        root, policy = run.project.root, run.policy_root
+        root, policy = run.destination_git.root, run.policy_root
         if await hooks.fire(
             hook, root=root, policy_root=policy, feature=feature.name, stage=number, journal=run.journal
         ):

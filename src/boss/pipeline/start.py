@@ -49,7 +49,7 @@ def begin(
         branching.choose, run_dir, config, branch_options or BranchOptions(), title=title, agent=name
     )
     asyncio.run(repository.prepare(git, run_dir, inputs or [], choose))
-    lifecycle.begin(run_dir, request, title=title, target=run_dir.name, agent=name, record_to=record_to)
+    lifecycle.begin(run_dir, request, title=title, resume_name=run_dir.name, agent=name, record_to=record_to)
 
 
 def begin_change(run_dir: RunDirectory, requirement: str, branch_options: BranchOptions) -> None:

@@ -224,9 +224,9 @@ async def reopen(run_dir: RunDirectory, journal: Journal, config: Config, agent:
 
 async def close(run: Run) -> None:
     """Free the branch, so that the person can switch to it. They get the records that git ignores."""
-    for path in await run.project.ignored(list(run.workspace.destination.replaceable)):
+    for path in await run.destination_git.ignored(list(run.workspace.destination.replaceable)):
         if not os.path.lexists(run.directory.root / path):
-            mirror(run.project.root / path, run.directory.root / path)
+            mirror(run.destination_git.root / path, run.directory.root / path)
     await _remove_checkout(run.directory, run.journal)
 
 

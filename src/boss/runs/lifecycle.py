@@ -53,7 +53,7 @@ def begin(
     request: msgspec.Struct,
     *,
     title: str,
-    target: str,
+    resume_name: str,
     agent: str,
     record_to: Path | None = None,
 ) -> None:
@@ -63,7 +63,7 @@ def begin(
         last = journal.get(RUN)
         record = RunRecord(
             title=title,
-            resume_name=target,
+            resume_name=resume_name,
             request=msgspec.to_builtins(request),
             agent=agent,
             record_to=str(record_to.resolve()) if record_to else None,

@@ -59,7 +59,7 @@ class Run:
         return self.git.root
 
     @property
-    def project(self) -> Git:
+    def destination_git(self) -> Git:
         """The checkout that the run lands in: the person's, unless the run has a branch of its own."""
         return self.workspace.destination.git
 

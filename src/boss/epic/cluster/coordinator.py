@@ -52,7 +52,7 @@ class Coordinator:
         self._remote = cluster.remote
 
     async def dispatch(self, run: Run, request: StoryRequest) -> BuiltStory:
-        story_ref = StoryRef(Remote(run.project, self._remote), request.name, request.name)
+        story_ref = StoryRef(Remote(run.destination_git, self._remote), request.name, request.name)
         story = _RemoteStory(run, request, self._server, story_ref)
         if worktree.exists(run) and not story.ticket:  # it was begun before the run was given a cluster
             return await dispatch.build_locally(run, request)
