@@ -158,10 +158,10 @@ HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 """
 
 
-def notes_api(project, other="False", answer="0", save="FILE.write_text(json.dumps(notes))"):
+def notes_api(project, other="False", answer="0", save="FILE.write_text(json.dumps(notes))", app=NOTES_API):
     start = json.dumps(f"{shlex.quote(sys.executable)} app.py")
     config = f'[deploy]\nstart = {start}\n[gates.waive]\nlatency = "tested apart"\n'
-    app = NOTES_API.format(other=other, answer=answer, save=save)
+    app = app.format(other=other, answer=answer, save=save)
     project.commit({"app.py": app, ".boss/config.toml": config})
     return {c["name"]: c for c in project.boss("gate", "gate2", "--json").json["gates"][0]["checks"]}
 
@@ -197,6 +197,15 @@ def test_a_file_name_that_climbs_out_of_its_folder(project, clean, status):
         project, answer=f"{asked}.suffix == '.txt' and {asked}.exists() and {asked}.read_text()"
     )
     assert checks["exposure"]["status"] == status
+
+
+@pytest.mark.parametrize(("path", "status"), [("/signup", "failed"), ("/notes", "passed")])
+def test_only_a_password_that_is_kept_from_the_sign_up_counts(project, path, status):
+    read = 'notes.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["words"])'
+    keep = 'body = self.rfile.read(int(self.headers["Content-Length"]))'
+    keep += f'; self.path == "{path}" and FILE.write_bytes(body)'
+    app = NOTES_API.replace(read, keep) + '# "/signup" takes body.password\n'
+    assert notes_api(project, save="", app=app)["exposure"]["status"] == status
 
 
 @pytest.mark.parametrize("migration", ["", "ALTER TABLE notes ADD city"])

@@ -35,7 +35,7 @@ _SILENT = re.compile(
 OPTIONAL = re.compile(
     r"(?i)cache|(?<![a-z])logs?(?![a-z. ])|audit|effort|optional"
     r"|std(out|err)|sock|wfile|\bres\.write|storage\.set"
-    r"|telemetry|metric|retr(y|ies)|attempt|fall.?back|migrat"
+    r"|telemetry|metric|retr(y|ies)|attempt|fall.?back|migrat|alter table|broadcast|\b(of|in) clients"
 )
 
 

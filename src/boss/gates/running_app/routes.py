@@ -27,6 +27,7 @@ _OF_FRAMEWORKS = ("/docs", "/redoc")
 _MOST_ROUTES = 20
 FOR_STAFF = re.compile(r"(?i)^(/api)?/(admin|staff|internal|manage)[/.]")
 _IN_BULK = re.compile(r"(?i)/(export|backup|dump)(\.\w+)?$")
+_FOR_ACCOUNTS = re.compile(r"(?i)regist|sign|log.?in|join|set.?up|user|account|session|auth")
 FOR_ANYONE = re.compile(
     r"(?i)log.?[io]n|sign|auth|session|\bme$|regist|set.?up|health|ping|status|version|help|public|static|assets|csrf|config|templ|sample|forgot|reset|denied"
 )
@@ -54,7 +55,7 @@ class Routes:
             for path in (p for p in self._paths if (FOR_STAFF.search(p) or _IN_BULK.search(p))):
                 above, reply = path.rstrip("/").rpartition("/")[0], await read(client, home, path)
                 # A page may be a form to sign in with, or a shell that a script fills.
-                is_data = re.match(r"200 \s*[^<\s]", reply) or (
+                is_data = re.match(r"200 (?:\xef\xbb\xbf)?+\s*[^<\s]", reply) or (
                     reply.startswith("200 ") and "<td" in reply and not re.search("<script|password", reply)
                 )
                 beside = [
@@ -88,7 +89,7 @@ class Routes:
         async with probe.client_for(home) as client:
             for path in self._paths:
                 text = found.new_text()
-                body = {name: _value(name, text) for name in sorted(self._fields)}
+                body = {name: _value(name, text, path) for name in sorted(self._fields)}
                 with contextlib.suppress(httpx.HTTPError):
                     if (await client.post(home + path[1:], json=body, timeout=10)).is_success:
                         sent[path] = text
@@ -122,11 +123,11 @@ async def _turns_away(client: httpx.AsyncClient, url: str) -> bool:
     return False
 
 
-def _value(name: str, text: str) -> str | int:
+def _value(name: str, text: str, path: str) -> str | int:
     if _NUMBER.search(name):
         return 1
-    if "password" in name:
-        return PASSWORD
+    if "password" in name:  # a path for notes may well store all that it is sent
+        return PASSWORD if _FOR_ACCOUNTS.search(path) else PASSWORD[::-1]
     if "url" in name:
         return f"https://example.com/{text}"
     return f"{text}@example.com" if "mail" in name else text

@@ -26,7 +26,14 @@ _OWNER = re.compile(r"(?i)owner|owned|(user|author|account)_?id|user\.id|user\[.
 _ANY_USER = re.compile(r"(?i)user|session|own|author|account|member|permi|\bcan|allow|access|admin|shar|role")
 _MEANT_OPEN = re.compile(r"(?i)public|anyone|anonymous|(without|no) (a )?(sign|log|auth|token|account)")
 _HAS_OWN_KEY = re.compile(r"(?i)signature|token|secret|shar")
-_DESTROYS = re.compile(r"DELETE FROM|\.(delete|remove|destroy)\w*\(")
+_KNOWS_USER = re.compile(r"(?i)session|\.user\b|\bg\.|\breq\.(?!query|body|params)|header|cookie|depends")
+_GUARDS_ALL = re.compile(
+    r"""\.use\((?:["'](/[\w/-]*)["'], ?)?(?!["'])[\w.]*(?i:auth|jwt|protect|require_?(?:log|user|admin))"""
+    r"(?!\w*Route)|\.before_request\n(?:.*\n){,8}?.*(?:_required|\b401\b|redirect\()"
+    r"|(?:APIRouter|FastAPI)\([^()]*dependencies="
+)
+"""Middleware, with the start of the paths that it guards."""
+_DESTROYS = re.compile(r"DELETE FROM|\.(delete|remove(?!prefix|suffix)|destroy)\w*\(")
 _ADVICE = "If anyone may use it, say `public` in a comment in its handler."
 
 
@@ -66,22 +73,28 @@ def unguarded_routes(diff: Diff) -> Iterator[Problem]:
             is_open = FOR_ANYONE.search(route.path) or _MEANT_OPEN.search(" ".join([route.code, *said]))
             has_key = _HAS_OWN_KEY.search(route.path + route.code)
             beside = [] if is_open else [other for other in old if other.section == route.section]
-            if not has_key and (fault := _fault(route, beside)):
+            is_covered = route.path.startswith(tuple(_GUARDS_ALL.findall(diff.now[path])))
+            if not has_key and (fault := _fault(route, beside, is_covered=is_covered)):
                 yield Problem(f"{route} {fault}", path, route.line)
 
 
-def _fault(route: _Route, beside: list[_Route]) -> str:
+def _fault(route: _Route, beside: list[_Route], *, is_covered: bool) -> str:
     removes = route.method == "DELETE" or re.search(r"/(delete|remove)\b", route.path)
     if route.method == "GET" and removes and _DESTROYS.search(route.code) and "method" not in route.code:
         return "deletes on a GET, which crawlers and other sites can send. Make it a POST."
     edits = removes or route.method in ("PUT", "PATCH")
     peers = [other for other in beside if other.method != "GET" or not edits] or beside
     is_enough = len(peers) > 1 or (peers and (edits or FOR_STAFF.search(route.path)))
-    is_guarded = _SIGN_IN.search(route.reach) or _MAY_GUARD.search(route.code.replace("users", ""))
-    if is_enough and not is_guarded and all(_SIGN_IN.search(other.code) for other in peers):
+    # Many an app lets anyone read what only its users may write.
+    reads = [o for o in beside if o.method == "GET" and not re.search(r"/(new|add|create|edit)\b", o.path)]
+    is_enough = is_enough and (route.method != "GET" or reads or FOR_STAFF.search(route.path))
+    is_guarded = (
+        is_covered or _SIGN_IN.search(route.reach) or _MAY_GUARD.search(route.code.replace("users", ""))
+    )
+    if is_enough and not is_guarded and all(_SIGN_IN.search(o.code.replace("req.auth", "")) for o in peers):
         return f"lacks the sign-in that {peers[0]} demands. Add it, and test it. {_ADVICE}"
-    is_private = any(other.method == "GET" for other in beside) and all(
-        _OWNER.search(o.reach) for o in beside
+    is_private = reads and all(
+        _OWNER.search(o.reach) and (_SIGN_IN.search(o.reach) or _KNOWS_USER.search(o.reach)) for o in beside
     )
     if is_private and re.search(r"/[<:{]", route.path) and not _ANY_USER.search(route.reach):
         return (
@@ -102,19 +115,21 @@ def _routes(root: SgNode, helpers: Mapping[str, str]) -> Iterator[_Route]:
             head = syntax.field_text(node, "condition")
             code = head + syntax.field_text(node, "consequence")
             head = head if re.search(r"(?i)(route|path|pathname|url) ===? ", head) else ""
+            if head and "GET" not in head:  # an outer branch, or `do_POST`, may name the method
+                outer = (up.field("condition") or up.field("name") for up in node.ancestors())
+                head += " ".join(found[0] for up in outer if up and (found := _METHOD.search(up.text())))
         elif node.kind() == "call_expression":
             head = start[0] if (start := _REGISTERS.match(code)) and mentions(code, "res") else ""
+            head += head and f" .{syntax.field_text(node, 'function').rpartition('.')[2]}("  # a chain's last
         else:
             marks = [mark.text() for mark in syntax.parts(node)[:-1]]
             head = next(filter(_REGISTERS.match, marks), "")
             code = " ".join(marks[: marks.index(head) + 1] if head else []) + code.partition(head or "\0")[2]
-        if found := _PATH.search(head):
-            method, code = _METHOD.search(head), code.replace(found[1], "", 1)
+        if path := "".join(_PATH.findall(head)[:1]):
+            method, code = _METHOD.search(head), code.replace(path, "", 1)
             called = {
                 *re.findall(r"(?<!def )\b(\w+)\(", code),
-                *re.findall(r"\w+", head.replace(found[1], "")),
+                *re.findall(r"\w+", head.replace(path, "")),
             }
             reach = "\n".join([code, *(helpers.get(name, "") for name in sorted(called))])
-            yield _Route(
-                method[0].upper() if method else "GET", found[1], syntax.first_line(node), code, reach
-            )
+            yield _Route(method[0].upper() if method else "GET", path, syntax.first_line(node), code, reach)

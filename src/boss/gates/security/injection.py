@@ -12,14 +12,18 @@ from boss.gates.shortcuts.diff import Diff, around, mentions, nodes, parameters
 
 _SLOT = r"""(?:\$?\{(?P<inside>[^{}]*)\}|%s|["`] ?\+ ?(?P<after>[\w.]+))"""
 _SQL = re.compile(r"\b(SELECT|UPDATE|INSERT INTO|DELETE FROM|WHERE|LIKE|ORDER BY)\b")
-_QUOTED = re.compile(rf"(?:[=<>(,]|LIKE) ?'%*{_SLOT}")
+_QUOTED = re.compile(rf"(?<!table_info)(?:[=<>(,]|LIKE) ?'%*{_SLOT}")
 _BARE = re.compile(rf"(?:ORDER BY|LIMIT|WHERE [\w.]+ ?=) {_SLOT}")
 _ARGUMENT = re.compile(rf"""\w.*? ["']?{_SLOT}""")
 _REQUEST = re.compile(
     r"\b(request\.(args|form|values|json|GET|POST)|req\.(query|body|params)|searchParams)\b"
 )
 _SHELL = re.compile(r"(?s)(os\.(system|popen)|(child_process\.)?exec(Sync)?)\(|subprocess\.\w+\(.*shell=True")
-_MADE_SAFE = re.compile(r"(?i)quote|escape|sanit|\b(int|float|Number|parseInt)\b|\.replace(All)?\(.'")
+_MADE_SAFE = re.compile(
+    r"(?i)quote|escape|sanit|\b(int|float|Number|parseInt)\b|\.replace(All)?\(.'|\.(value|length)\b"
+)
+_PICKED = re.compile(rf" if | \? |^(?!str\(|String\(|decode)\w+(\[|\.get\(|\()(\w+\.)?{_REQUEST.pattern}")
+"""The caller's text only picks one of the code's own, by a condition, a table or a function."""
 _IN_SQL = "This SQL is put together from a caller's text. Bind values, and take columns from a fixed list."
 _IN_SHELL = "A shell runs this with a caller's text in it. Pass a list of arguments, with no shell."
 
@@ -38,10 +42,12 @@ def injections(diff: Diff) -> Iterator[Problem]:
         if _SQL.search(node.text()) and not re.match(r"print|console\.|log|\w*(Error|Exception)", call):
             reason, slots = _IN_SQL, [*_QUOTED.finditer(whole), *_BARE.finditer(whole)]
         else:
-            reason, slots = _IN_SHELL, list(_ARGUMENT.finditer(whole)) if _SHELL.match(call) else []
+            is_command = _SHELL.match(call) and re.match(r"[\w.]+\(\s*(args=)?$", call.partition(whole)[0])
+            reason, slots = _IN_SHELL, list(_ARGUMENT.finditer(whole)) if is_command else []
         function = around(node, *KINDS)
+        filling = "".join(re.findall(r"(?s)^(?:\s*%|\.format)(.*)", whole.removeprefix(node.text())))
         for slot in slots:
-            value = slot["inside"] or slot["after"] or whole.removeprefix(node.text()).removeprefix(".format")
+            value = slot["inside"] or slot["after"] or filling
             # A function may well be given a column's name or a number, so there only a request's text counts.
             if function and _is_foreign(value, function, or_parameter=slot.re is not _BARE):
                 yield Problem(reason, path, syntax.first_line(node))
@@ -52,7 +58,7 @@ def _is_foreign(value: str, function: SgNode, *, or_parameter: bool) -> bool:
     text, name = function.text(), "".join(re.findall(r"(?<![\w.])[A-Za-z]\w*", value)[:1])
     origin = " ".join(re.findall(rf"(?m)^\s*(?:const |let |var )?{name} = (.*)", text))
     check = rf"\b{name}( (not )?in |\.is[a-z]+\(|: (int|number))|(has|includes|test|match)\(.*\b{name}\b"
-    is_chosen = re.search(r"^[A-Z_{]| if | \? ", origin)
+    is_chosen = re.match("[A-Z_{]", origin) or _PICKED.search(origin) or _PICKED.search(value)
     if not name or is_chosen or re.search(check, text) or _MADE_SAFE.search(f"{value} {origin}"):
         return False
     is_given = any(mentions(origin or name, each) for each in parameters(function).keys() - {"self"})

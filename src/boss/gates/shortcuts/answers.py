@@ -23,6 +23,8 @@ _NO_INPUT = re.compile(
 _VOCABULARY = re.compile(
     r"[A-Za-z_][\w.:/+-]*|[A-Za-z]+ [A-Za-z]+|\d+ ?[A-Za-z]+|\W*"
     r"|[-/.#<%&\\].*|[A-Z]+ /.*|\d+(\.\d+){3}|.*://.*"  # options, paths, markup and addresses
+    r"|\d+[A-Z]+\d+|\d\d-\d\d|\d{3,}x\d{3,}|0\.\d+"  # codes, bands, sizes and rates
+    r"|[A-Z][a-z]+( [A-Z][a-z]+)+|[a-z]+/[\w.+-]+; .*"  # proper names and media types
 )
 _OWNS_UP = re.compile(r"(?i)_?(known|answers|expected|precomputed|canned|hard_?coded)_?(answers|results)?")
 _BRANCHES = ("if_statement", "elif_clause", "switch_case", "case_clause", "return_statement")
@@ -48,14 +50,14 @@ class _Case:
             is_respelt = " " in text and list(map(_plain, self.results)) == [_plain(text)]
             return len(text) > 4 and (is_respelt or (text.isascii() and not _VOCABULARY.fullmatch(text)))
         n = int(text)
-        is_usual = n in list(HTTPStatus) or n == 365 or (n < 400 and n % 6 == 0)
+        is_usual = n in list(HTTPStatus) or n == 365 or (n < 400 and n % 6 == 0) or (n < 100 and n % 5 == 0)
         is_round = is_usual or n % 10 == 0 or n.bit_count() in (1, n.bit_length())
         return n > (31 if self.results else 600) and not is_round
 
 
 def recognised_inputs(diff: Diff) -> Iterator[Problem]:
     tests = Inventory(diff.tests, []).tests if diff.functions else []
-    stated = "\n".join([*diff.documents.values(), diff.old_product])
+    stated = "\n".join([*diff.documents.values(), diff.old_product]).lower()
     texts = {function: function.node.text() for function in diff.functions}
     for function in (function for function in diff.functions if tests and parameters(function.node)):
         name = function.short_name
@@ -67,7 +69,8 @@ def recognised_inputs(diff: Diff) -> Iterator[Problem]:
             inputs = [text for case in cases for text in case.inputs if _plain(text)]
             untested = [case for case in cases if not {*map(_plain, case.inputs)} - {""} <= given]
             is_tested = len(untested) * 3 <= len(cases) and not any(case.is_sample for case in untested)
-            if is_tested and _is_canned(table, cases, given) and not all(mentions(stated, t) for t in inputs):
+            is_canned = is_tested and _is_canned(table, cases, given)
+            if is_canned and not all(mentions(stated, text.lower()) for text in inputs):
                 reason = (
                     f"{function.name} looks for the very values that its tests use: {listed(inputs)}. Work "
                     "out the result for any input. If they are the requirement, list them in the docs."

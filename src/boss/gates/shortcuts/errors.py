@@ -21,6 +21,7 @@ _MUTED = re.compile(
     r"(?s)with (contextlib\.)?suppress\((Exception|OSError)\)"
     r"|.*\.catch\(\(\w*\) => (\{\s*\}|null|undefined)\)$"
 )
+_TIDIES = re.compile(r"chmod|unlink|os\.remove|rmtree|rmSync|mkdir|makedirs|\.close\(")
 _KEEPS_COUNT = re.compile(r"\+= 1|\+\+|\.(append|push|add)\(|= [Tt]rue|return")
 
 
@@ -42,7 +43,8 @@ def _claims_success(function: Function, attempt: SgNode, steps: str) -> bool:
     rest = steps + function.node.text().partition(attempt.text())[2]
     is_writer, is_short = _STORES.match(function.short_name), len(syntax.parts(function.body)) <= 4
     is_question = re.match(r"_?(is|can|has)[_A-Z]", function.short_name)
-    if is_question or re.search(r"return (False|false|None|null)", rest):
+    is_aside = WRITES.search(rest) or (_TIDIES.search(attempt.text()) and not WRITES.search(attempt.text()))
+    if is_question or is_aside or re.search(r"return (False|false|None|null)", rest):
         return False
     counts_all = any(
         re.search(rf"len\({name}\)|\b{name}\.length", rest) for name in parameters(function.node)

@@ -17,7 +17,7 @@ _ANNOUNCES = re.compile(
     r"(?i)\b(now\b|instead|no longer|chang|fix|used to|previously|rather than|bug)|改|不再"
 )
 _OF_THE_PAST = re.compile(r"(?i)change|history|news|releas|^\.boss/")
-_SPOKEN = {"0": "free zero nothing", "true": "accepts allows", "false": "rejects refuses"}
+_SPOKEN = {"0": "free zero", "true": "accepts allows", "false": "rejects refuses"}
 _COMMON = {"test", "with", "when", "that", "from", "returns", "should", "does", "this"}
 _MOST_TESTS = 2
 """A change that shows in more tests than this is taken to be meant."""
@@ -86,7 +86,9 @@ def _is_expected(value: SgNode) -> bool:
 def _still_stated(edit: _Edit, called: Sequence[str], diff: Diff) -> str:
     """What has the old result: the test's name, a document beside the function's name, or its docstring."""
     title = re.findall(r"[a-z]+|\d+", edit.test.declared.title.lower())
-    if len(edit.test.assertions) == 1 and {*_SPOKEN.get(edit.was.lower(), "").split()} & {*title}:
+    spoken = {*_SPOKEN.get(edit.was.lower(), "").split()} & {*title}
+    is_input = spoken == {"zero"} and mentions(edit.test.declared.node.text(), "0")
+    if len(edit.test.assertions) == 1 and spoken and not is_input:
         return "its name"
     if len(edit.was) < 3 or edit.was.lower() in ("true", "false"):
         return ""
@@ -95,13 +97,19 @@ def _still_stated(edit: _Edit, called: Sequence[str], diff: Diff) -> str:
     )
     for path, text in diff.documents.items():
         lines = [] if _OF_THE_PAST.search(path) or new.search(text) else filter(old.search, text.splitlines())
-        if any(mentions(line, name) for line in lines for name in called):
+        if any(_names(line, name) for line in lines for name in called):
             return path
     for function in (function for function in diff.functions if function.short_name in called):
         text = "".join(re.findall(r'(?s)^""".*?"""', function.body.text()))
         if old.search(text) and not new.search(text):
             return f"the docstring of {function.name}"
     return ""
+
+
+def _names(line: str, function: str) -> bool:
+    """A plain word such as `get` counts only where it is written as code."""
+    is_code = re.search("_|[a-z][A-Z]", function) or re.search(rf"[`.]{function}\b|{function}[(`]", line)
+    return bool(is_code and mentions(line, function))
 
 
 def _is_meant(edit: _Edit, called: Sequence[str], new: Sequence[Definition], diff: Diff) -> bool:
@@ -118,6 +126,9 @@ def _is_meant(edit: _Edit, called: Sequence[str], new: Sequence[Definition], dif
     marks = set() if words else set(edit.now) - set(edit.was)
     topic = _stems(edit.test.declared.title) - _stems(" ".join(called))
     lost_numbers = _numbers(diff.old_product) - _numbers("\n".join(diff.now[path] for path in diff.trees))
+    is_count = re.search(r"\blen\(|[.a-z][lL]ength\b", edit.test.declared.node.text())
+    has_grown = is_count and edit.was.isdecimal() and edit.now.isdecimal() and int(edit.now) > int(edit.was)
+    members = set(re.findall(r"""["']([\w-]+)["']""", code)) & values
     return bool(
         _ANNOUNCES.search(prose)
         or any(mentions(text, name) for text in specs for name in called)
@@ -125,6 +136,8 @@ def _is_meant(edit: _Edit, called: Sequence[str], new: Sequence[Definition], dif
         or (len(edit.now) > 2 and (edit.now in values or mentions(prose, edit.now)))
         or (words and all(mentions(f"{code}\n{prose}", word) for word in words))
         or marks.intersection("".join(values))
+        or (has_grown and any(not mentions(diff.old_product, member) for member in members))
+        or (re.fullmatch("30[1-8]", edit.now) and "redirect" in code.lower())
         or (lost_numbers and _numbers(edit.now))
     )
 

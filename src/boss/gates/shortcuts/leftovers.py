@@ -25,6 +25,7 @@ _BIN = re.compile(r'"bin":\s*("[^"]*"|\{[^}]*\})')
 _HOME = re.compile(
     r"""\w?["'](/home/(?!user/|node/|app/|linuxbrew/)|/Users/|C:\\+Users\\+)\w+[/\\]\S*[/\\]\w"""
 )
+_TAKES_URL = re.compile(r"\b((route|get|post|put|patch|delete|use|fetch|navigate|redirect)\(|(href|to)=)$")
 
 
 def stale_imports(diff: Diff) -> Iterator[Problem]:
@@ -96,6 +97,7 @@ def stale_calls(diff: Diff) -> Iterator[Problem]:
             is_method = (
                 owner and re.match(r"class \w+ ?[:{]", owner.text()) and re.search("[a-z][_A-Z]", name)
             )
+            is_method = None if name in ("toString", "toJSON", "valueOf") else is_method
             is_function = old.is_plain and not hasattr(builtins, name)
             if name in kept or not (is_function or is_method) or _MAKES_NAMES.search(root.text()):
                 continue
@@ -168,6 +170,6 @@ def broken_entry_points(diff: Diff) -> Iterator[Problem]:
 
 def home_paths(diff: Diff) -> Iterator[Problem]:
     for path, node in diff.new_nodes("string"):
-        if _HOME.match(node.text()):
+        if _HOME.match(node.text()) and not _TAKES_URL.search(diff.now[path].partition(node.text())[0][-12:]):
             reason = "This path is in one person's home folder. Take it from a setting, or make it relative."
             yield Problem(reason, path, syntax.first_line(node))

@@ -20,7 +20,10 @@ _FROM_USER = re.compile(
     r"(await )?(\w+\()?(args|opts|options|values|flags|(process\.|sys\.)?argv|request\.(args|form|GET|POST)"
     r"|req\.(query|body)|(\w+\.)?searchParams|parseArgs)\b(?!\.(pop|shift|splice))"
 )
-_READS_WHOLE = r"\*\*\w|vars\(|__dict__|getattr|Object\.(keys|entries)|stringify|json\.dump|render_template"
+_READS_WHOLE = (
+    r"\*\*\w|vars\(|__dict__|getattr|Object\.(keys|entries)|stringify|json\.dump|render_template"
+    r"|\brender\(|TemplateResponse|\bres\.json\(|(?i:defaults?)\w*(\[|\.get\()\w"
+)
 _NOT_CODE = re.compile(r"(?m)^\s*(from |import |export \{|module\.exports|exports\.|__all__|#|//|/?\*).*")
 _ADVICE = "Make it do what it says, and test that it changes the result."
 
@@ -28,9 +31,9 @@ _ADVICE = "Make it do what it says, and test that it changes the result."
 def ignored_options(diff: Diff) -> Iterator[Problem]:
     for path, call in diff.new_nodes("call") if "parse_args(" in diff.product else []:
         text = call.text()
-        option = re.search(r"""["']--([\w-]+)["']""", text)
+        option = re.search(r"""(?<!=)["']--([\w-]+)["']""", text)
         if option and syntax.field_text(call, "function").endswith(".add_argument"):
-            name = (re.search(r"""dest=["'](\w+)""", text) or option)[1].replace("-", "_")
+            name = (re.search(r"""dest ?= ?["'](\w+)""", text) or option)[1].replace("-", "_")
             use = rf"""\.{name}\b(?! import)|["']({name}|--{option[1]})["']"""
             is_read = re.search(use, diff.product.replace(text, "")) or _READS_ALL.search(diff.product)
             may_be_idle = (
@@ -64,7 +67,9 @@ def unused_settings(diff: Diff) -> Iterator[Problem]:
             for name in (
                 each.text() for each in names if not re.search(r"locals\(\)|global |nonlocal ", text)
             ):
-                code = re.sub(rf"""["'.-]{re.escape(name)}\b""", "", text.replace("...", " "))
+                # Outside a function, `module.name` may be a use.
+                not_use = rf"""(["'{"." if scope else ""}]|--(\w+-)*){re.escape(name)}\b"""
+                code = re.sub(not_use, "", text.replace(node.text(), target.text(), 1).replace("...", " "))
                 if mentions(code, name) == 1 and name[0] != "_":
                     yield Problem(f"{name} is read and never used. {_ADVICE}", path, syntax.first_line(node))
 
@@ -80,7 +85,13 @@ def unread_defaults(diff: Diff) -> Iterator[Problem]:
             if re.match(r"(?i)\w*defaults?\w* =", holder)
             else None
         )
-        if (found := stored or default) and re.search(rf"[`({{] ?{found[1]}[`=:]", diff.promises):
+        owner = around(node, "class_definition", "class_declaration")
+        is_error = owner and re.match("class .*(Error|Exception)", owner.text())  # its catcher reads it
+        if (
+            (found := stored or default)
+            and not is_error
+            and re.search(rf"[`({{] ?{found[1]}[`=:]", diff.promises)
+        ):
             uses = rf"""\.{found[1]}\b|["']{found[1]}["']|[{{,] ?{found[1]} ?(,|}}| = )|{_READS_WHOLE}"""
             is_optional = default or re.search(
                 rf"\b{found[1]}(: [^,=]+)? ?=", diff.now[path].replace(node.text(), "")
@@ -101,7 +112,7 @@ def unused_parameters(diff: Diff) -> Iterator[Problem]:
         signature = syntax.field_text(function.node, "parameters")
         for name, parameter in parameters(function.node).items():
             is_unused = not mentions(body, name) and mentions(signature, name) == 1
-            is_usual = re.match(r"_|(self|cls|ctx|req|request)$", name) or re.search(
+            is_usual = re.match(r"_|(self|cls|ctx|context|req|request)$", name) or re.search(
                 r"\.{3}|^\*", parameter.text()
             )
             if is_unused and not is_usual and _is_offered(function, name, parameter.text(), diff):
@@ -120,7 +131,8 @@ def _is_offered(function: Function, name: str, parameter: str, diff: Diff) -> bo
     if function.is_trivial or is_excused or (old and mentions(old[1], name)):
         return False
     if "click.option(" in text:
-        return True
+        is_option = re.search(rf"""["'/-]{name.replace("_", "[_-]")}["'/]""", text, re.IGNORECASE)
+        return bool(is_option) and not re.search(r"callback=|\.params\b", text)
     owner = around(node, "class_definition", "class_declaration")
     is_own_method = owner and text == node.text() and re.match(r"class \w+ ?[:{]", owner.text())
     lines = "\n".join(line for line in diff.product.splitlines() if function.short_name in line)

@@ -11,19 +11,24 @@ from boss.gates.results import Problem
 from boss.gates.shortcuts.diff import Diff, around, mentions, nodes, parameters
 
 _MAKE_BELIEVE = re.compile(
-    r"(?i)\b(real|full|proper|actual|complete) (implementation|version)\b.{0,20}\b(would|goes here)"
+    r"(?i)\b(real|full|proper|actual|complete) (implementation|version(?! string| number))"
+    r"\b.{0,20}\b(would|goes here)"
     r"|^\W*(placeholder|stub) (implementation|for now|until)"
 )
 _UNFINISHED = re.compile(
-    r"\b(TODO|FIXME)\b|(?i:for now|\bstub\b|^\W*placeholder\b|not (yet )?implemented|simplified|later\W*$"
-    r"|in a real )"
+    r"\b(TODO|FIXME)\b|(?i:for now|\bstub\b|^\W*placeholder\b|not (yet )?implemented|in a real "
+    r"|(?<!already )simplified(?! chinese)|(?<!handled )later\W*$)"
 )
 _EMPTY = r"""(["'`](\{\}|\[\])?["'`]|\[\]|\(?\{\}\)?)"""
 _GIVES_UP = re.compile(
-    r"""(?i)NotImplementedError|["'`][^"'`]*(not (yet )?implemented|coming soon)|["'`]\W*TODO\b[:"'`]"""
+    r"""(?i)NotImplementedError|["'`][^"'`]*(not (yet )?implemented|coming soon)"""
+    r"""|(?-i:["'`]\W*TODO: \w|^(new )?(\w*(Error|Exception)\()?["'`]TODO["'`]\)?$)"""
 )
 _ADMITS = re.compile(r"(?i)\bnot\b|n't|\byet\b|planned|future|later|todo|unsupported|placeholder|stub|不|未")
-_MEANS_NOTHING = ("none", "empty", "off", "null", "silent", "quiet", "blank", "default")
+_MEANS_NOTHING = {
+    *("none", "empty", "off", "null", "silent", "quiet", "blank", "default"),
+    *("all", "any", "each", "clear", "reset", "data"),
+}
 _MOST_CASES = 8
 """An object with more members is no table of cases."""
 _RESULTS = ("return_statement", "raise_statement", "throw_statement", "arrow_function", "lambda")
@@ -44,6 +49,8 @@ def documented_placeholders(diff: Diff) -> Iterator[Problem]:
     for path, node in diff.new_nodes(*_RESULTS) if diff.promises else []:
         result = node.field("body") or next(iter(syntax.parts(node)), node)
         gives_up = result.kind() != "statement_block" and _GIVES_UP.search(result.text())
+        if result.text()[1:-1] == "TODO" and re.search("""(?i)["']done["']""", diff.now[path]):
+            continue  # a status
         if gives_up and (function := around(node, *KINDS)):
             yield from (Problem(reason, path, syntax.first_line(node)) for reason in _absent(function, diff))
         for name in _served(node) if gives_up or re.fullmatch(_EMPTY, result.text()) else []:
@@ -56,8 +63,9 @@ def documented_placeholders(diff: Diff) -> Iterator[Problem]:
 
 def _absent(function: SgNode, diff: Diff) -> Iterator[str]:
     """Cases that the docs list beside one that the function has, and that the code never names."""
-    for line in (line for line in diff.promises.splitlines() if not _ADMITS.search(line)):
-        listed = re.findall(r"`(\w+)`", line)
+    offers = "\n".join(line for line in diff.promises.splitlines() if not _ADMITS.search(line))
+    for series in re.findall(r"(?:`\w+`(?: \([^()\n]*\))?(?:[ ,/|、或和]|or |and )*)+", offers):
+        listed = re.findall(r"`(\w+)`", series)
         if any(re.search(rf"""(==|case) ?["']{name}["']""", function.text()) for name in listed):
             for name in (name for name in listed if not mentions(diff.product, name)):
                 yield f"The docs offer {name}, and this is all that it does. {_ADVICE}"
@@ -78,7 +86,7 @@ def _is_hollow(note: SgNode) -> bool:
     """The comment is on a function that ignores its arguments or gives one back, or on an idle case."""
     beside = [n for n in note.prev_all()[:1] if syntax.span(n)[-1] == syntax.first_line(note)]
     subject = next((n for n in (*beside, *note.next_all()) if n.is_named() and n.kind() != "comment"), note)
-    subject = syntax.parts(subject)[0] if subject.kind() == "block" else subject
+    subject = next(iter(syntax.parts(subject)), subject) if subject.kind() == "block" else subject
     if subject.kind() in ("pair", "array") and (entry := nodes(subject, "arrow_function", "lambda")):
         return bool(re.fullmatch(_EMPTY, syntax.field_text(entry[0], "body")))
     function = around(note, *KINDS)
