@@ -104,6 +104,11 @@ def test_any_requirement_gives_a_safe_name(requirement):
     assert SAFE_NAME.fullmatch(arguments.feature_dir_for(Path(), None, requirement).name)
 
 
+def test_a_comment_above_the_requirement_is_not_its_title():
+    assert arguments.title_of("<!-- Exported\r\non Monday -->\r\n# Notes\r\nKeep them.") == "Notes"
+    assert arguments.title_of("<!-- only this -->") == "<!-- only this -->"
+
+
 def test_requirements_in_another_script_get_different_names():
     assert (
         arguments.feature_dir_for(Path(), None, "书签 API").name

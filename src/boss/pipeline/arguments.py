@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,7 @@ from boss.state.run_dirs import RESERVED_NAMES, RunDirectory, feature_dir
 from boss.system.files import read_text
 from boss.system.names import SAFE_NAME, slugify
 
+_HTML_COMMENT = re.compile(r"\A\s*<!--.*?-->", re.DOTALL)
 _DOCUMENT_SUFFIXES = (".md", ".txt", ".markdown", ".rst")
 
 
@@ -95,7 +97,8 @@ def _checked(requirement: str) -> str:
 
 
 def title_of(requirement: str) -> str:
-    lines = frontmatter.body(requirement).splitlines() or requirement.splitlines()
+    shown = _HTML_COMMENT.sub("", frontmatter.body(requirement))
+    lines = [*shown.splitlines(), *requirement.splitlines()]
     return shortened(next((line.strip("# \t") for line in lines if any(map(str.isalnum, line))), ""), 200)
 
 
