@@ -9,7 +9,7 @@ import msgspec
 
 from boss.errors import SetupError
 from boss.state import handover
-from boss.state.delivery import Delivery
+from boss.state.delivery import DELIVERY
 from boss.state.run_dirs import all_run_dirs
 from evals import effort, tasks, workplace
 from evals.answers import NAMES, Check, Checks, Claim
@@ -90,7 +90,7 @@ def _how_boss_starts(root: Path) -> tuple[list[str], list[str]]:
     if len(run_dirs) != 1:
         raise SetupError(f"{root} does not hold one feature.", "Give --boss a folder that `run` made.")
     with contextlib.closing(run_dirs[0].journal()) as journal:
-        delivery = journal.get("delivery", Delivery)
+        delivery = journal.get(DELIVERY)
         steps = handover.load(journal).first_steps
     # The address is that of Boss's own release, which the judge must not reach.
     return delivery.commands if delivery else [], [_LOCAL_URL.sub("http://127.0.0.1:$PORT", s) for s in steps]

@@ -12,7 +12,7 @@ from boss.config.load import load_config
 from boss.deploy import apps, launch
 from boss.deploy.delivery import deliver
 from boss.gates.subject import GateSubject
-from boss.pipeline import app_deploy
+from boss.pipeline.release_candidate import candidate_of
 from boss.state.run_dirs import feature_dir
 from boss.system.git import Git
 from tests.support.tested_projects import TINY_TOOLCHAIN
@@ -86,7 +86,7 @@ def released(project, files=None, app="", commit=None):
     commit, config = commit or project.commit(files or {}), load_config(project.root).for_app(app)
     chosen = launch.effective(None, config.deploy)
     subject = GateSubject(Git(project.root), config, project.root, launch=chosen, revision=commit)
-    return asyncio.run(deliver(feature_dir(project.root, "site"), app_deploy.candidate(subject, "site")))
+    return asyncio.run(deliver(feature_dir(project.root, "site"), candidate_of(subject, "site")))
 
 
 def app_of(project, name="main"):
