@@ -307,6 +307,12 @@ def test_a_command_and_a_server_that_tests_start_are_measured(project):
     judge(project, files_for("jest"), Case("", SERVED, whole=True, says=r"100% \("), None)
 
 
+def test_under_node_test_a_server_that_a_signal_ends_is_measured_and_still_dies_of_it(project):
+    ends = "server.kill();\n  assert.equal((await require('events').once(server, 'exit'))[1], 'SIGTERM');\n"
+    test = SERVED[E2E].partition("server.kill")[0] + ends + "  assert.equal(status, 204);\n});\n"
+    judge(project, files_for("node"), Case("", SERVED | {E2E: Add(test)}, whole=True, says=r"100% \("), None)
+
+
 @pytest.mark.parametrize(("runner", "needs"), [("node", {}), ("vitest", {"vitest": "4.1.12"})])
 def test_installs_dependencies_and_its_own_coverage_tool_without_touching_the_tree(project, runner, needs):
     (project.root / "node_modules").unlink()

@@ -1,6 +1,6 @@
 // Preloaded into a test run. In a process that runs the project's own code, such as a server or a command that
 // a test starts, it records which parts ran, as browser.cjs does for a page.
-const { subscribe } = require("node:diagnostics_channel");
+const { subscribe, unsubscribe } = require("node:diagnostics_channel");
 const { readFileSync } = require("node:fs");
 const { fileURLToPath, pathToFileURL } = require("node:url");
 const { isMainThread } = require("node:worker_threads");
@@ -48,7 +48,21 @@ function measure() {
   });
 }
 
-// Not a runner or its workers, and not under c8, which would lose the counts that are taken here.
+// Under c8, Node writes the counts at exit, but not when a signal ends it. Only a server gets a handler, since one
+// would keep a process that is busy in a loop from ending.
+function saveAtSignal() {
+  subscribe("http.server.request.start", function listen() {
+    queueMicrotask(() => unsubscribe("http.server.request.start", listen));
+    for (const signal of ["SIGTERM", "SIGINT"]) {
+      process.prependOnceListener(signal, () => {
+        require("node:v8").takeCoverage();
+        if (!process.listenerCount(signal)) process.kill(process.pid, signal);
+      });
+    }
+  });
+}
+
+// Not a runner or its workers. c8 would lose the counts that `measure` takes.
 const script = process.argv[1] ?? "";
 const isTool = /node_modules|[\\/](npm|npx|pnpm|yarn)(\.c?js)?$/.test(script);
-if (isMainThread && script && !isTool && !process.env.NODE_V8_COVERAGE) measure();
+if (isMainThread && script && !isTool) (process.env.NODE_V8_COVERAGE ? saveAtSignal : measure)();
