@@ -54,13 +54,13 @@ async def start(
 ) -> Server:
     """Start the app detached. If it does not come up, or the wait is cancelled, nothing is left running."""
     remember(processes := ProcessTree(uuid.uuid4().hex))
-    mark = {process_marks.variable(processes.scope): "1"}
+    mark = {process_marks.variable(processes.mark_id): "1"}
     leader = await shell.start(launch.start, HOST=ports.HOST, PORT=str(port), **mark)
     try:
         with contextlib.suppress(psutil.Error):
             remember(
                 processes := ProcessTree(
-                    processes.scope, leader.pid, psutil.Process(leader.pid).create_time()
+                    processes.mark_id, leader.pid, psutil.Process(leader.pid).create_time()
                 )
             )
         return await _Startup(shell, launch, port, processes, leader, asks_front_page).until_ready()

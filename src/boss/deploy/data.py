@@ -42,7 +42,7 @@ _RECENT_NS = 2_000_000_000
 _LOCKED_S = 5
 
 
-def mark_built(app: App, release: Release) -> None:
+def snapshot_as_built(app: App, release: Release) -> None:
     root = Path(release.root)
     _sync(root, app.release_folder(release.number) / _AS_BUILT, _listing(root, of_code=True))
 
@@ -62,7 +62,7 @@ def back_up_files(app: App, release: Release, backup: Backup, *, live: bool = Fa
     return bool(written or deleted)
 
 
-def fold_journals(app: App, backup: Backup) -> None:
+def merge_wal_files(app: App, backup: Backup) -> None:
     """Make each database of a backup one file, which can be copied by itself."""
     for journal in list(app.backup_folder(backup).rglob("*-wal")):
         database = journal.with_name(journal.name.removesuffix("-wal"))

@@ -37,14 +37,14 @@ class Listener(NamedTuple):
 
 
 class ProcessTree(msgspec.Struct, frozen=True):
-    scope: str
+    mark_id: str = msgspec.field(name="scope")
     leader: int = 0
     leader_born: float = 0
     """With `leader`, tells the first process from a later one that was given the same id."""
 
     def members(self) -> list[psutil.Process]:
         """Leader first. Sessions and descendants take in the processes that cleared their environment."""
-        known = {*process_marks.members(self.scope), *self._leader()}
+        known = {*process_marks.members(self.mark_id), *self._leader()}
         if not known:
             return []
         sessions = {_session(process.pid) for process in known} - {None, os.getsid(0)}

@@ -146,7 +146,7 @@ async def _build(app: App, candidate: Candidate, number: int) -> Release:
     await app_server.build(
         shell.with_variables(settings.for_build(app.project, candidate.isolation.pass_env)), launch
     )
-    await asyncio.to_thread(data.mark_built, app, new)
+    await asyncio.to_thread(data.snapshot_as_built, app, new)
     return new
 
 
@@ -177,7 +177,7 @@ async def _switch(
         await running.until_serving(app, app.state().undone_at)
         raise LaunchFailed(failure, "The release before serves again, with its data as it was.")
     if backup:
-        await asyncio.to_thread(data.fold_journals, app, backup)
+        await asyncio.to_thread(data.merge_wal_files, app, backup)
     return warnings + app.state().warnings
 
 

@@ -12,7 +12,7 @@ _MOST_ROUNDS = 2
 _PROSE = (".md", ".txt", ".rst")
 
 
-async def code_tree(run: Run) -> str:
+async def land_and_hash_code(run: Run) -> str:
     """The id of a git tree that holds the code on the person's branch, without .boss/."""
     entries = await run.git.names("ls-tree", "-z", await run.workspace.land())
     listing = "".join(f"{entry}\0" for entry in entries if not entry.endswith("\t.boss"))
@@ -21,7 +21,7 @@ async def code_tree(run: Run) -> str:
 
 async def has_changed(run: Run, judged: str) -> bool:
     """Only a detected change is recorded, so that a resumed run notices a commit made while it was paused."""
-    current = "" if run.has_done("changed") else await code_tree(run)
+    current = "" if run.has_done("changed") else await land_and_hash_code(run)
     if current != judged:
         await _count_change(run, judged, current)
     return current != judged

@@ -61,7 +61,7 @@ async def prepare_change(feature: Feature) -> None:
 
     async def inherit() -> tuple[str, str]:
         before_plan, removed = await _before_unbuilt_plan(feature), await _undelivered_removals(feature)
-        known, last = launching.proposed(feature), (delivered.launch, delivered.sample_data)
+        known, last = launching.known_deploy_plan(feature), (delivered.launch, delivered.sample_data)
         is_own = known and (feature.base != await run.git.head() or (known.launch, known.sample_data) == last)
         if delivered.launch and not is_own:
             launching.propose(feature, delivered.launch, delivered.sample_data)

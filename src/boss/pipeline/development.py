@@ -118,7 +118,7 @@ def _for_one_developer(feature: Feature, story: Story, options: BuildOptions) ->
         "mend" if is_repair else "change" if feature.profile.planning == "none" else "build",
         documents=feature.written([*PLAN_DOCUMENTS, *plugin_steps.artifacts(feature, 2)]),
         has_others=len(built) > 1,
-        deploy_plan=launching.proposed(feature),
+        deploy_plan=launching.known_deploy_plan(feature),
         browser="" if feature.request.cluster else browser.command(),
     )
     bugs = journal.get(_TO_MEND + story.id) or []

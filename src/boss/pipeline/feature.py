@@ -154,7 +154,7 @@ class Feature:
     def role_prompt(self, role: str) -> str:
         return render("boss.pipeline", f"roles/{role}.md", coverage=f"{self.run.config.gates.coverage:g}")
 
-    def subject(self) -> GateSubject:
+    def gate_subject(self) -> GateSubject:
         run = self.run
         return GateSubject(
             run.git,

@@ -15,7 +15,7 @@ from boss.pipeline import plugin_steps, quality_gates
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.authoring import DocumentRequest, author
 from boss.pipeline.feature import Feature
-from boss.pipeline.quality_gates import QaResults
+from boss.pipeline.quality_gates import ProductFindings
 from boss.state import feedback
 from boss.state.journal import Key
 
@@ -28,7 +28,7 @@ def propose(feature: Feature, proposed: Launch, sample_data: str = "") -> None:
     feature.run.journal.put(_WORKING_PLAN, deploy_plan)
 
 
-def proposed(feature: Feature) -> DeployPlan | None:
+def known_deploy_plan(feature: Feature) -> DeployPlan | None:
     """The plan's way to start the application, or the last that worked, under what the config says."""
     known = feature.run.journal.get(_WORKING_PLAN)
     if not known and feature.profile.planning == "none" and (earlier := lookup.delivered(feature.app)):
@@ -43,7 +43,7 @@ async def plan_and_try(feature: Feature, report: GateReport) -> tuple[DeployPlan
     config = feature.run.config
 
     async def earlier() -> list[DeployPlan]:
-        return [known] if (known := proposed(feature)) else []
+        return [known] if (known := known_deploy_plan(feature)) else []
 
     reused = await feature.run.step("earlier-plan", list[DeployPlan], earlier)
     is_broken = any(c.blocks and c.name in ("build", "tests") for gate in report.gates for c in gate.checks)
@@ -96,7 +96,7 @@ async def _try_start(feature: Feature, deploy_plan: DeployPlan, *, configured: b
     async def attempt() -> Check:
         chosen = effective(feature, deploy_plan)
         try:
-            async with app_checkout(feature.subject(), chosen) as copy:
+            async with app_checkout(feature.gate_subject(), chosen) as copy:
                 await rehearse(copy.checkout.environment, chosen, run.config.deploy, copy.variables)
         except LaunchFailed as failure:
             if configured:  # the user's own command, so no agent is paid to guess at it
@@ -112,11 +112,11 @@ async def _try_start(feature: Feature, deploy_plan: DeployPlan, *, configured: b
 
 
 async def run_gate2(
-    feature: Feature, results: QaResults, deploy_plan: DeployPlan, start_check: Check
-) -> QaResults:
+    feature: Feature, results: ProductFindings, deploy_plan: DeployPlan, start_check: Check
+) -> ProductFindings:
     """Add gate2 to the findings; or, if the application did not start, that."""
 
-    async def run() -> QaResults:
+    async def run() -> ProductFindings:
         gates = [Gate("launch", [start_check])] if start_check.blocks else []
         if not start_check.blocks and "gate2" in quality_gates.gate_names(feature):
             subject = replace(quality_gates.subject(feature, results), launch=effective(feature, deploy_plan))
@@ -128,7 +128,7 @@ async def run_gate2(
         plugin_steps.require_available(feature, GateReport(gates))
         return judged
 
-    return await feature.run.step("gate2", QaResults, run, "checking the running app")
+    return await feature.run.step("gate2", ProductFindings, run, "checking the running app")
 
 
 def effective(feature: Feature, deploy_plan: DeployPlan) -> Launch:

@@ -24,7 +24,7 @@ from boss.pipeline.answers import DeployPlan
 from boss.pipeline.development import NeedsPlan, Repair
 from boss.pipeline.feature import Feature
 from boss.pipeline.hand_over import hand_over
-from boss.pipeline.quality_gates import QaResults
+from boss.pipeline.quality_gates import ProductFindings
 from boss.pipeline.request import FeatureRequest
 from boss.runs.run import Run
 from boss.state.delivery import Delivery
@@ -38,7 +38,7 @@ class _State:
     repairs_left: int
     repair: Repair | None = None
     built: EpicResult = field(default_factory=lambda: EpicResult([], {}, []))
-    results: QaResults | None = None
+    results: ProductFindings | None = None
     deploy_plan: DeployPlan | None = None
     delivery: Delivery | None = None
 
@@ -81,7 +81,7 @@ async def _load_feature(run: Run) -> Feature:
     await repository.commit_accepted_policy(run)
     if request.is_change:
         await delivered_product.prepare_change(feature)
-    return await planning.choose_profile(feature, is_planned=False)
+    return await planning.choose_profile(feature, after_planning=False)
 
 
 async def _build(
@@ -99,7 +99,7 @@ async def _build(
 
 async def _try_product(feature: Feature, state: _State) -> Repair | None:
     """The gates, QA and the reviewer all report in one round, so that one call mends all that they find."""
-    checked_code = await feature.run.step("code", str, lambda: code_changes.code_tree(feature.run))
+    checked_code = await feature.run.step("code", str, lambda: code_changes.land_and_hash_code(feature.run))
     results = await quality_gates.run_before_qa(feature, state.built, state.results)
     deploy_plan, start_check = await launching.plan_and_try(feature, results.gate_report)
     results = await qa.test_and_review(

@@ -72,11 +72,11 @@ async def _for_feedback(feature: Feature) -> Repair | None:
 
 async def stop_at_limit(feature: Feature, repair: Repair) -> Repair | None:
     """Halt. On resume, code that a person has changed meanwhile is judged before any more is spent on it."""
-    before = await feature.run.step("code-at-halt", str, lambda: code_changes.code_tree(feature.run))
+    before = await feature.run.step("code-at-halt", str, lambda: code_changes.land_and_hash_code(feature.run))
     comment = stage_status.wait_at_limit(feature, repair.reason)
 
     async def mended_by_hand() -> bool:
-        return await code_changes.code_tree(feature.run) != before
+        return await code_changes.land_and_hash_code(feature.run) != before
 
     if comment:
         return replace(repair, instructions=f"{repair.instructions}\nThe user says: {comment}")

@@ -35,12 +35,12 @@ async def plan(feature: Feature) -> Feature:
     if feature.request.continue_from <= 2:
         await _plan_until_accepted(feature)
     await _size_budget(feature)
-    return await choose_profile(feature, is_planned=True)
+    return await choose_profile(feature, after_planning=True)
 
 
-async def choose_profile(feature: Feature, *, is_planned: bool) -> Feature:
+async def choose_profile(feature: Feature, *, after_planning: bool) -> Feature:
     """Choose by what is known of the work: once before planning, and again after it."""
-    step = "profile" if is_planned else "first-profile"
+    step = "profile" if after_planning else "first-profile"
 
     async def choose() -> WorkProfile:
         return _profile_for_work(feature)
@@ -50,8 +50,8 @@ async def choose_profile(feature: Feature, *, is_planned: bool) -> Feature:
 
 def _profile_for_work(feature: Feature) -> WorkProfile:
     request, listed = feature.request, story_list.without_repairs(feature)
-    is_planned = listed if request.is_change else feature.has("prd.md") or feature.has("tasks.md")
-    if is_planned or request.continue_from > 1:
+    has_plan = listed if request.is_change else feature.has("prd.md") or feature.has("tasks.md")
+    if has_plan or request.continue_from > 1:
         is_small_change = [story.id for story in listed] == [story_list.CHANGE_ID]
     else:
         is_short = len(request.requirement.encode()) <= work_profile.MOST_CHANGE_BYTES
@@ -99,20 +99,20 @@ async def _plan_until_accepted(feature: Feature) -> None:
 
 async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list[Objection], bool]:
     """Returns what must change, and whether it is the user who says so."""
-    is_planned = feature.profile.planning != "none"
+    needs_plan = feature.profile.planning != "none"
     if objections or feature.request.continue_from == 1:
         async with stage_status.stage(feature, 1):
             await _DRAFT[feature.profile.planning](feature, objections)
             await plugin_steps.add_artifacts(feature, 1)
         if refused := await _plugin_objections(feature, 1):
             return refused, False
-        if is_planned and feature.request.approval_level == "interactive":
+        if needs_plan and feature.request.approval_level == "interactive":
             comment, _ = await stage_status.ask_for_approval(feature, "design", "The design", PLAN_DOCUMENTS)
             if comment:
                 return _from_user(comment), True
     if 2 in feature.pack.config.stages:
         async with stage_status.stage(feature, 2) as attempt:
-            if is_planned:
+            if needs_plan:
                 if rejected := await tech_review.objections(feature):
                     attempt.failure = "The tech lead rejected the plan."
                     return rejected, False
@@ -122,7 +122,7 @@ async def _one_pass(feature: Feature, objections: list[Objection]) -> tuple[list
             return refused, False
     else:
         stage_status.skip(feature, 2)
-        if is_planned:
+        if needs_plan:
             await story_list.split(feature)
     return ([] if feature.request.approval_level == "off" else await _ask_user(feature)), True
 

@@ -42,7 +42,7 @@ async def gates_after(feature: Feature, stage: int) -> GateReport:
         return GateReport([])
 
     async def judge() -> GateReport:
-        report = await run_gates(names, feature.subject())
+        report = await run_gates(names, feature.gate_subject())
         stage_status.record_gates(feature, stage, report)
         require_available(feature, report)
         return report

@@ -11,13 +11,13 @@ from boss.pipeline import browser, plugin_steps, product_scope, qa_apps, quality
 from boss.pipeline.answers import Bug, CodeReview, DeployPlan, QaReport, Retest
 from boss.pipeline.authoring import DocumentRequest, author, until_answered
 from boss.pipeline.feature import Feature
-from boss.pipeline.quality_gates import QaResults
+from boss.pipeline.quality_gates import ProductFindings
 from boss.state import handover
 
 
 async def test_and_review(
-    feature: Feature, found: QaResults, deploy_plan: DeployPlan | None, *, starts: bool
-) -> QaResults:
+    feature: Feature, found: ProductFindings, deploy_plan: DeployPlan | None, *, starts: bool
+) -> ProductFindings:
     """`starts` is false if Boss has seen that the app does not. QA then waits for the next round."""
     tested, reviewed = await asyncio.gather(
         _qa(feature, found, deploy_plan if starts else None, starts),
@@ -31,16 +31,20 @@ async def test_and_review(
     return replace(tested, bugs=_merged(tested.bugs, reviewed), is_reviewed=True)
 
 
-async def _qa(feature: Feature, found: QaResults, deploy_plan: DeployPlan | None, starts: bool) -> QaResults:
+async def _qa(
+    feature: Feature, found: ProductFindings, deploy_plan: DeployPlan | None, starts: bool
+) -> ProductFindings:
     how = feature.profile.qa if "qa" in feature.pack.roles else "never"
     if how == "each round" or (how == "once" and starts and not found.is_tested):
-        return await feature.run.step("tested", QaResults, lambda: _test(feature, found, deploy_plan))
+        return await feature.run.step("tested", ProductFindings, lambda: _test(feature, found, deploy_plan))
     if how == "once" and starts and any(bug.blocks for bug in found.to_retest):
-        return await feature.run.step("retested", QaResults, lambda: _retest(feature, found, deploy_plan))
+        return await feature.run.step(
+            "retested", ProductFindings, lambda: _retest(feature, found, deploy_plan)
+        )
     return found
 
 
-async def _test(feature: Feature, found: QaResults, deploy_plan: DeployPlan | None) -> QaResults:
+async def _test(feature: Feature, found: ProductFindings, deploy_plan: DeployPlan | None) -> ProductFindings:
     def faults(answer: QaReport) -> list[str]:
         unknown = [
             f"{proof.id} is not a criterion." for proof in answer.criteria if proof.id not in found.proofs
@@ -67,7 +71,9 @@ async def _test(feature: Feature, found: QaResults, deploy_plan: DeployPlan | No
     return replace(found, document=answer.document, bugs=bugs, proofs=proofs, is_tested=True)
 
 
-async def _retest(feature: Feature, found: QaResults, deploy_plan: DeployPlan | None) -> QaResults:
+async def _retest(
+    feature: Feature, found: ProductFindings, deploy_plan: DeployPlan | None
+) -> ProductFindings:
     run = feature.run
     async with qa_apps.started(feature, deploy_plan) as ready:
 
@@ -92,7 +98,7 @@ async def _retest(feature: Feature, found: QaResults, deploy_plan: DeployPlan | 
     return replace(found, document=document, bugs=_merged(found.bugs, answer.bugs))
 
 
-async def _review(feature: Feature, found: QaResults) -> list[Bug]:
+async def _review(feature: Feature, found: ProductFindings) -> list[Bug]:
     if feature.profile.code_review != "beside QA" or found.is_reviewed:
         return []
 

@@ -57,7 +57,7 @@ async def _start(
     chosen = apps.launch = launch.effective(deploy_plan.launch, config)
     if chosen.target != "package" and not chosen.start:
         return
-    copy = await stack.enter_async_context(app_checkout(feature.subject(), chosen))
+    copy = await stack.enter_async_context(app_checkout(feature.gate_subject(), chosen))
     site = copy.checkout.environment
     site = dataclasses.replace(site, writable=[*site.writable, apps.folder])
     if chosen.target == "package":

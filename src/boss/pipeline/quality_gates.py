@@ -23,7 +23,7 @@ from boss.state.records import CRITERIA, CriterionRecord
 REVIEW_PREFIX = "REV-"
 
 
-class QaResults(msgspec.Struct, frozen=True):
+class ProductFindings(msgspec.Struct, frozen=True):
     """What QA, the reviewer and the gates have found so far."""
 
     document: str
@@ -62,9 +62,9 @@ def gate_names(feature: Feature) -> list[str]:
     return [name for name in dict.fromkeys(names) if name != "gate2" or not feature.pack.config.skip_deploy]
 
 
-def subject(feature: Feature, results: QaResults) -> GateSubject:
+def subject(feature: Feature, results: ProductFindings) -> GateSubject:
     return replace(
-        feature.subject(),
+        feature.gate_subject(),
         criteria=results.proofs,
         removals=results.removals,
         needs_browser=False,  # its absence must not stop a run that has been paid for
@@ -79,28 +79,30 @@ async def warn_of_no_browser(feature: Feature) -> None:
         feature.run.log("warning", f"{chromium.MISSING} Until then, pages go unchecked.")
 
 
-async def run_before_qa(feature: Feature, built: EpicResult, earlier: QaResults | None) -> QaResults:
+async def run_before_qa(
+    feature: Feature, built: EpicResult, earlier: ProductFindings | None
+) -> ProductFindings:
     """gate0 and gate1, before anyone is paid to try the product. `earlier` is the last round's."""
 
-    async def run() -> QaResults:
+    async def run() -> ProductFindings:
         names = [name for name in gate_names(feature) if name in ("gate0", "gate1")]
         removals = list(dict.fromkeys([*built.removals, *feature.obsolete_tests()]))
-        preview = replace(feature.subject(), feature_dir=None, removals=removals, is_preview=True)
+        preview = replace(feature.gate_subject(), feature_dir=None, removals=removals, hides_verdicts=True)
         report = await run_gates(names, preview)
         plugin_steps.require_available(feature, report)
         return msgspec.structs.replace(_carry_forward(feature, built, earlier, report), removals=removals)
 
-    return await feature.run.step("first-look", QaResults, run, "checking the whole product")
+    return await feature.run.step("first-look", ProductFindings, run, "checking the whole product")
 
 
 def _carry_forward(
-    feature: Feature, built: EpicResult, earlier: QaResults | None, report: GateReport
-) -> QaResults:
+    feature: Feature, built: EpicResult, earlier: ProductFindings | None, report: GateReport
+) -> ProductFindings:
     """The known bugs and the criteria's tests, as they stand after the last build."""
     bugs = feature.known_bugs()
     inherited = {bug.id: "It predates the change." for bug in bugs if feature.request.is_change}
     document = feature.without_author(feature.name)
-    known = earlier or QaResults(document, bugs, {}, [], report, declined=inherited)
+    known = earlier or ProductFindings(document, bugs, {}, [], report, declined=inherited)
     named = {row.id: row.tests for row in feature.proved_criteria()} | built.criteria
     fixed = {name: Resolution(name, "fixed", tests=named[name]) for name in inherited if name in named}
     resolutions = fixed | development.resolutions(feature, built)
@@ -129,10 +131,10 @@ def _resolved(bug: Bug, resolution: Resolution | None, report: GateReport) -> Bu
     return bug
 
 
-async def run_after_qa(feature: Feature, results: QaResults) -> QaResults:
+async def run_after_qa(feature: Feature, results: ProductFindings) -> ProductFindings:
     """Every gate that needs no running application."""
 
-    async def run() -> QaResults:
+    async def run() -> ProductFindings:
         await record_qa_report(feature, msgspec.structs.replace(results, gate_report=GateReport([])))
         judging = subject(feature, results)
         tested = with_qa_checks(results.gate_report, judging)
@@ -143,10 +145,10 @@ async def run_after_qa(feature: Feature, results: QaResults) -> QaResults:
         plugin_steps.require_available(feature, judged.gate_report)
         return judged
 
-    return await feature.run.step("gates", QaResults, run)
+    return await feature.run.step("gates", ProductFindings, run)
 
 
-async def record_qa_report(feature: Feature, results: QaResults) -> None:
+async def record_qa_report(feature: Feature, results: ProductFindings) -> None:
     """Write qa-report.md. With no gate results yet it is left uncommitted, for gate1 to read its bugs."""
     report, rows = results.gate_report, criteria_table(feature, results)
     section = feature.render_section(
@@ -167,7 +169,7 @@ async def record_qa_report(feature: Feature, results: QaResults) -> None:
         await feature.commit("add the QA report")
 
 
-def criteria_table(feature: Feature, results: QaResults) -> list[CriterionRecord]:
+def criteria_table(feature: Feature, results: ProductFindings) -> list[CriterionRecord]:
     planned = story_list.listed(feature)
     requirements = criteria.requirements(feature.read("prd.md")[1]) if feature.has("prd.md") else {}
     rows = []

@@ -12,7 +12,7 @@ from boss.pipeline import code_changes, launching, quality_gates
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.development import Repair
 from boss.pipeline.feature import Feature
-from boss.pipeline.quality_gates import QaResults
+from boss.pipeline.quality_gates import ProductFindings
 from boss.pipeline.release_candidate import candidate_of
 from boss.state import branches
 from boss.state.delivery import DELIVERY, Delivery
@@ -21,7 +21,7 @@ _FAILED_ON_DATA = "unfit"
 
 
 async def release_or_repair(
-    feature: Feature, results: QaResults, deploy_plan: DeployPlan | None
+    feature: Feature, results: ProductFindings, deploy_plan: DeployPlan | None
 ) -> Delivery | Repair | None:
     """A fault that only real data shows is mended on a person's word, since its error may quote that data."""
     run = feature.run
@@ -40,7 +40,9 @@ async def release_or_repair(
     return await run.step(_FAILED_ON_DATA, Repair, record)
 
 
-async def _release(feature: Feature, results: QaResults, deploy_plan: DeployPlan | None) -> Delivery | None:
+async def _release(
+    feature: Feature, results: ProductFindings, deploy_plan: DeployPlan | None
+) -> Delivery | None:
     """Deliver the product, unless deployment is skipped, and commit the receipt."""
     run, subject = feature.run, quality_gates.subject(feature, results)
     delivery = None
@@ -72,7 +74,7 @@ async def _deliver(feature: Feature, chosen: Launch) -> Delivery:
     run = feature.run
     if chosen.target != "local" and (edited := await code_changes.uncommitted_edits(run.destination_git)):
         raise Paused(edited, f"Commit or stash them, then run `{feature.resume_command}`.")
-    judged = replace(feature.subject(), launch=chosen, revision=await run.git.head())
+    judged = replace(feature.gate_subject(), launch=chosen, revision=await run.git.head())
     delivery = await deliver(run.directory, candidate_of(judged, feature.name))
     for warning in delivery.warnings:
         run.journal.log("warning", "deploy", warning)
