@@ -1,15 +1,20 @@
 """One address, and data that outlives every release."""
 
+import asyncio
 import contextlib
+import os
 import shutil
 import sqlite3
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from boss.deploy import running
+from boss.deploy import app_runner, running
+from boss.deploy.apps import Switch
 from boss.deploy.shell import LaunchFailed
 from boss.errors import SetupError
+from boss.system import lock
 from tests.support.apps import MIGRATE, START, add, app_of, configured, notes, released, seen, table
 from tests.support.projects import Project
 
@@ -143,3 +148,12 @@ def test_named_apps_have_their_own_address_and_data(project, url):
     assert project.boss("app", "stop", "admin").code == 0
     assert project.boss("app", "status", "--json").json["url"] == url
     assert "The apps are: admin, main." in project.boss("app", "status", "shop").stderr
+
+
+def test_a_runner_that_was_started_earlier_leaves_a_switch_to_its_own(project, url):
+    app = app_of(project)
+    switch = Switch(app.state().current, os.getpid(), app.state().port, was_running=True, backup=None)
+    app.save(replace(app.state(), switch=switch))
+    with lock.exclusive(app.lock("release"), what="A release"), pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(app_runner.run_app(app), 0.1))
+    assert (app.state().switch, seen(url)) == (switch, shows(1, "milk"))

@@ -31,9 +31,10 @@ _LOOK_EVERY_S = 0.5
 
 
 async def run_app(app: App) -> None:
+    while (switch := app.state().switch) and _is_for_a_later_runner(app, switch):
+        await asyncio.sleep(_LOOK_EVERY_S)
     for record in filter(None, [app.last_start(), *legacy_apps.records(app)]):
         record.processes.end()
-    switch = app.state().switch
     server = await _switch_or_undo(app, switch) if switch else None
     state = app.state()
     if not server:
@@ -48,10 +49,20 @@ async def run_app(app: App) -> None:
     print("boss: the app has ended.", flush=True)
 
 
+def _is_for_a_later_runner(app: App, switch: Switch) -> bool:
+    """One that was slow to start may find the next switch. It would be replaced halfway through that."""
+    return _is_wanted(app, switch) and switch.id != os.environ.get(apps.SWITCH_VARIABLE)
+
+
+def _is_wanted(app: App, switch: Switch) -> bool:
+    """Whether it has not begun, and the Boss that asked for it still waits."""
+    return switch.phase == "asked" and switch.asked_by == lock.holder(app.lock("release"))
+
+
 async def _switch_or_undo(app: App, switch: Switch) -> app_server.Server | None:
     """Make the switch if Boss still waits for it. None if it was undone."""
     failure = "The switch was cut short."
-    if switch.phase == "asked" and switch.asked_by == lock.holder(app.lock("release")):
+    if _is_wanted(app, switch):
         try:
             return await _switch(app, app.state(), switch)
         except (BossError, OSError) as error:

@@ -20,6 +20,7 @@ from boss.system.names import digest, slugify
 from boss.system.project import repository_top
 
 T = TypeVar("T")
+SWITCH_VARIABLE = "BOSS_SWITCH"
 _OWNER = ".project"
 
 
@@ -56,6 +57,8 @@ class Switch(msgspec.Struct, frozen=True):
     """For today's data. It is complete from the phase `starting` on."""
     restore: Backup | None = None
     phase: Literal["asked", "copying", "starting"] = "asked"
+    id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    """The supervisor that is started for this switch has it as SWITCH_VARIABLE."""
 
 
 class State(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ import msgspec
 import psutil
 
 from boss.deploy import legacy_apps, ports
-from boss.deploy.apps import App
+from boss.deploy.apps import SWITCH_VARIABLE, App
 from boss.deploy.shell import LaunchFailed, last_lines
 from boss.system import lock, process_marks
 from boss.system.environment import Started, UserEnvironment
@@ -65,7 +65,8 @@ async def supervise(app: App) -> Started:
     """Start a supervisor with this shell's variables. It replaces the one before, and outlives Boss."""
     app.log.touch(0o600)
     command = [sys.executable, "-P", "-m", "boss.deploy.supervisor"]
-    return await UserEnvironment(app.folder).start(command, log=app.log)
+    env = {SWITCH_VARIABLE: switch.id if (switch := app.state().switch) else ""}
+    return await UserEnvironment(app.folder).start(command, log=app.log, env=env)
 
 
 async def wait_for_switch(app: App, supervisor: Started | None = None) -> None:
