@@ -73,6 +73,7 @@ def isolated(tmp_path_factory, monkeypatch, path_without_agents):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or every `boss` compiles itself afresh
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(gitconfig))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)  # or an install for the user would go there
     monkeypatch.setenv("XDG_STATE_HOME", str(own / "state"))
     monkeypatch.setenv("BOSS_APPS_HOME", str(own / "apps"))
     monkeypatch.setenv("PATH", path_without_agents)
