@@ -117,7 +117,7 @@ def test_cancelling_ends_the_agent_and_its_commands(project, model, leftovers):
     async def interrupt():
         work = asyncio.create_task(asker.asking(access="write"))
         await until(lambda: (project.root / "started").exists() or work.done())
-        assert ["sleep", "600"] in leftovers()
+        assert any(words[-2:] == ["sleep", "600"] for words in leftovers())  # perhaps still under setsid
         work.cancel()
         await asyncio.wait([work])
 
