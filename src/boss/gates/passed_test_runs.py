@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boss.gates.toolchains.base import Results
+from boss.system import snapshots
 from boss.system.git import Git
 
 
@@ -27,8 +28,8 @@ async def code_digest(git: Git, revision: str, spec_file: str, withheld: Iterabl
     `withheld` are the person's ignored files that its checkout goes without.
     """
     prefix, digest = git.layout.prefix, hashlib.sha256(ascii(sorted(withheld)).encode())
-    for entry in await git.nul_separated("ls-tree", "-r", "-z", "--full-tree", revision):
-        path = entry.partition("\t")[2]
+    repository = Git(git.layout.top) if prefix else git
+    for path, blob in (await snapshots.entries(repository, revision)).items():
         if path != prefix + spec_file and not path.startswith(f"{prefix}.boss/"):
-            digest.update(ascii(entry).encode())
+            digest.update(ascii((path, blob)).encode())
     return digest.hexdigest()

@@ -28,7 +28,7 @@ async def land_and_detect_change(run: Run, code_hash: str) -> bool:
 
 
 async def _count_change(run: Run, code_hash: str, current: str) -> None:
-    """Record that the code is no longer the tree `judged`. Past the bound, each round needs a resume."""
+    """Record that the code is no longer the tree `code_hash`. Past the bound, each round needs a resume."""
 
     async def note() -> tuple[int, list[str]]:
         top = Git(run.git.layout.top)  # or git cuts the list short
