@@ -70,11 +70,11 @@ def kill_at_each_step(project, folder, url, command, texts):
     app, before = app_of(project), seen(url)
     old = app.state().current.number
     for attempt in range(40):
-        runner = lock.holder(app.lock("runner"))
+        runner = lock.holder(app.lock_file("runner"))
         subprocess.run([sys.executable, *command], cwd=project.root, env=env, capture_output=True)
         steps = (folder / "visited").read_text().splitlines()
         if steps[-1].startswith("boss start_new_supervisor"):  # the new runner finds nobody waiting
-            eventually(lambda: lock.holder(app.lock("runner")) != runner and not app.state().switch)  # noqa: B023
+            eventually(lambda: lock.holder(app.lock_file("runner")) != runner and not app.state().switch)  # noqa: B023
         if app.state().current.number != old:
             return steps
         eventually(lambda: running.status(app).url and answer(url))

@@ -154,6 +154,6 @@ def test_a_runner_that_was_started_earlier_leaves_a_switch_to_its_own(project, u
     app = app_of(project)
     switch = Switch(app.state().current, os.getpid(), app.state().port, was_running=True, backup=None)
     app.save(replace(app.state(), switch=switch))
-    with lock.exclusive(app.lock("release"), what="A release"), pytest.raises(TimeoutError):
+    with lock.exclusive(app.lock_file("release"), what="A release"), pytest.raises(TimeoutError):
         asyncio.run(asyncio.wait_for(app_runner.run_app(app), 0.1))
     assert (app.state().switch, seen(url)) == (switch, shows(1, "milk"))

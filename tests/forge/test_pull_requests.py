@@ -141,7 +141,9 @@ def test_a_later_push_declares_its_removals_and_never_ends_in_a_finished_pull_re
 
     def tell(number, text):
         own = OwnBranch(name=BRANCH, base="main", fork="a", pushed_commit="b", number=number)
-        return asyncio.run(loop._open_or_update_on_github(api, own, "Greet", text, has_news=True)).number
+        return asyncio.run(
+            loop._open_or_update_on_github(api, own, "Greet", text, has_new_results=True)
+        ).number
 
     assert tell(0, "Greets.\r\nRemoved-test: a\r\nThanks") == 1
     assert tell(1, "Mended.\nRemoved-test: a\nRemoved-test: b\n") == 1

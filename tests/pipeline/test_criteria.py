@@ -28,12 +28,12 @@ def test_a_criterion_keeps_the_code_that_it_starts_with():
 def test_repeated_ids_are_all_kept_when_read_and_refused_when_written():
     prd = "- AC-1: first\n\nNext story\n\n- AC-1: second\n"
     assert criteria.read(prd) == {"AC-1": "first", "AC-1#2": "second"}
-    assert criteria.faults(prd) == ["More than one list item starts with AC-1."]
+    assert criteria.validation_errors(prd) == ["More than one list item starts with AC-1."]
 
 
 def test_every_criterion_needs_a_story():
     stories = [Story("1", "One", "", criteria=["AC-1.1", "AC-7.7"])]
-    assert criteria.assignment_faults({"AC-1.1": "", "AC-1.2": ""}, stories) == [
+    assert criteria.assignment_errors({"AC-1.1": "", "AC-1.2": ""}, stories) == [
         "AC-1.2 belongs to no story.",
         "AC-7.7 is not a criterion of the PRD.",
     ]

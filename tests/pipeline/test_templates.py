@@ -13,9 +13,9 @@ TEMPLATE = "# {{NAME}}\n\n## Summary\n\n<!-- Be brief. -->\n{{SUMMARY}}\n\n## 1.
 @pytest.mark.parametrize("artifact", templates.ARTIFACTS)
 def test_a_built_in_template_is_accepted_only_once_filled(artifact, language, tmp_path):
     template = templates.load(artifact, tmp_path, language)
-    assert "The placeholder {{SUMMARY}} is still there." in templates.faults(template, template)
+    assert "The placeholder {{SUMMARY}} is still there." in templates.validation_errors(template, template)
     filled = templates.tidy(re.sub(r"\{\{\w+\}\}", "text", template), template)
-    assert templates.faults(filled, template) == []
+    assert templates.validation_errors(filled, template) == []
     assert "<!--" not in filled
 
 
@@ -40,7 +40,7 @@ def test_both_languages_ask_for_the_same_things(artifact, tmp_path):
     ],
 )
 def test_what_sends_a_document_back(document, faults):
-    assert templates.faults(document, TEMPLATE) == faults
+    assert templates.validation_errors(document, TEMPLATE) == faults
 
 
 def test_a_project_template_wins_however_it_was_saved(folder):

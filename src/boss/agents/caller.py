@@ -29,7 +29,7 @@ from boss.state.records import CALLS, RUN, CallRecord
 from boss.system.git import Git
 from boss.system.secrets import mask
 
-Faults = Callable[[A], Sequence[str]]
+Validator = Callable[[A], Sequence[str]]
 """What is wrong with an answer that fits its schema. It must depend on the answer alone."""
 
 REPLIES = Key("reply/", Reply)
@@ -61,7 +61,7 @@ class Caller:
         git: Git,
         project: Git | None = None,
         protected: Sequence[str] = (),
-        faults: Faults[A] | None = None,
+        validate: Validator[A] | None = None,
         continue_task: str = "",
         env: Mapping[str, str] | None = None,
     ) -> A:
@@ -78,7 +78,7 @@ class Caller:
                 raise Declined(str(answer["blocked"]))
             try:
                 value = converted(answer, shape)
-                problems = list(faults(value)) if faults else []
+                problems = list(validate(value)) if validate else []
             except msgspec.ValidationError as error:
                 problems = [str(error)]
             if not problems:

@@ -148,7 +148,7 @@ async def _summarize_epic(job: BuildJob, epic: int, *, has_planning: bool) -> st
             role=job.implementers[0].name,
             prompt=job.prompt("epic-context", epic=epic),
             failure=Condition.EPIC_CONTEXT,
-            faults=lambda found: [
+            validate=lambda found: [
                 f"`{key}` is empty" for key in ("title", "goal") if not getattr(found, key)
             ],
         )

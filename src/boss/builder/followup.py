@@ -55,7 +55,7 @@ async def answer(run: Run, feedback: list[Feedback]) -> BuildResult:
         job = loop.new_job(inside, target, options)
         job = replace(job, earlier_commands=_commands(inside))
         if run.directory.kind == "build" and not run.destination_git.private_git_dir:
-            job = replace(job, receipt=receipt.beside(run.record.resume_name))
+            job = replace(job, receipt_file=receipt.beside(run.record.resume_name))
         result = await run.step("built", BuildResult, lambda: loop.build(job))
         work = await run.step("work", landing.FinishedWork, lambda: landing.work_of(job))
         try:

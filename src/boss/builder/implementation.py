@@ -40,7 +40,7 @@ _ACTIVITIES = {
 
 
 async def implement(job: BuildJob, *, earlier_attempt: str = "") -> None:
-    is_oneshot = job.record.spec.value("route") == "oneshot" and not job.options.skip_planner
+    is_oneshot = job.spec_record.spec.value("route") == "oneshot" and not job.options.skip_planner
     handoff = "" if is_oneshot else job.workflow.implementation_handoff
     job.progress.reports.clear()
     job.progress.authors.clear()
@@ -75,7 +75,9 @@ async def implement(job: BuildJob, *, earlier_attempt: str = "") -> None:
                 raise work
             await _record_report(job, name, "implement", role, work)
     if isinstance(work, MendReport):
-        await job.record.edit(job.run, "resolutions", lambda text: resolutions.append(text, work.resolutions))
+        await job.spec_record.edit(
+            job.run, "resolutions", lambda text: resolutions.append(text, work.resolutions)
+        )
 
 
 def _parallel_groups(job: BuildJob) -> list[dict[str, RolePrompt]]:
@@ -88,7 +90,7 @@ def _parallel_groups(job: BuildJob) -> list[dict[str, RolePrompt]]:
 
 async def map_criteria_to_existing_tests(job: BuildJob) -> None:
     """Ask which tests cover the matrix of a spec that someone else has already implemented."""
-    rows, waivers = job.record.spec.matrix, job.run.config.gates.waive
+    rows, waivers = job.spec_record.spec.matrix, job.run.config.gates.waive
     if not rows:
         return
     job.progress.existing_proofs = {}
@@ -195,11 +197,11 @@ async def _ask(
     elif not findings and job.needs_no_planner and not progress.last_task:
         shape = UnplannedReport
 
-    def faults(answer: WorkReport) -> list[str]:
-        found = _correction_faults(answer) + resolutions.faults(answer, findings)
+    def validate(answer: WorkReport) -> list[str]:
+        errors = _correction_errors(answer) + resolutions.validation_errors(answer, findings)
         if isinstance(answer, RevisingReport | RevisingMendReport):
-            found += product_documents.faults(answer.revision)
-        return found
+            errors += product_documents.validation_errors(answer.revision)
+        return errors
 
     ask = functools.partial(
         job.ask,
@@ -210,7 +212,7 @@ async def _ask(
         prompt=prompt,
         failure=failure,
         access="write",
-        faults=faults,
+        validate=validate,
         continue_task=job.options.continue_task if kind == "implement" else progress.last_task,
     )
     work = await job.run.step(f"{name}/work", shape, ask)
@@ -225,9 +227,9 @@ async def _record_report(job: BuildJob, name: str, kind: str, role: RolePrompt, 
     if isinstance(work, RevisingReport | RevisingMendReport):
         await job.run.once(f"{name}/revise", lambda: product_documents.apply(job, work.revision))
     if isinstance(work, UnplannedReport) and not progress.last_task:
-        await job.record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
-    owed = job.record.spec.matrix.keys() | job.options.criteria.keys()
-    proofs = [proof for proof in work.proofs if proof.id in owed or job.options.to_amend]
+        await job.spec_record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
+    required_ids = job.spec_record.spec.matrix.keys() | job.options.criteria.keys()
+    proofs = [proof for proof in work.proofs if proof.id in required_ids or job.options.to_amend]
     progress.reports.append(replace(work, proofs=proofs))
     progress.authors.append(f"{role.name}, {_ACTIVITIES[kind]}")
     progress.last_task = job.run.scope + name
@@ -235,7 +237,7 @@ async def _record_report(job: BuildJob, name: str, kind: str, role: RolePrompt, 
         await _correct_command(job, f"{name}/correct-{number}", correction)
 
 
-def _correction_faults(work: WorkReport) -> list[str]:
+def _correction_errors(work: WorkReport) -> list[str]:
     return [
         f"the replacement {correction.replacement!r} must be one line that can fail"
         for correction in work.corrections
@@ -245,15 +247,15 @@ def _correction_faults(work: WorkReport) -> list[str]:
 
 async def _correct_command(job: BuildJob, name: str, correction: Correction) -> None:
     """Replace a command that the planner guessed wrongly, in the open: it is logged, and reviewers see it."""
-    if correction.command.strip() not in job.record.spec.commands:
+    if correction.command.strip() not in job.spec_record.spec.commands:
         return
     old, new = code_span(correction.command.strip()), code_span(correction.replacement.strip())
     entry = f"Verification command {old} became {new}: {one_line(correction.reason)}"
-    section = job.record.spec.section("Verification").replace(old, new)
+    section = job.spec_record.spec.section("Verification").replace(old, new)
 
     def change(text: str) -> str:
         text = spec_edits.put_section(text, "Verification", section)
         return spec_edits.extend_section(text, "Spec Change Log", f"- {entry}")
 
-    await job.record.edit(job.run, name, change)
+    await job.spec_record.edit(job.run, name, change)
     job.progress.corrections.append(entry)

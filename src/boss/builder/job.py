@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from boss.agents.caller import A, Faults
+from boss.agents.caller import A, Validator
 from boss.agents.tasks import Access, Declined, NoValidAnswer
 from boss.builder.answers import WorkReport
 from boss.builder.conditions import BuildBlocked, Condition, declined
@@ -106,9 +106,9 @@ class BuildJob:
     options: BuildOptions
     workflow: Workflow
     folders: Folders
-    record: SpecRecord
+    spec_record: SpecRecord
     progress: BuildProgress = field(default_factory=BuildProgress)
-    receipt: str = ""
+    receipt_file: str = ""
     """Where its receipt goes, if it leaves one."""
     earlier_commands: list[str] = field(default_factory=list)
     """The verification commands of the work that it follows up."""
@@ -132,7 +132,7 @@ class BuildJob:
     @property
     def intent(self) -> str:
         """What was asked for: the request's own words if there are any, or else the spec's."""
-        return self.target.intent or self.record.spec.contract or self.record.spec.body.strip()
+        return self.target.intent or self.spec_record.spec.contract or self.spec_record.spec.body.strip()
 
     @property
     def needs_no_planner(self) -> bool:
@@ -148,7 +148,7 @@ class BuildJob:
     def is_record(self, path: str) -> bool:
         """Whether a path is one of the build's records (spec, result, receipt) and no part of the change."""
         file, spec = PurePosixPath(path), PurePosixPath(self.target.spec_file)
-        if path == self.receipt:
+        if path == self.receipt_file:
             return True
         if file.parent not in (spec.parent, PurePosixPath(self.folders.implementation)):
             return False
@@ -169,19 +169,23 @@ class BuildJob:
         others = [folder / stories.FILE_NAME, folder / specs.STORIES_FOLDER / "*.md"]
         return [glob.escape(self.target.spec_file), *map(str, others if self.target.story_id else [])]
 
-    async def set_aside(self, name: str, found: str) -> str:
+    async def set_aside(self, name: str, start_snapshot: str) -> str:
         """Take the build's own changes out of the tree. Returns the ref that holds them, or ""."""
         run, git = self.run, self.run.git
 
         async def save() -> tuple[str, set[str]]:
             now = await snapshots.take(git)
-            own = {
-                path for path in await snapshots.changed_paths(git, found, now) if not self.is_record(path)
+            changed = {
+                path
+                for path in await snapshots.changed_paths(git, start_snapshot, now)
+                if not self.is_record(path)
             }
-            return await snapshots.keep_changes(git, found, now, own, run.scope + name) if own else "", own
+            return await snapshots.keep_changes(
+                git, start_snapshot, now, changed, run.scope + name
+            ) if changed else "", changed
 
         async def revert() -> None:
-            await snapshots.put_back(git, found, await snapshots.take(git), paths)
+            await snapshots.put_back(git, start_snapshot, await snapshots.take(git), paths)
             await git.unstage(sorted(paths))
 
         ref, paths = await run.step(f"{name}/saved", tuple[str, set[str]], save)
@@ -206,7 +210,7 @@ class BuildJob:
         prompt: str,
         failure: Condition,
         access: Access = "read",
-        faults: Faults[A] | None = None,
+        validate: Validator[A] | None = None,
         continue_task: str = "",
     ) -> A:
         """Give an agent a task. If it declines or gives no usable answer, `failure` blocks the build."""
@@ -219,7 +223,7 @@ class BuildJob:
                 prompt=prompt,
                 access=access,
                 protected=[*self.protected, *self.also_protected],
-                faults=faults,
+                validate=validate,
                 continue_task=continue_task,
             )
         except Declined as error:

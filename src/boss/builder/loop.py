@@ -21,7 +21,7 @@ from boss.system import snapshots
 Preflight = Callable[[BuildJob], Awaitable[None]]
 
 
-class _Ending(msgspec.Struct, frozen=True):
+class _ResultOrBlocker(msgspec.Struct, frozen=True):
     """One of the two. A halt is a result too, so that a resumed run does not go through the stages again."""
 
     result: BuildResult | None = None
@@ -44,35 +44,35 @@ def new_job(run: Run, target: BuildTarget, options: BuildOptions) -> BuildJob:
 async def build_story(run: Run, folder: str, story_id: str, options: BuildOptions) -> BuildResult:
     """Build one entry of a folder's stories.yaml. A halt is returned, and leaves a clean tree."""
 
-    async def find() -> BuildTarget:
+    async def find_target() -> BuildTarget:
         return targets.story_target(run.work_root, folder, story_id)
 
-    async def perform() -> BuildResult:
-        job = new_job(run, await run.step("target", BuildTarget, find), options)
+    async def build_target() -> BuildResult:
+        job = new_job(run, await run.step("target", BuildTarget, find_target), options)
         result = await build(job)
         await customization.on_complete(job, result)
         return result
 
-    return await run.step("built", BuildResult, perform)
+    return await run.step("built", BuildResult, build_target)
 
 
 async def build(job: BuildJob, preflight: Preflight | None = None) -> BuildResult:
     """`preflight` runs first, and may halt the build."""
-    ending = await job.run.step("ended", _Ending, partial(_run_stages, job, preflight))
+    ending = await job.run.step("ended", _ResultOrBlocker, partial(_run_stages, job, preflight))
     if ending.blocker:
         return await finish.record_blocker(job.within("blocked"), ending.blocker)
     assert ending.result
     return ending.result
 
 
-async def _run_stages(job: BuildJob, preflight: Preflight | None) -> _Ending:
+async def _run_stages(job: BuildJob, preflight: Preflight | None) -> _ResultOrBlocker:
     """The spec's status says at which stage to start."""
     try:
         status = await _prepare(job, preflight)
         if status == "draft":
             await planning.plan(job)
         if job.options.halt_after_planning and status in ("draft", "ready-for-dev"):
-            return _Ending(await finish.stop_after_planning(job))
+            return _ResultOrBlocker(await finish.stop_after_planning(job))
         reviewers.choose_or_halt(job)  # halts now, and not after the work is paid for, if there are none
         await baselines.set_baseline_and_begin(job, status)
         if status == "in-review":
@@ -82,12 +82,14 @@ async def _run_stages(job: BuildJob, preflight: Preflight | None) -> _Ending:
         if not await implementation.refuted_all_findings(job):
             await implementation.verify_and_fix(job)
         review = await review_and_fix(job)
-        return _Ending(await finish.commit(job, review))
+        return _ResultOrBlocker(await finish.commit(job, review))
     except BuildBlocked as error:
         # Work that only a hook stands in the way of goes to the person, who can mend and commit it.
         keeps_changes = job.started_by_person and error.condition is Condition.LEFT_DIRTY
         revert_to = "" if keeps_changes else job.progress.start_snapshot
-        return _Ending(blocker=Blocker(error.condition, error.detail, job.record.text, revert_to))
+        return _ResultOrBlocker(
+            blocker=Blocker(error.condition, error.detail, job.spec_record.text, revert_to)
+        )
 
 
 async def _prepare(job: BuildJob, preflight: Preflight | None) -> str:
@@ -102,7 +104,7 @@ async def _prepare(job: BuildJob, preflight: Preflight | None) -> str:
 
 
 def _entry_status(job: BuildJob) -> str:
-    target, spec = job.target, job.record.spec
+    target, spec = job.target, job.spec_record.spec
     if target.refusal:
         raise BuildBlocked(target.refusal, target.reason)
     if target.text is None:

@@ -7,7 +7,7 @@ from boss.documents.amendments import amended
 from boss.system.files import read_text, write_atomic
 
 
-def faults(revision: Revision) -> list[str]:
+def validation_errors(revision: Revision) -> list[str]:
     return [
         f"{each.id!r} is not a criterion's id, such as AC-2.7."
         for each in revision.criteria

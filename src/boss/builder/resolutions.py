@@ -12,7 +12,7 @@ from boss.documents.specs import Spec
 _KEY = "resolutions"
 
 
-def faults(work: WorkReport, findings: Mapping[str, bool]) -> list[str]:
+def validation_errors(work: WorkReport, findings: Mapping[str, bool]) -> list[str]:
     """`findings` are the ids that need a resolution, each with whether its fix needs a test."""
     given = work.resolutions if isinstance(work, MendReport) else []
     ids = [each.id for each in given]

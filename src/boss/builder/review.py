@@ -65,13 +65,15 @@ async def _one_pass(job: BuildJob, chosen: list[ReviewLens]) -> Review:
     if not chosen:
         return Review()
     found = await job.run.step("reviewed", _Pass, lambda: _find_and_triage(job, chosen))
-    result = triage.decide(found.findings, found.triage, has_earlier_pass=bool(job.record.spec.section(_LOG)))
+    result = triage.decide(
+        found.findings, found.triage, has_earlier_pass=bool(job.spec_record.spec.section(_LOG))
+    )
     await _log(job, result)
     return result
 
 
 async def _begin(job: BuildJob, chosen: list[ReviewLens]) -> None:
-    await job.record.edit(
+    await job.spec_record.edit(
         job.run,
         "in-review",
         status="in-review",
@@ -88,7 +90,7 @@ async def _log(job: BuildJob, result: Review) -> None:
             text, "deferred", msgspec.to_builtins(result.deferred), job.target.spec_file
         )
 
-    await job.record.edit(job.run, "log-review", log)
+    await job.spec_record.edit(job.run, "log-review", log)
 
 
 async def _find_and_triage(job: BuildJob, chosen: list[ReviewLens]) -> _Pass:
@@ -104,7 +106,7 @@ async def _find_and_triage(job: BuildJob, chosen: list[ReviewLens]) -> _Pass:
                 role="reviewer",
                 prompt=job.prompt("triage", reported=reported, files=files),
                 failure=Condition.REVIEW_INCOMPLETE,
-                faults=lambda answer: triage.verdict_faults(answer, len(reported)),
+                validate=lambda answer: triage.verdict_faults(answer, len(reported)),
             )
     return _Pass([finding for _, finding in reported], verdicts)
 
@@ -125,7 +127,7 @@ async def _intent_gap(job: BuildJob, result: Review) -> BuildBlocked:
     name = await job.run.step("patch-name", str, free_name)
     await job.run.once("save-patch", save)
     note = f"The attempted change is saved as `{name}`."
-    await job.record.edit(job.run, "log-patch", lambda text: spec_edits.extend_section(text, _LOG, note))
+    await job.spec_record.edit(job.run, "log-patch", lambda text: spec_edits.extend_section(text, _LOG, note))
     questions = spec_writer.bullets([str(row) for row in result.routed("intent_gap")])
     advice = "If its reading of the intent is right, `git apply` it and set the status to in-review."
     if not job.progress.implemented:
@@ -137,10 +139,10 @@ async def _intent_gap(job: BuildJob, result: Review) -> BuildBlocked:
 
 
 async def _rebuild(job: BuildJob, result: Review) -> None:
-    spec, causes = job.record.spec, [str(row) for row in result.routed("bad_spec")]
+    spec, causes = job.spec_record.spec, [str(row) for row in result.routed("bad_spec")]
     written = spec.value("review_loop_iteration")
     iteration = (int(written) if written.isdecimal() else 0) + 1
-    await job.record.edit(job.run, "count", review_loop_iteration=iteration)
+    await job.spec_record.edit(job.run, "count", review_loop_iteration=iteration)
     if iteration > MAX_REBUILDS:
         raise BuildBlocked(Condition.NO_CONVERGENCE, spec_writer.bullets(causes))
     saved = await job.set_aside("rejected", job.progress.start_snapshot)
@@ -152,7 +154,7 @@ async def _rebuild(job: BuildJob, result: Review) -> None:
         role=planner.name,
         prompt=job.prompt("amend", role=planner, causes=causes, keep=result.keep, is_reverted=bool(saved)),
         failure=Condition.NOT_READY,
-        faults=lambda answer: spec_writer.design_faults(answer.design, "full", job.intent),
+        validate=lambda answer: spec_writer.design_faults(answer.design, "full", job.intent),
     )
     entries = [
         *(f"Finding: {cause}" for cause in causes),
@@ -167,7 +169,7 @@ async def _rebuild(job: BuildJob, result: Review) -> None:
         entry = f"### {_today()} — Rebuild {iteration}\n{spec_writer.bullets(entries)}"
         return spec_edits.extend_section(text, "Spec Change Log", entry)
 
-    await job.record.edit(job.run, "write-amendment", amend, status="in-progress")
+    await job.spec_record.edit(job.run, "write-amendment", amend, status="in-progress")
     job.progress.planned_in_this_run = True
     await implementation.implement(job, earlier_attempt=saved)
     if not await implementation.refuted_all_findings(job):

@@ -62,7 +62,7 @@ async def _build_and_land(run: Run, request: BuildRequest) -> BuildResult:
         job = (
             job
             if run.destination_git.private_git_dir
-            else replace(job, receipt=receipt.beside(target.spec_file))
+            else replace(job, receipt_file=receipt.beside(target.spec_file))
         )
         await run.once("take-records", lambda: preflight.take_records(job))
         built = await run.step("built", BuildResult, lambda: loop.build(job, check))

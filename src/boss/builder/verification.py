@@ -73,7 +73,7 @@ async def has_unverified_changes(job: BuildJob, step: str) -> bool:
 
 
 def removable_tests(job: BuildJob) -> list[str]:
-    listed = job.record.spec.front.get("removed_tests")
+    listed = job.spec_record.spec.front.get("removed_tests")
     product = job.options.to_amend
     lapsed = (
         tests_of_replaced_criteria(product.criteria, product_documents.current_criteria(job))
@@ -107,10 +107,10 @@ def audit_matrix(rows: Mapping[str, str], proofs: Mapping[str, list[str]], ran: 
 async def write_receipt(job: BuildJob) -> None:
     """The receipt lists matrix rows as criteria. A review that changes nothing keeps the old receipt."""
     progress = job.progress
-    if job.receipt and progress.checks:
+    if job.receipt_file and progress.checks:
         rows = [
             CriterionRecord(id, text, [], progress.proofs.get(id, []), True)
-            for id, text in job.record.spec.matrix.items()
+            for id, text in job.spec_record.spec.matrix.items()
         ]
         checks = [
             replace(check, name="criteria") if (check.name, check.status) == ("matrix", "passed") else check
@@ -118,14 +118,14 @@ async def write_receipt(job: BuildJob) -> None:
         ]
         tree = await snapshots.take(job.run.git)
         paths = await changed_files(job, progress.base, tree)
-        path = job.root / job.receipt
-        earlier = None if job.receipt == receipt.beside(job.target.spec_file) else receipt.read(path)
+        path = job.root / job.receipt_file
+        earlier = None if job.receipt_file == receipt.beside(job.target.spec_file) else receipt.read(path)
         if paths or not path.exists():
             await receipt.write_for_build(path, earlier, _subject(job), checks, rows, tree, paths)
 
 
 def _subject(job: BuildJob) -> GateSubject:
-    run, spec, progress = job.run, job.record.spec, job.progress
+    run, spec, progress = job.run, job.spec_record.spec, job.progress
     return GateSubject(
         run.git,
         run.config,
@@ -145,7 +145,7 @@ def _subject(job: BuildJob) -> GateSubject:
 
 
 async def _checks(job: BuildJob) -> list[Check]:
-    run, spec, progress, subject = job.run, job.record.spec, job.progress, _subject(job)
+    run, spec, progress, subject = job.run, job.spec_record.spec, job.progress, _subject(job)
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
     require_failing_first = job.options.require_failing_first and adds_behaviour
     report = await check_story(

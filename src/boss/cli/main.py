@@ -38,11 +38,11 @@ class _Commands(click.Group):
         except BossError as error:
             print_error(error, as_json=ctx.meta.get("json", False))
             ctx.exit(error.exit_code)
-        except (OSError, ExceptionGroup, sqlite3.OperationalError) as fault:
-            if not (stop := disk.explain(fault, "try again")):
+        except (OSError, ExceptionGroup, sqlite3.OperationalError) as os_error:
+            if not (explained := disk.explain(os_error, "try again")):
                 raise
-            print_error(stop, as_json=ctx.meta.get("json", False))
-            ctx.exit(stop.exit_code)
+            print_error(explained, as_json=ctx.meta.get("json", False))
+            ctx.exit(explained.exit_code)
         except KeyboardInterrupt:
             ctx.exit(130)
 

@@ -98,11 +98,11 @@ def command(
     run_dir, request, requirement_files = arguments.to_request(
         root, issue or requirement, feature, app=app, pack=pack, roles=roles, continue_from=continue_from
     )
-    has_jobs_or_cluster = options["jobs"] or options["temporal"]
+    jobs_were_given = options["jobs"] or options["temporal"]
     jobs, cluster = clustering.pop_jobs_and_cluster(root, options, record_to)
     start.prepare_run(
         run_dir,
-        replace(request, jobs=jobs if has_jobs_or_cluster else 0, cluster=cluster, **options),
+        replace(request, jobs=jobs if jobs_were_given else 0, cluster=cluster, **options),
         agent=agent,
         record_to=record_to,
         requirement_files=requirement_files,

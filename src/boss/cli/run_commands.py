@@ -57,8 +57,8 @@ def print_and_exit(run_dir: RunDirectory, outcome: Outcome, *, as_json: bool) ->
     if as_json:
         _print_json(run_dir, outcome)
     else:
-        if (proposed := outcome.details.get("pull_request")) and not proposed["number"]:
-            say(f"\n# {proposed['title']}\n\n{proposed['text']}")
+        if (pull_request := outcome.details.get("pull_request")) and not pull_request["number"]:
+            say(f"\n# {pull_request['title']}\n\n{pull_request['text']}")
         summary.print_summary(run_dir, outcome)
     for notice in lookup.outdated_app_notices(run_dir.project_root) if run_dir.kind != "feature" else []:
         say(f"\n{notice}", err=as_json)
@@ -66,11 +66,14 @@ def print_and_exit(run_dir: RunDirectory, outcome: Outcome, *, as_json: bool) ->
 
 
 def _print_json(run_dir: RunDirectory, outcome: Outcome) -> None:
-    own: dict[str, object] = {}
+    keys_of_kind: dict[str, object] = {}
     if run_dir.kind == "feature":
-        run = overview.read_overview(run_dir, outcome)
-        own = {"feature": run.name, **msgspec.to_builtins(questions_and_handover(run))}
+        run_overview = overview.read_overview(run_dir, outcome)
+        keys_of_kind = {
+            "feature": run_overview.name,
+            **msgspec.to_builtins(questions_and_handover(run_overview)),
+        }
     if run_dir.kind == "build" and (record := lifecycle.read_record(run_dir)):
-        own = {"blocking_condition": None, "spec_file": record.resume_name}
-    common = {"status": outcome.status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
-    print_json(own | common | outcome.details)
+        keys_of_kind = {"blocking_condition": None, "spec_file": record.resume_name}
+    common_keys = {"status": outcome.status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
+    print_json(keys_of_kind | common_keys | outcome.details)

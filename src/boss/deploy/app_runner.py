@@ -26,26 +26,26 @@ from boss.errors import BossError
 from boss.system import lock, process_marks, secrets
 from boss.system.environment import UserEnvironment
 
-_LONGEST_LINE = 1024 * 1024
-_LOOK_EVERY_S = 0.5
+_MAX_LINE_BYTES = 1024 * 1024
+_POLL_S = 0.5
 
 
 async def run_app(app: App) -> None:
     while (switch := app.state().switch) and _is_for_a_later_runner(app, switch):
-        await asyncio.sleep(_LOOK_EVERY_S)
+        await asyncio.sleep(_POLL_S)
     for record in filter(None, [app.last_start(), *legacy_apps.records(app)]):
         record.processes.end()
     server = await _switch_or_undo(app, switch) if switch else None
     state = app.state()
     if not server:
         if not state.current or (switch and not switch.was_running):
-            if (parent := os.getppid()) == lock.holder(app.lock("supervisor")):
+            if (parent := os.getppid()) == lock.holder(app.lock_file("supervisor")):
                 os.kill(parent, signal.SIGTERM)  # nothing is to run, so the supervisor goes too
             return
         server = await _start(app, state, state.current, state.port)
     while listeners := server.processes.listening_on(state.port):
         while process_marks.is_alive(listeners[0]):
-            await asyncio.sleep(_LOOK_EVERY_S)
+            await asyncio.sleep(_POLL_S)
     print("boss: the app has ended.", flush=True)
 
 
@@ -56,7 +56,7 @@ def _is_for_a_later_runner(app: App, switch: Switch) -> bool:
 
 def _is_still_requested(app: App, switch: Switch) -> bool:
     """Whether it has not begun, and the Boss that asked for it still waits."""
-    return switch.phase == "asked" and switch.asked_by == lock.holder(app.lock("release"))
+    return switch.phase == "asked" and switch.asked_by == lock.holder(app.lock_file("release"))
 
 
 async def _switch_or_undo(app: App, switch: Switch) -> app_server.Server | None:
@@ -72,7 +72,7 @@ async def _switch_or_undo(app: App, switch: Switch) -> app_server.Server | None:
 
 
 async def _switch(app: App, state: AppState, switch: Switch) -> app_server.Server:
-    adopted = legacy_apps.features(app.project).get(app.name, [])
+    legacy_features = legacy_apps.features(app.project).get(app.name, [])
     app.save(replace(state, switch=replace(switch, phase="copying")))
     if state.current and switch.backup:
         data.back_up(app, state.current, switch.backup, live=False)
@@ -84,7 +84,7 @@ async def _switch(app: App, state: AppState, switch: Switch) -> app_server.Serve
     server = await _start(app, state, switch.to, switch.port)
     releases = [*(each for each in state.releases if 0 < each.number < switch.to.number), switch.to]
     app.save(replace(state, releases=releases, port=switch.port, switch=None, warnings=server.warnings))
-    legacy_apps.forget(adopted)
+    legacy_apps.forget(legacy_features)
     return server
 
 
@@ -99,28 +99,28 @@ def _undo_switch(app: App, failure: str) -> None:
     if switch.phase == "starting":
         # Whatever the new release accepted before it failed is kept too.
         name = switch.backup.name if switch.backup else switch.to.number
-        left = Backup(f"{name}-failed", switch.to.number, failed=True)
-        if not (kept := app.backup_folder(left) / "data").exists() and app.data.exists():
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            app.data.rename(kept)
+        failed_backup = Backup(f"{name}-failed", switch.to.number, failed=True)
+        if not (failed_data := app.backup_folder(failed_backup) / "data").exists() and app.data.exists():
+            failed_data.parent.mkdir(parents=True, exist_ok=True)
+            app.data.rename(failed_data)
         if switch.backup:
             data.restore(app, switch.backup, app.data)
-        data.back_up_files(app, switch.to, left)
-        backups = [*backups, left]
+        data.back_up_files(app, switch.to, failed_backup)
+        backups = [*backups, failed_backup]
     elif switch.backup:  # it is not whole, and may be what filled the disk
         shutil.rmtree(app.backup_folder(switch.backup), ignore_errors=True)
     app.save(replace(state, switch=None, failure=failure, undone_at=time.time(), backups=backups))
 
 
 async def _start(app: App, state: AppState, release: Release, port: int) -> app_server.Server:
-    earlier, root = app.last_start(), Path(release.root)
-    supervised_since = app.lock("supervisor").stat().st_mtime
-    is_restart = earlier and earlier.started_at > max(supervised_since, state.undone_at)
-    restarts = [*earlier.restarts[-9:], time.time()] if earlier and is_restart else []
-    failure = earlier.failure if earlier and is_restart else ""
+    last_start, root = app.last_start(), Path(release.root)
+    supervised_since = app.lock_file("supervisor").stat().st_mtime
+    is_restart = last_start and last_start.started_at > max(supervised_since, state.undone_at)
+    restarts = [*last_start.restarts[-9:], time.time()] if last_start and is_restart else []
+    failure = last_start.failure if last_start and is_restart else ""
     record = StartRecord(ProcessTree(""), port, None, time.time(), restarts, failure=failure)
 
-    def remember(processes: ProcessTree) -> None:
+    def save_processes(processes: ProcessTree) -> None:
         nonlocal record
         app.save_start(record := replace(record, processes=processes))
 
@@ -132,7 +132,7 @@ async def _start(app: App, state: AppState, release: Release, port: int) -> app_
     try:
         ports.require_free(port)
         shell = Shell(_SecretMaskingEnvironment(root), release.config, app.log, variables)
-        server = await app_server.start(shell, release.launch, port, remember, probes_front_page=False)
+        server = await app_server.start(shell, release.launch, port, save_processes, probes_front_page=False)
     except BossError as error:
         app.save_start(replace(record, failure=error.message))
         raise
@@ -157,7 +157,7 @@ class _SecretMaskingEnvironment(UserEnvironment):
 
 def _copy_masked(descriptor: int) -> None:
     with os.fdopen(descriptor, "rb") as output:
-        while line := output.readline(_LONGEST_LINE):
+        while line := output.readline(_MAX_LINE_BYTES):
             with contextlib.suppress(OSError):  # the app must outlive its supervisor
                 os.write(1, secrets.mask(line.decode(errors="replace")).encode())
 
@@ -176,7 +176,7 @@ if __name__ == "__main__":
     this_app = apps.from_folder(Path.cwd())
     secrets.mask_env_files_of(this_app.project)
     with (
-        lock.taken_over(this_app.lock("runner"), signal.SIGTERM),
+        lock.taken_over(this_app.lock_file("runner"), signal.SIGTERM),
         contextlib.suppress(asyncio.CancelledError),
     ):
         try:

@@ -22,9 +22,9 @@ from boss.system import process_marks
 from boss.system.environment import Environment, Started
 
 _POLL_S = 0.1
-_REQUEST_S = 10
+_REQUEST_TIMEOUT_S = 10
 _PORT_TAKEN = re.compile(r"EADDRINUSE|address (already )?in use|port \S+ is (already )?in use", re.IGNORECASE)
-_USE_PORT = "Make the app listen on $HOST and $PORT, or pass them in `start` under [deploy]."
+_PORT_ADVICE = "Make the app listen on $HOST and $PORT, or pass them in `start` under [deploy]."
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Server:
 async def build(shell: Shell, launch: Launch) -> None:
     """With a DATA_DIR that is thrown away, since a build may reset whatever it finds there."""
     if launch.build:
-        with _scratch(shell) as (own, _):
-            await own.run("build", launch.build)
+        with _with_scratch_data(shell) as (build_shell, _):
+            await build_shell.run("build", launch.build)
 
 
 async def start(
@@ -76,8 +76,8 @@ async def run_temporarily(
 ) -> AsyncIterator[Server]:
     """The app, built and running on a free port for the length of the block, by default with no data."""
     # In the run's scope, so that a resumed run ends it if Boss is killed meanwhile.
-    marked = app_env.variables(environment.root) | process_marks.active_variables()
-    with _scratch(Shell(environment, config, Path(), marked)) as (shell, folder):
+    base_variables = app_env.variables(environment.root) | process_marks.active_variables()
+    with _with_scratch_data(Shell(environment, config, Path(), base_variables)) as (shell, folder):
         shell = replace(shell.with_variables(variables or {}), log=folder / "log")
         without_databases = app_env.no_databases(environment.project, environment.isolation.pass_env)
         await build(shell.with_variables(without_databases), launch)
@@ -89,7 +89,7 @@ async def run_temporarily(
 
 
 @contextlib.contextmanager
-def _scratch(shell: Shell) -> Iterator[tuple[Shell, Path]]:
+def _with_scratch_data(shell: Shell) -> Iterator[tuple[Shell, Path]]:
     """A temporary folder, and the shell with an empty DATA_DIR in it."""
     assert isinstance(shell.environment, Environment)
     with tempfile.TemporaryDirectory(prefix="boss-app-", ignore_cleanup_errors=True) as folder:
@@ -122,11 +122,11 @@ class _Startup:
             await asyncio.sleep(_POLL_S)
 
     def _origin(self, listeners: list[Listener]) -> str | None:
-        own = [listener for listener in listeners if listener.port == self.port]
-        return next((listener.origin for listener in own if listener.origin), None)
+        on_port = [listener for listener in listeners if listener.port == self.port]
+        return next((listener.origin for listener in on_port if listener.origin), None)
 
     async def _probe(self, origin: str) -> Server | None:
-        timeout_s = min(_REQUEST_S, self.shell.config.timeout_s)
+        timeout_s = min(_REQUEST_TIMEOUT_S, self.shell.config.timeout_s)
         home_url, health_url = f"{origin}/", origin + (self.launch.health or "/")
         async with probe.client_for(origin) as client:
             self.last = health = await probe.get(client, health_url, timeout_s)
@@ -158,7 +158,7 @@ class _Startup:
         await asyncio.sleep(_POLL_S)  # its last lines may be on their way to the log
         if _PORT_TAKEN.search(last_lines(self.shell.log, 50)):
             cause = f"The app exited at start because its port is in use. Boss gave it PORT={self.port}."
-            raise self.shell.failure(cause, _USE_PORT)
+            raise self.shell.failure(cause, _PORT_ADVICE)
         raise self.shell.exited("The app exited at start", "start", code)
 
     def _timeout_error(self) -> LaunchFailed:
@@ -171,10 +171,10 @@ class _Startup:
             )
         if listeners:
             where = f"it listens on {_listed(listeners)}, not on {ports.HOST}:{self.port}"
-            return self.shell.failure(f"{cause}: {where}.", _USE_PORT)
+            return self.shell.failure(f"{cause}: {where}.", _PORT_ADVICE)
         return self.shell.failure(
             f"{cause}: none of its processes listens on a port.",
-            f"{_USE_PORT} If it is just slow, raise `timeout_s` there.",
+            f"{_PORT_ADVICE} If it is just slow, raise `timeout_s` there.",
         )
 
 

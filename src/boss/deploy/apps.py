@@ -85,8 +85,8 @@ class AppState(msgspec.Struct, frozen=True):
         return self.releases[-1] if self.releases else None
 
     def backup_of(self, release: Release) -> Backup | None:
-        own = [each for each in self.backups if each.release == release.number and not each.failed]
-        return own[-1] if own else None
+        backups = [each for each in self.backups if each.release == release.number and not each.failed]
+        return backups[-1] if backups else None
 
 
 class StartRecord(msgspec.Struct, frozen=True):
@@ -118,7 +118,7 @@ class App:
     def log(self) -> Path:
         return self.folder / "app.log"
 
-    def lock(self, holder: Literal["release", "supervisor", "runner"]) -> Path:
+    def lock_file(self, holder: Literal["release", "supervisor", "runner"]) -> Path:
         return self.folder / f"{holder}.lock"
 
     def release_folder(self, number: int) -> Path:
@@ -151,7 +151,10 @@ def read(path: Path, kind: type[T]) -> T | None:
 
 def named(project: Path, name: str) -> App:
     """Its folder does not exist before its first release."""
-    home = _home(project) or scratch_home.apps_folder() / f"{slugify(project.name)}-{uuid.uuid4().hex[:6]}"
+    home = (
+        _apps_folder_of(project)
+        or scratch_home.apps_folder() / f"{slugify(project.name)}-{uuid.uuid4().hex[:6]}"
+    )
     return App(project, name, home / name)
 
 
@@ -178,12 +181,12 @@ def create(app: App) -> None:
 
 
 def released(project: Path) -> list[App]:
-    home = _home(project)
+    home = _apps_folder_of(project)
     found = [App(project, path.name, path) for path in sorted(home.glob("*/"))] if home else []
     return [app for app in found if app.state().releases]
 
 
-def _home(project: Path) -> Path | None:
+def _apps_folder_of(project: Path) -> Path | None:
     """It follows a project that was moved. A copy, or a new project at the same path, does not share it."""
     if (
         not _pointer_file(project).is_file()
@@ -199,8 +202,8 @@ def _pointer_file(project: Path) -> Path:
     """In git's folder, where `git clean` leaves it."""
     if top := repository_top(project):
         with contextlib.suppress(GitError):
-            own = top / ".git" if (top / ".git").is_dir() else Git(top).layout.own
-            return own / f"boss-apps-{digest(str(project.relative_to(top)))}"
+            git_folder = top / ".git" if (top / ".git").is_dir() else Git(top).layout.own
+            return git_folder / f"boss-apps-{digest(str(project.relative_to(top)))}"
     return project / ".boss" / ".meta" / "apps"
 
 

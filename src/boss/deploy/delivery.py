@@ -21,7 +21,7 @@ from boss.system import secrets
 from boss.system.environment import Environment
 from boss.system.terminal import printable
 
-_DELIVER: dict[Target, Callable[[RunDirectory, Candidate], Awaitable[Delivery]]] = {
+_DELIVER_BY_TARGET: dict[Target, Callable[[RunDirectory, Candidate], Awaitable[Delivery]]] = {
     "local": local.deliver,
     "package": package.deliver,
     "command": command.deliver,
@@ -30,9 +30,9 @@ _DELIVER: dict[Target, Callable[[RunDirectory, Candidate], Awaitable[Delivery]]]
 
 async def deliver(run_dir: RunDirectory, candidate: Candidate) -> Delivery:
     launch, config, started = candidate.launch, candidate.config, time.monotonic()
-    _require_usable(launch, config)
+    _require_valid_launch(launch, config)
     secrets.mask_env_files_of(run_dir.project_root)
-    delivery = await _DELIVER[launch.target](run_dir, candidate)
+    delivery = await _DELIVER_BY_TARGET[launch.target](run_dir, candidate)
     return replace(
         delivery,
         commands=[secrets.mask(line) for line in delivery.commands if line],
@@ -45,7 +45,7 @@ async def trial_start(
     environment: Environment, launch: Launch, config: DeployConfig, variables: Mapping[str, str] | None = None
 ) -> None:
     """Show that a launch works, and leave nothing running. The user's deploy command is never rehearsed."""
-    _require_usable(launch, config)
+    _require_valid_launch(launch, config)
     if launch.target == "command":
         return
     if launch.target == "local":
@@ -61,6 +61,6 @@ async def trial_start(
         assert_never(launch.target)
 
 
-def _require_usable(launch: Launch, config: DeployConfig) -> None:
-    if not (launch.target == "command" and config.command) and (found := validation_errors(launch)):
-        raise LaunchFailed(" ".join(found), "Set that under [deploy] in .boss/config.toml.")
+def _require_valid_launch(launch: Launch, config: DeployConfig) -> None:
+    if not (launch.target == "command" and config.command) and (errors := validation_errors(launch)):
+        raise LaunchFailed(" ".join(errors), "Set that under [deploy] in .boss/config.toml.")

@@ -12,40 +12,42 @@ from boss.system.files import ensure_ignored_folder, read_text, write_atomic
 
 _FILE_NAME = "launch.json"
 
-_TARGET = (
+_TARGET_HELP = (
     "local: something that answers HTTP, such as a web app or an API. package: a command-line tool or a "
     "library. Never answer command, which only the user's config can choose."
 )
-_BUILD = (
+_BUILD_HELP = (
     "One shell command, run in the project root without a terminal, that works in a fresh clone and can be "
     "repeated. local: install dependencies and compile, writing only files that git ignores; empty if there "
     "is nothing to do. package: write the package or binary into the existing, empty folder $PACKAGE_DIR."
 )
-_START = (
+_START_HELP = (
     "local only, else empty. One shell command, run in the project root, that serves in the foreground on "
     "the address $HOST (127.0.0.1) and the port $PORT, which Boss sets. Use no container, file watcher or "
     "development mode. Data that the app writes belongs in files that git ignores."
 )
-_HEALTH = (
+_HEALTH_HELP = (
     "local only, else empty. A URL path, such as /health, that answers GET with 2xx, without a login and "
     "without changing data, once the app is ready. Empty means /."
 )
-_SMOKE = (
+_SMOKE_HELP = (
     "package only, else empty. One shell command that uses the built package in $PACKAGE_DIR as a user "
     "would, not the source tree, installs nothing globally, and exits 0 only if it works."
 )
-_PAGES = "true if the app serves an HTML page for people at /; false for a plain API or a package."
+_SERVES_PAGES_HELP = (
+    "true if the app serves an HTML page for people at /; false for a plain API or a package."
+)
 
 
 class Launch(msgspec.Struct, frozen=True):
     """How to build the project and show that it works. Boss runs these commands itself."""
 
-    target: Annotated[Target, Meta(description=_TARGET)] = "local"
-    build: Annotated[str, Meta(description=_BUILD)] = ""
-    start: Annotated[str, Meta(description=_START)] = ""
-    health: Annotated[str, Meta(description=_HEALTH)] = ""
-    smoke: Annotated[str, Meta(description=_SMOKE)] = ""
-    serves_pages: Annotated[bool, Meta(description=_PAGES)] = False
+    target: Annotated[Target, Meta(description=_TARGET_HELP)] = "local"
+    build: Annotated[str, Meta(description=_BUILD_HELP)] = ""
+    start: Annotated[str, Meta(description=_START_HELP)] = ""
+    health: Annotated[str, Meta(description=_HEALTH_HELP)] = ""
+    smoke: Annotated[str, Meta(description=_SMOKE_HELP)] = ""
+    serves_pages: Annotated[bool, Meta(description=_SERVES_PAGES_HELP)] = False
 
 
 def with_config(proposed: Launch | None, config: DeployConfig) -> Launch:
@@ -77,16 +79,16 @@ def validation_errors(launch: Launch) -> list[str]:
     if launch.target == "command":
         return ["Only the user's config can choose the command target. Answer local or package."]
     needed = ("start",) if launch.target == "local" else ("build", "smoke")
-    found = [
+    errors = [
         f"The {launch.target} target needs a `{key}` command."
         for key in needed
         if not getattr(launch, key).strip()
     ]
     if launch.health and not URL_PATH.fullmatch(launch.health):
-        found.append("`health` is a path such as /health, with no host and no spaces.")
+        errors.append("`health` is a path such as /health, with no host and no spaces.")
     if "\0" in launch.build + launch.start + launch.smoke:
-        found.append("A command cannot hold a NUL character.")
-    return found
+        errors.append("A command cannot hold a NUL character.")
+    return errors
 
 
 def save(run_dir: RunDirectory, launch: Launch) -> None:

@@ -44,19 +44,26 @@ class Candidate:
 
 async def release(app: App, candidate: Candidate) -> list[str]:
     """Returns warnings. After any failure the release before serves, with its data."""
-    delivered, config = lookup.last_delivery(app), candidate.config
+    last_delivery, config = lookup.last_delivery(app), candidate.config
     async with _exclusive_release(app):
         if is_serving(app, candidate.commit, candidate.launch, config):
             return []
-        if adopted := await legacy_apps.adopt(
-            app, config, delivered.commit if delivered else candidate.commit
+        if legacy_state := await legacy_apps.adopt(
+            app, config, last_delivery.commit if last_delivery else candidate.commit
         ):
-            app.save(adopted)
-        if adopted and delivered and delivered.commit != candidate.commit and running.status(app).running:
+            app.save(legacy_state)
+        if (
+            legacy_state
+            and last_delivery
+            and last_delivery.commit != candidate.commit
+            and running.status(app).running
+        ):
             # The checkout has moved on, so what it served is released first, to have that to go back to.
-            launch = with_config(delivered.launch, config)
+            launch = with_config(last_delivery.launch, config)
             with contextlib.suppress(LaunchFailed, GitError):
-                await _release(app, dataclasses.replace(candidate, commit=delivered.commit, launch=launch))
+                await _release(
+                    app, dataclasses.replace(candidate, commit=last_delivery.commit, launch=launch)
+                )
         return await _release(app, candidate)
 
 
@@ -73,11 +80,11 @@ async def _release(app: App, candidate: Candidate) -> list[str]:
 
 
 def is_serving(app: App, commit: str, launch: Launch, config: DeployConfig) -> bool:
-    now = app.state().current
+    current = app.state().current
     is_same = (
-        now
-        and not now.is_legacy_placeholder
-        and (now.commit, now.launch, now.config) == (commit, launch, config)
+        current
+        and not current.is_legacy_placeholder
+        and (current.commit, current.launch, current.config) == (commit, launch, config)
     )
     return bool(is_same and running.is_supervised(app) and running.status(app).url)
 
@@ -125,7 +132,7 @@ def _release_lock(app: App) -> Iterator[None]:
     """The sole right to change the app. Ends the build or rehearsal of one who was killed holding it."""
     process_mark = f"release_{digest(str(app.folder))}"
     with (
-        lock.exclusive(app.lock("release"), what="A release of the app"),
+        lock.exclusive(app.lock_file("release"), what="A release of the app"),
         process_marks.marking(process_mark),
     ):
         process_marks.kill_marked(process_mark)
@@ -147,35 +154,37 @@ async def _exclusive_release(app: App) -> AsyncIterator[None]:
 
 async def _build(app: App, candidate: Candidate, number: int) -> Release:
     root, variables = await candidate.check_out(candidate.commit, app.release_folder(number))
-    now, launch = datetime.now(UTC).isoformat(timespec="seconds"), candidate.launch
-    new = Release(
-        number, candidate.commit, candidate.feature, now, str(root), launch, candidate.config, variables
+    built_at, launch = datetime.now(UTC).isoformat(timespec="seconds"), candidate.launch
+    release = Release(
+        number, candidate.commit, candidate.feature, built_at, str(root), launch, candidate.config, variables
     )
-    shell = _sandboxed_shell(app, new, candidate.isolation)
+    shell = _sandboxed_shell(app, release, candidate.isolation)
     await app_server.build(
         shell.with_variables(app_env.for_build(app.project, candidate.isolation.pass_env)), launch
     )
-    await asyncio.to_thread(data.save_built_files, app, new)
-    return new
+    await asyncio.to_thread(data.save_built_files, app, release)
+    return release
 
 
 async def _rehearse_and_switch(
-    app: App, to: Release, port: int, isolation: Isolation, restore: Backup | None = None
+    app: App, release: Release, port: int, isolation: Isolation, backup_to_restore: Backup | None = None
 ) -> list[str]:
     state, backup, has_data, warnings = app.state(), None, False, []
     if state.current:
         backup = Backup(f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}", state.current.number)
         has_data = await asyncio.to_thread(data.back_up, app, state.current, backup, live=True)
-    url_path_is_root = to.launch.serves_pages or to.launch.health == "/"
-    if outside := ", ".join(app_env.databases(app.project)):
-        warnings = [f"The outside database ({outside}) is not backed up, and the release was not rehearsed."]
-        url_path = "/" if url_path_is_root else to.launch.health
-        to = replace(to, url_path=state.current.url_path if state.current else url_path)
-    elif has_data or restore or not url_path_is_root:
-        to = await _try_on_data_copy(app, state, to, restore or backup, isolation)
+    url_path_is_root = release.launch.serves_pages or release.launch.health == "/"
+    if databases := ", ".join(app_env.databases(app.project)):
+        warnings = [
+            f"The outside database ({databases}) is not backed up, and the release was not rehearsed."
+        ]
+        url_path = "/" if url_path_is_root else release.launch.health
+        release = replace(release, url_path=state.current.url_path if state.current else url_path)
+    elif has_data or backup_to_restore or not url_path_is_root:
+        release = await _try_on_data_copy(app, state, release, backup_to_restore or backup, isolation)
 
     was_running = running.is_supervised(app) or running.status(app).running
-    switch = Switch(to, os.getpid(), port, was_running, backup, restore)
+    switch = Switch(release, os.getpid(), port, was_running, backup, backup_to_restore)
     app.save(replace(state, switch=switch, failure="", warnings=[]))
     await running.supervise_until_switched(app, await running.start_new_supervisor(app))
     if failure := app.state().failure:
@@ -193,16 +202,16 @@ async def _try_on_data_copy(
     app: App, state: AppState, release: Release, backup: Backup | None, isolation: Isolation
 ) -> Release:
     """Start it as a test would be, on a copy of the data. Returns it with the path that its URL has."""
-    root, copy = Path(release.root), app.release_folder(release.number) / ".rehearsal"
+    root, data_copy = Path(release.root), app.release_folder(release.number) / ".rehearsal"
     await asyncio.to_thread(data.reset_release_files, app, backup, release)
     app_env.copy_without_secrets(app.project, root, isolation.pass_env)
-    copy.mkdir(exist_ok=True)
+    data_copy.mkdir(exist_ok=True)
     try:
         if backup:
-            await asyncio.to_thread(data.restore, app, backup, copy)
+            await asyncio.to_thread(data.restore, app, backup, data_copy)
         shell = _sandboxed_shell(app, release, isolation)
         has_absolute_data_dir = {**os.environ, **shell.variables}.get("DATA_DIR", "").startswith("/")
-        data_dir = {"DATA_DIR": str(copy)} if state.boss_sets_data_dir or has_absolute_data_dir else {}
+        data_dir = {"DATA_DIR": str(data_copy)} if state.boss_sets_data_dir or has_absolute_data_dir else {}
         port = ports.free_port(release.config.port)
         server = await app_server.start(shell.with_variables(data_dir), release.launch, port)
         server.processes.end()
@@ -213,7 +222,7 @@ async def _try_on_data_copy(
         message = f"The release failed on a copy of the data, so nothing was changed. {failure.message}"
         raise FailedOnData(message, failure.fix) from failure
     finally:
-        await asyncio.to_thread(shutil.rmtree, copy, ignore_errors=True)
+        await asyncio.to_thread(shutil.rmtree, data_copy, ignore_errors=True)
     return replace(release, url_path="/" if server.home.ok else release.launch.health)
 
 
@@ -230,11 +239,14 @@ def _prune(app: App) -> None:
     state = app.state()
     if state.switch:
         return
-    keep = state.current.config.keep if state.current else len(state.backups)
-    releases = state.releases[-keep:]
-    wanted = [*state.backups[-keep:], *map(state.backup_of, releases)]
-    backups = [backup for backup in state.backups if backup in wanted]
+    keep_count = state.current.config.keep if state.current else len(state.backups)
+    releases = state.releases[-keep_count:]
+    wanted_backups = [*state.backups[-keep_count:], *map(state.backup_of, releases)]
+    backups = [backup for backup in state.backups if backup in wanted_backups]
     app.save(replace(state, releases=releases, backups=backups))
-    kept = {*map(app.backup_folder, backups), *(app.release_folder(release.number) for release in releases)}
-    for folder in {*app.folder.glob("releases/*"), *app.folder.glob("backups/*")} - kept:
+    kept_folders = {
+        *map(app.backup_folder, backups),
+        *(app.release_folder(release.number) for release in releases),
+    }
+    for folder in {*app.folder.glob("releases/*"), *app.folder.glob("backups/*")} - kept_folders:
         shutil.rmtree(folder, ignore_errors=True)

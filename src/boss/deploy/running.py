@@ -16,8 +16,8 @@ from boss.system import lock, process_marks
 from boss.system.environment import Started, UserEnvironment
 
 _POLL_S = 0.05
-_RUNNER_STARTS_S = 60
-_LOOP_RESTARTS, _LOOP_S = 3, 60
+_RUNNER_START_TIMEOUT_S = 60
+_CRASH_LOOP_RESTARTS, _CRASH_LOOP_WINDOW_S = 3, 60
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -35,9 +35,9 @@ def status(app: App) -> Status:
         return Status(running=False)
     listeners = record.processes.listening_on(record.port)
     processes, now = listeners or record.processes.members(), time.time()
-    restarts = record.restarts[-_LOOP_RESTARTS:]
-    is_frequent = len(restarts) == _LOOP_RESTARTS and restarts[-1] - restarts[0] < _LOOP_S
-    has_recovered = bool(listeners and restarts and now - restarts[-1] > _LOOP_S)
+    restarts = record.restarts[-_CRASH_LOOP_RESTARTS:]
+    is_frequent = len(restarts) == _CRASH_LOOP_RESTARTS and restarts[-1] - restarts[0] < _CRASH_LOOP_WINDOW_S
+    has_recovered = bool(listeners and restarts and now - restarts[-1] > _CRASH_LOOP_WINDOW_S)
     is_looping = bool(restarts and record.failure) or (is_frequent and not has_recovered)
     return Status(
         running=bool(processes),
@@ -48,7 +48,7 @@ def status(app: App) -> Status:
 
 
 def is_supervised(app: App) -> bool:
-    return lock.holder(app.lock("supervisor")) is not None
+    return lock.holder(app.lock_file("supervisor")) is not None
 
 
 def require_port_available(app: App, port: int) -> None:
@@ -77,11 +77,11 @@ async def supervise_until_switched(app: App, supervisor: Started | None = None) 
         if not has_begun and not supervisor:
             supervisor, asked_at = await start_new_supervisor(app), time.monotonic()
         config = switch.to.config
-        limit = _RUNNER_STARTS_S + (config.timeout_s + config.build_timeout_s if has_begun else 0)
+        timeout_s = _RUNNER_START_TIMEOUT_S + (config.timeout_s + config.build_timeout_s if has_begun else 0)
         has_ended = supervisor and supervisor.poll() is not None and app.state().switch
         if has_ended and supervisor and supervisor.returncode < 0:
             supervisor = None
-        elif has_ended or time.monotonic() > asked_at + limit:
+        elif has_ended or time.monotonic() > asked_at + timeout_s:
             raise LaunchFailed(
                 f"The app's supervisor does not work. The log ends:\n{last_lines(app.log, 30)}"
             )
@@ -91,7 +91,7 @@ async def supervise_until_switched(app: App, supervisor: Started | None = None) 
 async def until_serving(app: App, since: float) -> None:
     """Wait for the outcome of the first start after `since`."""
     current = app.state().current
-    deadline = time.monotonic() + _RUNNER_STARTS_S + (current.config.timeout_s if current else 0)
+    deadline = time.monotonic() + _RUNNER_START_TIMEOUT_S + (current.config.timeout_s if current else 0)
     while time.monotonic() < deadline:
         if (record := app.last_start()) and record.started_at >= since:
             if record.url:
@@ -106,10 +106,13 @@ def stop(app: App) -> bool:
     """Returns whether anything was running."""
     was_running = is_supervised(app) or status(app).running
     # The supervisor first, or it would start the app runner again. The app runner ends the app.
-    for path, number in ((app.lock("supervisor"), signal.SIGKILL), (app.lock("runner"), signal.SIGTERM)):
+    for path, stop_signal in (
+        (app.lock_file("supervisor"), signal.SIGKILL),
+        (app.lock_file("runner"), signal.SIGTERM),
+    ):
         with contextlib.suppress(psutil.Error):
             if pid := lock.holder(path):
-                (process := psutil.Process(pid)).send_signal(number)
+                (process := psutil.Process(pid)).send_signal(stop_signal)
                 while process_marks.is_alive(process):
                     time.sleep(0.01)
     for record in filter(None, [app.last_start(), *legacy_apps.records(app)]):

@@ -73,14 +73,14 @@ def user_story(prd: str, ids: Sequence[str]) -> Section | None:
     return holders[0] if holders else None
 
 
-def faults(prd: str) -> list[str]:
+def validation_errors(prd: str) -> list[str]:
     counts = Counter(criterion for criterion, _, _ in _items(prd))
     if not counts:
         return ["There is no acceptance criterion. Write each as a list item such as `- AC-1.1: Given …`."]
     return [f"More than one list item starts with {criterion}." for criterion, n in counts.items() if n > 1]
 
 
-def assignment_faults(criteria: Mapping[str, str], stories: Sequence[Story]) -> list[str]:
+def assignment_errors(criteria: Mapping[str, str], stories: Sequence[Story]) -> list[str]:
     assigned = {criterion for story in stories for criterion in story.criteria}
     return [f"{criterion} belongs to no story." for criterion in criteria if criterion not in assigned] + [
         f"{criterion} is not a criterion of the PRD." for criterion in sorted(assigned - set(criteria))

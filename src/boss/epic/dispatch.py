@@ -36,8 +36,8 @@ Dispatcher = Callable[[Run, StoryRequest], Awaitable[BuiltStory]]
 
 
 async def build_locally(run: Run, request: StoryRequest) -> BuiltStory:
-    async with worktree.in_story_worktree(run, request.name, request.base) as inside:
-        return await build_in_worktree(inside, request)
+    async with worktree.in_story_worktree(run, request.name, request.base) as worktree_run:
+        return await build_in_worktree(worktree_run, request)
 
 
 async def build_in_worktree(run: Run, request: StoryRequest) -> BuiltStory:
@@ -47,24 +47,24 @@ async def build_in_worktree(run: Run, request: StoryRequest) -> BuiltStory:
         if result.status != "done" or not result.followup_review_recommended:
             break
         # Every lens has seen all but the patches, so one is enough.
-        followup = replace(
+        followup_options = replace(
             request.options,
             tests_by_criterion=result.tests_by_criterion,
             extra_lenses=[],
             default_review_depth="quick",
         )
-        again = await build_story(
-            run.within(f"followup-{number}"), request.folder, request.story.id, followup
+        followup_result = await build_story(
+            run.within(f"followup-{number}"), request.folder, request.story.id, followup_options
         )
         result = replace(
-            again,
-            detail=result.detail if again.status == "done" else again.detail,
-            risks=result.risks + again.risks,
-            tests_by_criterion=result.tests_by_criterion | again.tests_by_criterion,
-            note_for_later_stories=f"{result.note_for_later_stories}\n{again.note_for_later_stories}".strip(),
-            removable_tests=list(dict.fromkeys(result.removable_tests + again.removable_tests)),
+            followup_result,
+            detail=result.detail if followup_result.status == "done" else followup_result.detail,
+            risks=result.risks + followup_result.risks,
+            tests_by_criterion=result.tests_by_criterion | followup_result.tests_by_criterion,
+            note_for_later_stories=f"{result.note_for_later_stories}\n{followup_result.note_for_later_stories}".strip(),
+            removable_tests=list(dict.fromkeys(result.removable_tests + followup_result.removable_tests)),
         )
     commit = await run.git.head()
     added = await snapshots.changed_paths(run.git, request.base, commit, only="A")
-    names = [result.spec_file, *(path for path in added if ".intent-gap-" in path)]
-    return BuiltStory(result, commit, {name: (run.work_root / name).read_bytes() for name in names})
+    spec_paths = [result.spec_file, *(path for path in added if ".intent-gap-" in path)]
+    return BuiltStory(result, commit, {name: (run.work_root / name).read_bytes() for name in spec_paths})

@@ -52,7 +52,7 @@ async def revise(run: Run, request: StoryRequest, result: BuildResult) -> None:
         earlier=earlier,
     )
 
-    def faults(answer: Revisions) -> list[str]:
+    def validate(answer: Revisions) -> list[str]:
         return [
             f"{each.story} is not a listed story" for each in answer.revisions if each.story not in earlier
         ]
@@ -61,7 +61,7 @@ async def revise(run: Run, request: StoryRequest, result: BuildResult) -> None:
         # Not in the run's worktree, where a story that lands meanwhile would pass for the agent's doing.
         async with worktree.in_story_worktree(run, request.name, request.base) as inside:
             answer = await inside.ask(
-                "revise", Revisions, kind="revise", role="scrum-master", prompt=prompt, faults=faults
+                "revise", Revisions, kind="revise", role="scrum-master", prompt=prompt, validate=validate
             )
     except (Declined, NoValidAnswer) as error:
         reported = f"Story {story.id} reports: {one_line(result.note_for_later_stories)}"

@@ -103,15 +103,15 @@ class ActiveRound:
         await run.once("epic/recorded", partial(self._commit_record, built))
         if result.status == "done" and (self._epic.on_landed or result.note_for_later_stories):
             await run.once("epic/followed-up", partial(self._after_landing, result))
-        remove = partial(
+        remove_worktree = partial(
             worktree.remove_if_landed, run, self._request.name, self._request.base, built.spec_files
         )
-        kept = await run.step("epic/left", str, remove)
+        kept_worktree = await run.step("epic/left", str, remove_worktree)
         self.record = replace(
             self.record,
             tests_by_criterion=result.tests_by_criterion,
             removable_tests=result.removable_tests,
-            kept_worktree=kept,
+            kept_worktree=kept_worktree,
             result=result,
         )
         if result.status == "blocked":
@@ -130,17 +130,17 @@ class ActiveRound:
         run, folder, story = self._epic.run, self._epic.folder, self._story
         folders.require_buildable(run.destination_git.root, folder, story.id)
         await folders.commit_external_edits(run, folder)
-        given = self._epic.options_for(story)
+        base_options = self._epic.options_for(story)
         context = [
-            given.context,
+            base_options.context,
             story.developer_instructions,
             answers.context(run.work_root, folder, story.id),
         ]
-        unplanned = read_state(run.work_root, folder, story.id).status in ("pending", "draft")
+        needs_spec = read_state(run.work_root, folder, story.id).status in ("pending", "draft")
         options = replace(
-            given,
+            base_options,
             context="\n\n".join(dict.fromkeys(filter(None, context))),
-            halt_after_planning=story.spec_checkpoint and unplanned,
+            halt_after_planning=story.spec_checkpoint and needs_spec,
         )
         name = f"{slugify(story.id)}-{uuid.uuid4().hex[:8]}"
         return StoryRequest(name, folder, story, await run.git.head(), options)
@@ -153,33 +153,33 @@ class ActiveRound:
 
     async def _merge(self, built: BuiltStory) -> BuiltStory:
         """Its record gains the commits, or the reason why it could not land."""
-        run, request, story, name = self._run, self._request, self._story, built.result.spec_file
+        run, request, story, spec_file = self._run, self._request, self._story, built.result.spec_file
         progress.set_status(run.journal, story.id, "landing")
         commits = (await run.git.text("rev-list", "--reverse", f"{request.base}..{built.commit}")).split()
         work = landing.FinishedWork(
             name=request.name,
             title=story.title,
-            spec_file=name,
+            spec_file=spec_file,
             base=request.base,
             commit=built.commit,
             role=next(iter(request.options.implementers), DEVELOPER),
             story_id=story.id,
             commits=commits,
         )
-        text, commit = built.spec_files[name].decode(), built.commit
+        text, commit = built.spec_files[spec_file].decode(), built.commit
         try:
-            async with worktree.in_story_worktree(run, request.name, request.base) as inside:
-                commit = await landing.merge_and_land(inside, work, sorted(self._epic.removable_tests))
-            text = frontmatter.update(text, {"commits": commits}, name)
+            async with worktree.in_story_worktree(run, request.name, request.base) as worktree_run:
+                commit = await landing.merge_and_land(worktree_run, work, sorted(self._epic.removable_tests))
+            text = frontmatter.update(text, {"commits": commits}, spec_file)
             result = replace(built.result, commits=commits)
         except BuildBlocked as error:
             condition, detail = str(error.condition), error.detail
             section = f"Status: blocked\nBlocking condition: {condition}\n\n{spec_edits.contained(detail)}"
-            text = spec_edits.add_result(frontmatter.update(text, {"status": "blocked"}, name), section)
+            text = spec_edits.add_result(frontmatter.update(text, {"status": "blocked"}, spec_file), section)
             result = replace(
                 built.result, status="blocked", blocking_condition=condition, detail=detail, commits=[]
             )
-        return BuiltStory(result, commit, {name: text.encode()})
+        return BuiltStory(result, commit, {spec_file: text.encode()})
 
     async def _commit_record(self, built: BuiltStory) -> None:
         """Put the record in the project, unless it came with the story's commits."""
@@ -224,9 +224,9 @@ def _never_finishes(run: Run, story: Story, state: StoryState) -> Paused:
 
 def count_replies(epic: Epic, story_id: str) -> int:
     """A person's answers to the story, and their decisions in its last round."""
-    run, last = epic.run, progress.last_round(epic.run.journal, story_id)
-    reached = checkpoints.every(run.journal, last.scope) if last else []
-    decisions = sum(checkpoint.decision is not None for checkpoint in reached)
+    run, last_round = epic.run, progress.last_round(epic.run.journal, story_id)
+    round_checkpoints = checkpoints.every(run.journal, last_round.scope) if last_round else []
+    decisions = sum(checkpoint.decision is not None for checkpoint in round_checkpoints)
     return decisions + len(answers.given(run.destination_git.root / epic.folder, story_id))
 
 

@@ -33,8 +33,8 @@ async def with_feedback_and_pr(loop: Loop, run: Run) -> Outcome:
             else:
                 outcome = _with_note_on_branch(branch, outcome)
             await branching.close(run)
-    except BossError as stop:
-        stop.fix = f"{stop.fix} {_note_on_folder(run)}".strip()
+    except BossError as error:
+        error.fix = f"{error.fix} {_note_on_folder(run)}".strip()
         raise
     if outcome.status == "completed" and feedback.waiting(run.journal):
         outcome = replace(outcome, fix=f"An event came late. `{run.record.resume_command}` answers it.")
@@ -50,32 +50,32 @@ def _note_on_folder(run: Run) -> str:
 
 
 def _with_note_on_branch(branch: OwnBranch, outcome: Outcome) -> Outcome:
-    said = f"{branch.why or 'It began with --pr'}, so the work is on {branch.name}, and not on {branch.base}."
+    note = f"{branch.why or 'It began with --pr'}, so the work is on {branch.name}, and not on {branch.base}."
     fix = f"`git switch {branch.name}` shows it. Nothing was pushed."
-    return replace(outcome, reason=f"{outcome.reason}\n{said}".strip(), fix=fix)
+    return replace(outcome, reason=f"{outcome.reason}\n{note}".strip(), fix=fix)
 
 
 async def _with_feedback(loop: Loop, run: Run) -> Outcome:
-    """A feature's stages take their own. One more build answers the rest, while the loop rests."""
+    """Run the loop. One more build then answers the feedback that the loop's own stages did not take."""
     journal, key = run.journal, Key(f"{run.scope}before-follow-up", Outcome)
     if not (outcome := journal.get(key)):
-        was_waiting = set(feedback.waiting(journal))
+        waiting_at_start = set(feedback.waiting(journal))
         outcome = await loop(run)
-        left = set(feedback.waiting(journal))
+        unanswered = set(feedback.waiting(journal))
         if run.directory.kind == "feature":
-            left &= was_waiting  # the stages have had no chance at the others
-        if outcome.status != "completed" or not left:
+            unanswered &= waiting_at_start  # the stages have had no chance at the others
+        if outcome.status != "completed" or not unanswered:
             return outcome
         journal.put(key, outcome)
     number = len(journal.keys(run.scope + description.FOLLOW_UPS)) + 1
-    inside = run.within(f"follow-up-{number}")
+    follow_up = run.within(f"follow-up-{number}")
 
-    async def take() -> list[Feedback]:
-        budgets.set_expected_calls(inside, run.caller.allowance.used().calls + budgets.CALLS_FOR_FEEDBACK)
-        return feedback.take(journal, inside.scope)
+    async def take_feedback() -> list[Feedback]:
+        budgets.set_expected_calls(follow_up, run.caller.allowance.used().calls + budgets.CALLS_FOR_FEEDBACK)
+        return feedback.take(journal, follow_up.scope)
 
-    events = await inside.step("feedback", list[Feedback], take)
-    result = await inside.step("result", BuildResult, lambda: followup.answer(inside, events))
+    events = await follow_up.step("feedback", list[Feedback], take_feedback)
+    result = await follow_up.step("result", BuildResult, lambda: followup.answer(follow_up, events))
     with journal.transaction():
         journal.put(Key(f"{run.scope}{description.FOLLOW_UPS}{number}", BuildResult), result)
         journal.delete(key)
@@ -96,16 +96,16 @@ async def _push_and_open_pull_request(run: Run, branch: OwnBranch, outcome: Outc
         return replace(outcome, reason=f"{outcome.reason}\nThere is no change to propose.".strip())
     link = await remote.push(branch.name)
     branch = branches.save(run.journal, replace(branch, pushed_commit=head))
-    built = description.results(run)
-    undescribed = [result for key, result in built.items() if not run.journal.has(f"described/{key}")]
+    build_results = description.results(run)
+    new_results = [result for key, result in build_results.items() if not run.journal.has(f"described/{key}")]
     title = await description.title(run, branch)
     text = description.text(
-        run, undescribed or list(built.values()), is_first=not (branch.number and undescribed)
+        run, new_results or list(build_results.values()), is_first=not (branch.number and new_results)
     )
     if github_api := await github.of_remote(run.directory.project_root, run.config.git):
         try:
             branch = await _open_or_update_on_github(
-                github_api, branch, title, text, has_news=bool(undescribed)
+                github_api, branch, title, text, has_new_results=bool(new_results)
             )
         except SetupError as error:
             raise Paused(
@@ -113,26 +113,26 @@ async def _push_and_open_pull_request(run: Run, branch: OwnBranch, outcome: Outc
                 f"Put that right, then run `{run.record.resume_command}`.",
             ) from error
         with run.journal.transaction():
-            for key in built:
+            for key in build_results:
                 run.journal.mark(f"described/{key}")
             branches.save(run.journal, branch)
-        said, fix = (
+        note, fix = (
             f"Pull request: {branch.url}",
             f"`{run.record.resume_command}` takes up failed checks and reviews.",
         )
     else:
         branch = branches.save(run.journal, replace(branch, url=link or branch.url))
-        said = f"Pushed {branch.name} to {remote.name}."
+        note = f"Pushed {branch.name} to {remote.name}."
         fix = f"The text above is for its pull request into {branch.base}. {branch.url}"
-    proposed = {"url": branch.url or None, "number": branch.number or None, "title": title, "text": text}
-    details = outcome.details | {"pull_request": proposed}
-    return replace(outcome, reason=f"{outcome.reason}\n{said}".strip(), fix=fix, details=details)
+    pull_request = {"url": branch.url or None, "number": branch.number or None, "title": title, "text": text}
+    details = outcome.details | {"pull_request": pull_request}
+    return replace(outcome, reason=f"{outcome.reason}\n{note}".strip(), fix=fix, details=details)
 
 
 async def _open_or_update_on_github(
-    github_api: github.GitHub, branch: OwnBranch, title: str, text: str, *, has_news: bool
+    github_api: github.GitHub, branch: OwnBranch, title: str, text: str, *, has_new_results: bool
 ) -> OwnBranch:
-    if branch.number and not has_news:
+    if branch.number and not has_new_results:
         return branch
     pull = await github_api.get(f"/pulls/{branch.number}", github.Pull) if branch.number else None
     if not pull or (
@@ -144,7 +144,7 @@ async def _open_or_update_on_github(
         raise SetupError(f"{pull.html_url} is closed, and must be reopened.")
     # The workflow reads the description, and no comment.
     await github_api.append(pull, [line for line in text.splitlines() if line.startswith("Removed-test: ")])
-    path, mark = f"/issues/{branch.number}/comments", f"<!-- boss {digest(branch.pushed_commit + text)} -->"
-    if not any(mark in (each.body or "") for each in await github_api.pages(path, reviews.Comment)):
-        await github_api.post(path, reviews.Comment, body=f"{text}\n{mark}")
+    path, marker = f"/issues/{branch.number}/comments", f"<!-- boss {digest(branch.pushed_commit + text)} -->"
+    if not any(marker in (each.body or "") for each in await github_api.pages(path, reviews.Comment)):
+        await github_api.post(path, reviews.Comment, body=f"{text}\n{marker}")
     return branch

@@ -32,60 +32,64 @@ from boss.gates.toolchains.base import Results
 from boss.state.journal import Journal
 from boss.system.terminal import printable
 
-BUILT_IN = (STATIC_GATE, TEST_GATE, RUNNING_APP_GATE)
+NUMBERED_GATES = (STATIC_GATE, TEST_GATE, RUNNING_APP_GATE)
 
 
 def check_gate_names(names: Sequence[str], policy_root: Path) -> None:
-    known = [*BUILT_IN, *plugin_gates.names(policy_root)]
+    known = [*NUMBERED_GATES, *plugin_gates.names(policy_root)]
     if unknown := [name for name in names if name not in known]:
         raise SetupError(f"There is no gate called {unknown[0]!r}.", f"The gates are {', '.join(known)}.")
 
 
 async def run_gates(names: Sequence[str], subject: GateSubject) -> GateReport:
     check_gate_names(names, subject.policy_root)
-    together = [name for name in dict.fromkeys(names) if name != RUNNING_APP_GATE]
-    reports = await _run_together(together, subject) if together else {}
+    sharing_checkout = [name for name in dict.fromkeys(names) if name != RUNNING_APP_GATE]
+    reports = await _run_in_one_checkout(sharing_checkout, subject) if sharing_checkout else {}
     if RUNNING_APP_GATE in names:  # last and alone, because it measures time
         reports[RUNNING_APP_GATE] = GateReport(
             [Gate(RUNNING_APP_GATE, await running_app_gate.checks(subject))]
         )
     gates = [gate for name in dict.fromkeys(names) for gate in reports[name].gates]
-    return _final(msgspec.structs.replace(reports.get(TEST_GATE, GateReport([])), gates=gates), subject)
+    return _apply_waivers_and_log(
+        msgspec.structs.replace(reports.get(TEST_GATE, GateReport([])), gates=gates), subject
+    )
 
 
-def with_qa_checks(preview: GateReport, subject: GateSubject) -> GateReport:
-    """A preview of the same code, with the checks that read QA's report judged now. No test runs again."""
-    claims = [check_bugs(subject.documents)]
-    claims += (
-        [check_criteria(subject.tests_by_criterion, Results(tests=preview.tests))]
+def with_qa_checks(report: GateReport, subject: GateSubject) -> GateReport:
+    """The same code's report, with the checks that read QA's report judged now. No test runs again."""
+    qa_checks = [check_bugs(subject.documents)]
+    qa_checks += (
+        [check_criteria(subject.tests_by_criterion, Results(tests=report.tests))]
         if subject.tests_by_criterion
         else []
     )
     gates = [
-        Gate(TEST_GATE, [check for check in gate.checks if check.name not in ("bugs", "criteria")] + claims)
+        Gate(
+            TEST_GATE, [check for check in gate.checks if check.name not in ("bugs", "criteria")] + qa_checks
+        )
         if gate.name == TEST_GATE
         else gate
-        for gate in preview.gates
+        for gate in report.gates
     ]
-    return _final(GateReport(gates, preview.tests, preview.coverage), subject)
+    return _apply_waivers_and_log(GateReport(gates, report.tests, report.coverage), subject)
 
 
-async def _run_together(names: list[str], subject: GateSubject) -> dict[str, GateReport]:
+async def _run_in_one_checkout(names: list[str], subject: GateSubject) -> dict[str, GateReport]:
     async with check_context(subject) as context:
-        built = [await check_build(context)] if STATIC_GATE in names else []
+        build_checks = [await check_build(context)] if STATIC_GATE in names else []
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = {name: group.create_task(_run_gate(name, context, built)) for name in names}
-        except* BossError as stops:
-            raise stops.exceptions[0] from None
+                tasks = {name: group.create_task(_run_gate(name, context, build_checks)) for name in names}
+        except* BossError as errors:
+            raise errors.exceptions[0] from None
     return {name: task.result() for name, task in tasks.items()}
 
 
-async def _run_gate(name: str, context: CheckContext, built: list[Check]) -> GateReport:
-    if name not in BUILT_IN:
+async def _run_gate(name: str, context: CheckContext, build_checks: list[Check]) -> GateReport:
+    if name not in NUMBERED_GATES:
         return GateReport([Gate(name, await plugin_gates.checks(name, context))])
-    report = await _judge(name, context, require_tests=context.subject.needs_tests)
-    return GateReport([Gate(name, built + report.gates[0].checks)]) if name == STATIC_GATE else report
+    report = await _run_checks(name, context, require_tests=context.subject.needs_tests)
+    return GateReport([Gate(name, build_checks + report.gates[0].checks)]) if name == STATIC_GATE else report
 
 
 async def check_story(
@@ -96,73 +100,96 @@ async def check_story(
     `require_tests`: having none is a failure.
     `with_gates`: also all that `boss gate --base` checks, since no gate follows.
     """
-    without = ["bugs"] if require_failing_first else ["bugs", "proof"]
-    also = (STATIC_GATE, TEST_GATE) if with_gates else ()
+    skipped_checks = ["bugs"] if require_failing_first else ["bugs", "proof"]
+    extra_gates = (STATIC_GATE, TEST_GATE) if with_gates else ()
     async with check_context(subject) as context:
-        built = [await check_build(context)] if with_gates else []
-        report = await _judge("story", context, also=also, without=without, require_tests=require_tests)
-    gate = Gate("story", built + report.gates[0].checks)
-    return _final(msgspec.structs.replace(report, gates=[gate]), subject)
+        build_checks = [await check_build(context)] if with_gates else []
+        report = await _run_checks(
+            "story",
+            context,
+            extra_gates=extra_gates,
+            skipped_checks=skipped_checks,
+            require_tests=require_tests,
+        )
+    gate = Gate("story", build_checks + report.gates[0].checks)
+    return _apply_waivers_and_log(msgspec.structs.replace(report, gates=[gate]), subject)
 
 
 async def check_merge(subject: GateSubject) -> GateReport:
     async with check_context(subject) as context:
-        report = await _judge("merge", context, require_tests=False)
-    return _final(report, subject)
+        report = await _run_checks("merge", context, require_tests=False)
+    return _apply_waivers_and_log(report, subject)
 
 
-async def _judge(
+async def _run_checks(
     gate: str,
     context: CheckContext,
     *,
-    also: Sequence[str] = (),
-    without: Sequence[str] = (),
+    extra_gates: Sequence[str] = (),
+    skipped_checks: Sequence[str] = (),
     require_tests: bool = True,
 ) -> GateReport:
-    """The gate's rows of the table, and those of the gates in `also`."""
-    rows = [row for row in table.CHECKS if {gate, *also} & {*row.gates} and row.name not in without]
-    found: dict[str, table.Found] = {}
+    """The gate's rows of the table, and those of `extra_gates`."""
+    definitions = [
+        row for row in table.CHECKS if {gate, *extra_gates} & {*row.gates} and row.name not in skipped_checks
+    ]
+    found: dict[str, table.Checks] = {}
     suite = None
     try:
         async with asyncio.TaskGroup() as group, contextlib.AsyncExitStack() as stack:
-            beside = {row.name: group.create_task(row.of_code(context)) for row in rows if row.of_code}
-            if any(row.of_tests for row in rows):
-                suite = await run_tests(context, TEST_GATE if TEST_GATE in also else gate, stack)
+            code_checks = {
+                row.name: group.create_task(row.check_code(context)) for row in definitions if row.check_code
+            }
+            if any(row.check_suite for row in definitions):
+                suite = await run_tests(context, TEST_GATE if TEST_GATE in extra_gates else gate, stack)
                 if not require_tests and not await suite.has_tests():
                     suite.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
-                    rows = [row for row in rows if row.of_code or row.name in _without_tests(context)]
-                for row in rows:
-                    found[row.name] = await _of_tests(row, suite)
-    except* BossError as stops:
-        raise stops.exceptions[0] from None
-    found |= {name: task.result() for name, task in beside.items()}
-    each = [found.get(row.name, []) for row in rows]
-    gates = [Gate(gate, [check for some in each for check in (some if isinstance(some, list) else [some])])]
+                    definitions = [
+                        row
+                        for row in definitions
+                        if row.check_code or row.name in _checks_without_tests(context)
+                    ]
+                for row in definitions:
+                    found[row.name] = await _run_check_on_suite(row, suite)
+    except* BossError as errors:
+        raise errors.exceptions[0] from None
+    found |= {name: task.result() for name, task in code_checks.items()}
+    outcomes = [found.get(row.name, []) for row in definitions]
+    gates = [
+        Gate(
+            gate,
+            [
+                check
+                for outcome in outcomes
+                for check in (outcome if isinstance(outcome, list) else [outcome])
+            ],
+        )
+    ]
     return GateReport(gates, suite.now.tests, suite.coverage) if suite else GateReport(gates)
 
 
-def _without_tests(context: CheckContext) -> list[str]:
+def _checks_without_tests(context: CheckContext) -> list[str]:
     """The story may have just deleted tests that Boss could not run, or the manifest that they ran by."""
     skips = ["skipped-tests"] if any(map(paths.is_manifest, context.change.deleted)) else []
     return ["tests", "removed-tests", "command", *skips]
 
 
-async def _of_tests(row: table.CheckDefinition, suite: SuiteRun) -> table.Found:
+async def _run_check_on_suite(row: table.CheckDefinition, suite: SuiteRun) -> table.Checks:
     if row.needs_whole_run and suite.now.unavailable:
         return Check(row.name, "unavailable", NOT_RUN)
     if row.needs_whole_run and suite.now.faults:
         return Check(row.name, "skipped", "The tests did not run to the end.")
     if row.needs_probed_run:
         await suite.run_with_probes()
-    found = row.of_tests(suite) if row.of_tests else []
+    found = row.check_suite(suite) if row.check_suite else []
     return await found if isinstance(found, Awaitable) else found
 
 
-def _final(report: GateReport, subject: GateSubject) -> GateReport:
+def _apply_waivers_and_log(report: GateReport, subject: GateSubject) -> GateReport:
     """With waivers applied, and with nothing in it that is unsafe to print."""
     waive = subject.config.gates.waive
     gates = [
-        Gate(gate.name, [_cleaned(_waived(gate.name, check, waive)) for check in gate.checks])
+        Gate(gate.name, [_masked_check(_waived(gate.name, check, waive)) for check in gate.checks])
         for gate in report.gates
     ]
     for gate in gates:
@@ -172,15 +199,19 @@ def _final(report: GateReport, subject: GateSubject) -> GateReport:
             subject.journal.log("gate", subject.story, f"{name} {gate.status}{blocking and f': {blocking}'}")
     if subject.journal:
         _record_excused(subject.journal, gates, report.tests)
-    tests = [msgspec.structs.replace(test, message=_safe(test.message)) for test in report.tests]
+    tests = [
+        msgspec.structs.replace(test, message=_masked_and_printable(test.message)) for test in report.tests
+    ]
     return GateReport(gates, tests, report.coverage)
 
 
 def _record_excused(journal: Journal, gates: list[Gate], tests: list[TestCase]) -> None:
     known = journal.get(EXCUSED) or []
-    mended = {_safe(test.id) for test in tests if test.outcome == "passed"} if known else set()
+    now_passing = (
+        {_masked_and_printable(test.id) for test in tests if test.outcome == "passed"} if known else set()
+    )
     new = {name for gate in gates for check in gate.checks for name in check.excused}
-    if (names := sorted(set(known) - mended | new)) != known:
+    if (names := sorted(set(known) - now_passing | new)) != known:
         journal.put(EXCUSED, names)
 
 
@@ -190,18 +221,19 @@ def _waived(gate: str, check: Check, waive: dict[str, str]) -> Check:
     return Check(check.name, "skipped", f"Waived: {reason}", waived=True) if reason else check
 
 
-def _cleaned(check: Check) -> Check:
+def _masked_check(check: Check) -> Check:
     problems = [
-        Problem(_safe(problem.reason), _safe(problem.file), problem.line) for problem in check.problems
+        Problem(_masked_and_printable(problem.reason), _masked_and_printable(problem.file), problem.line)
+        for problem in check.problems
     ]
     return msgspec.structs.replace(
         check,
-        detail=_safe(check.detail),
+        detail=_masked_and_printable(check.detail),
         problems=problems,
-        commands=list(map(_safe, check.commands)),
-        excused=list(map(_safe, check.excused)),
+        commands=list(map(_masked_and_printable, check.commands)),
+        excused=list(map(_masked_and_printable, check.excused)),
     )
 
 
-def _safe(text: str) -> str:
+def _masked_and_printable(text: str) -> str:
     return printable(masked(text))

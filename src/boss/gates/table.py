@@ -22,7 +22,7 @@ from boss.gates.results import RUNNING_APP_GATE, STATIC_GATE, TEST_GATE, Check
 from boss.gates.security.audit import new_secrets
 from boss.gates.testing import SuiteRun
 
-Found = Check | list[Check]
+Checks = Check | list[Check]
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class CheckDefinition:
     name: str
     gates: tuple[str, ...]
     """Also `story` and `merge`, the checks before a story is committed and before it is merged."""
-    of_code: Callable[[CheckContext], Coroutine[None, None, Found]] | None = None
+    check_code: Callable[[CheckContext], Coroutine[None, None, Checks]] | None = None
     """Runs beside the tests."""
-    of_tests: Callable[[SuiteRun], Found | Awaitable[Found]] | None = None
+    check_suite: Callable[[SuiteRun], Checks | Awaitable[Checks]] | None = None
     """Runs after the tests and the rows above it. A row with neither is judged by its gate's module."""
     needs_whole_run: bool = False
     """It says nothing unless the tests ran to their end."""
@@ -51,37 +51,39 @@ async def _removals(suite: SuiteRun) -> Check:
 
 def _e2e(suite: SuiteRun) -> Check:
     subject, checkout = suite.context.subject, suite.context.checkout
-    tests = [(one, path) for one in suite.context.toolchains for path in one.test_files(checkout)]
-    files = [path for one, path in tests if one.is_e2e(checkout, path)]
+    tests = [
+        (toolchain, path) for toolchain in suite.context.toolchains for path in toolchain.test_files(checkout)
+    ]
+    files = [path for toolchain, path in tests if toolchain.is_e2e(checkout, path)]
     files += [path for path in checkout.files if paths.level_of(path) == "e2e" and paths.is_test_file(path)]
-    has_some = not all(map(paths.is_sample, files))
+    has_e2e_tests = not all(map(paths.is_sample, files))
     is_app = subject.delivers_app or subject.launch is not None
-    return check_e2e(suite.now, suite.old, is_needed=is_app or has_some)
+    return check_e2e(suite.now, suite.old, is_needed=is_app or has_e2e_tests)
 
 
-def _criteria(suite: SuiteRun) -> Found:
+def _criteria(suite: SuiteRun) -> Checks:
     criteria = suite.context.subject.tests_by_criterion
     return check_criteria(criteria, suite.now) if criteria else []
 
 
-_OF_TESTS = (TEST_GATE, "story")
+_GATE1_AND_STORY = (TEST_GATE, "story")
 CHECKS = (
     CheckDefinition("build", (STATIC_GATE,)),
-    CheckDefinition("lint", (STATIC_GATE,), of_code=lambda context: check_tools(context, "lint")),
-    CheckDefinition("types", (STATIC_GATE,), of_code=lambda context: check_tools(context, "types")),
-    CheckDefinition("scripts", (STATIC_GATE, "story"), of_code=check_scripts),
-    CheckDefinition("wiring", (STATIC_GATE,), of_code=check_wiring),
-    CheckDefinition("tests", (*_OF_TESTS, "merge"), of_tests=lambda t: t.check),
-    CheckDefinition("coverage", (TEST_GATE,), of_tests=check_coverage),
-    CheckDefinition("e2e", (TEST_GATE,), of_tests=_e2e, needs_probed_run=True),
-    CheckDefinition("skipped-tests", _OF_TESTS, of_tests=_skips, needs_whole_run=True),
-    CheckDefinition("removed-tests", _OF_TESTS, of_tests=_removals, needs_whole_run=True),
-    CheckDefinition("assertions", _OF_TESTS, of_tests=check_assertions, needs_whole_run=True),
-    CheckDefinition("tampering", _OF_TESTS, of_tests=check_tampering, needs_whole_run=True),
-    CheckDefinition("mutation", _OF_TESTS, of_tests=check_mutation, needs_whole_run=True),
-    CheckDefinition("bugs", (TEST_GATE,), of_tests=lambda t: check_bugs(t.context.subject.documents)),
-    CheckDefinition("criteria", _OF_TESTS, of_tests=_criteria, needs_probed_run=True),
-    CheckDefinition("proof", ("story",), of_tests=lambda t: check_proof(t.context, t.now)),
+    CheckDefinition("lint", (STATIC_GATE,), check_code=lambda context: check_tools(context, "lint")),
+    CheckDefinition("types", (STATIC_GATE,), check_code=lambda context: check_tools(context, "types")),
+    CheckDefinition("scripts", (STATIC_GATE, "story"), check_code=check_scripts),
+    CheckDefinition("wiring", (STATIC_GATE,), check_code=check_wiring),
+    CheckDefinition("tests", (*_GATE1_AND_STORY, "merge"), check_suite=lambda t: t.check),
+    CheckDefinition("coverage", (TEST_GATE,), check_suite=check_coverage),
+    CheckDefinition("e2e", (TEST_GATE,), check_suite=_e2e, needs_probed_run=True),
+    CheckDefinition("skipped-tests", _GATE1_AND_STORY, check_suite=_skips, needs_whole_run=True),
+    CheckDefinition("removed-tests", _GATE1_AND_STORY, check_suite=_removals, needs_whole_run=True),
+    CheckDefinition("assertions", _GATE1_AND_STORY, check_suite=check_assertions, needs_whole_run=True),
+    CheckDefinition("tampering", _GATE1_AND_STORY, check_suite=check_tampering, needs_whole_run=True),
+    CheckDefinition("mutation", _GATE1_AND_STORY, check_suite=check_mutation, needs_whole_run=True),
+    CheckDefinition("bugs", (TEST_GATE,), check_suite=lambda t: check_bugs(t.context.subject.documents)),
+    CheckDefinition("criteria", _GATE1_AND_STORY, check_suite=_criteria, needs_probed_run=True),
+    CheckDefinition("proof", ("story",), check_suite=lambda t: check_proof(t.context, t.now)),
     CheckDefinition("matrix", ("story",)),
     CheckDefinition("health", (RUNNING_APP_GATE,)),
     CheckDefinition("latency", (RUNNING_APP_GATE,)),
@@ -93,12 +95,12 @@ CHECKS = (
     CheckDefinition("persistence", (RUNNING_APP_GATE,)),
     CheckDefinition("exposure", (RUNNING_APP_GATE,)),
     CheckDefinition(
-        "secrets", ("story", "security-audit"), of_code=lambda context: new_secrets(context.change)
+        "secrets", ("story", "security-audit"), check_code=lambda context: new_secrets(context.change)
     ),
     CheckDefinition("dependency-audit", ("security-audit",)),
     CheckDefinition("unsafe-code", ("security-audit",)),
     CheckDefinition(
-        "command", ("story", "merge"), of_tests=lambda t: check_commands(t.context, t.now), can_waive=False
+        "command", ("story", "merge"), check_suite=lambda t: check_commands(t.context, t.now), can_waive=False
     ),
 )
 

@@ -11,7 +11,7 @@ from boss.deploy.apps import App
 from boss.deploy.delivery import deliver
 from boss.errors import Failed, SetupError
 from boss.gates import receipt, waivers
-from boss.gates.runner import BUILT_IN, run_gates
+from boss.gates.runner import NUMBERED_GATES, run_gates
 from boss.gates.subject import GateSubject
 from boss.pipeline import code_changes
 from boss.pipeline.release_candidate import candidate_of
@@ -54,7 +54,7 @@ async def deploy(app: App, removed: Sequence[str], on_note: Callable[[str], None
             has_spec=False,
             on_note=on_note,
         )
-        names = [gate.name for gate in last.results] if last else [*BUILT_IN, SECURITY_AUDIT]
+        names = [gate.name for gate in last.results] if last else [*NUMBERED_GATES, SECURITY_AUDIT]
         on_note(f"Judging {commit[:12]} by {', '.join(names)}.")
         if not (report := await run_gates(names, judged)).passed:
             raise Failed(

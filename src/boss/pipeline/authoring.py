@@ -25,7 +25,7 @@ class DocumentRequest:
 
     role: str
     artifact: str
-    reading: Sequence[str] = ()
+    reading_list: Sequence[str] = ()
     instructions: str = ""
     feedback: Sequence[str] = ()
     role_prompt: str = ""
@@ -38,12 +38,12 @@ async def ask_for_document(
     feature: FeatureRun,
     request: DocumentRequest,
     shape: type[D],
-    faults: Callable[[D], Sequence[str]] = lambda _: (),
+    validate: Callable[[D], Sequence[str]] = lambda _: (),
 ) -> D:
     """The role's document, which follows its template."""
 
     async def ask(task: str, user_replies: Sequence[str]) -> D:
-        return await _ask(feature, task, request, [*request.feedback, *user_replies], shape, faults)
+        return await _ask(feature, task, request, [*request.feedback, *user_replies], shape, validate)
 
     name = request.artifact.removesuffix(".md")
     return await ask_or_halt(
@@ -70,13 +70,13 @@ async def ask_or_halt(
             task = name if attempt == 1 else f"{name}-again-{attempt}"
             try:
                 return await ask(task, user_replies)
-            except (Declined, NoValidAnswer) as stop:
+            except (Declined, NoValidAnswer) as error:
                 blocked = Blocked(
-                    f"{failure}: {stop.message}",
+                    f"{failure}: {error.message}",
                     f'Answer with `{feature.resume_command} --send-back "TEXT"`, or resume to ask again.',
                 )
                 if comment := feature.run.raise_until_resumed(task, blocked):
-                    user_replies.append(f"You stopped because: {stop.message}\nThe user answers: {comment}")
+                    user_replies.append(f"You stopped because: {error.message}\nThe user answers: {comment}")
         raise AssertionError("unreachable")
 
     return await feature.run.step(f"{name}/answer", shape, attempts)
@@ -88,14 +88,14 @@ async def _ask(
     request: DocumentRequest,
     feedback: Sequence[str],
     shape: type[D],
-    faults: Callable[[D], Sequence[str]],
+    validate: Callable[[D], Sequence[str]],
 ) -> D:
     template = _PLAIN_TEMPLATE
     if request.artifact in templates.ARTIFACTS:
         template = templates.load(request.artifact, feature.run.pinned_policy_dir, feature.request.language)
     prompt = feature.prompt(
         "author",
-        request.reading,
+        request.reading_list,
         role_prompt=request.role_prompt or feature.role_prompt(request.role),
         job=request.instructions,
         feedback=feedback,
@@ -115,6 +115,9 @@ async def _ask(
         prompt=prompt,
         access="write" if request.may_run_commands else "read",
         protected=EVERYTHING,
-        faults=lambda raw: [*templates.faults(tidied(raw).document, template), *faults(tidied(raw))],
+        validate=lambda raw: [
+            *templates.validation_errors(tidied(raw).document, template),
+            *validate(tidied(raw)),
+        ],
     )
     return tidied(answer)

@@ -30,14 +30,14 @@ async def land_and_detect_change(run: Run, code_hash: str) -> bool:
 async def _count_change(run: Run, code_hash: str, current: str) -> None:
     """Record that the code is no longer the tree `code_hash`. Past the bound, each round needs a resume."""
 
-    async def note() -> tuple[int, list[str]]:
+    async def record_change() -> tuple[int, list[str]]:
         top = Git(run.git.layout.top)  # or git cuts the list short
         changed = await top.nul_separated("diff-tree", "-r", "-z", "--name-only", code_hash, current)
         key = f"rejudged/{run.record.started_at}/"
         run.journal.mark(key + run.scope)
         return len(run.journal.keys(key)), changed
 
-    times, changed = await run.step("changed", tuple[int, list[str]], note)
+    times, changed = await run.step("changed", tuple[int, list[str]], record_change)
     if times > _MAX_ROUNDS:
         run.raise_until_resumed(
             "keeps-changing",

@@ -16,7 +16,7 @@ from boss.gates import receipt
 from boss.gates.results import GATES
 from boss.pipeline import development, launching, product_scope, quality_gates, story_list
 from boss.pipeline.answers import Bug, Severity
-from boss.pipeline.feature import BUGS, PROVED_CRITERIA, REMOVED, FeatureRun
+from boss.pipeline.feature import BUGS, PROVED_CRITERIA, REMOVED_TESTS, FeatureRun
 from boss.pipeline.repository import ARCHIVE_FOLDER
 from boss.state import handover
 from boss.state.records import CRITERIA, STORIES
@@ -24,8 +24,8 @@ from boss.state.run_dirs import RunDirectory, feature_dir, feature_names
 from boss.system.files import write_atomic
 
 _QA_REPORT = "qa-report.md"
-_PLAN = (*story_list.PLAN_AND_REVIEW, "tasks.md")
-_RECORDS = (specs.STORIES_FOLDER, stories.FILE_NAME, "SPEC.md", deferred.FILE_NAME)
+_PLAN_FILES = (*story_list.PLAN_AND_REVIEW, "tasks.md")
+_STORY_FILES = (specs.STORIES_FOLDER, stories.FILE_NAME, "SPEC.md", deferred.FILE_NAME)
 
 
 def has_receipt(run_dir: RunDirectory) -> bool:
@@ -64,24 +64,33 @@ async def prepare_change(feature: FeatureRun) -> None:
     assert last_receipt is not None
 
     async def inherit() -> tuple[str, str]:
-        before_plan, removed = await _before_unbuilt_plan(feature), await _undelivered_removals(feature)
-        known, last = launching.known_deploy_plan(feature), (last_receipt.launch, last_receipt.sample_data)
-        is_own = known and (feature.base != await run.git.head() or (known.launch, known.sample_data) == last)
-        if last_receipt.launch and not is_own:
+        commit_before_plan, removed = (
+            await _commit_before_unbuilt_plan(feature),
+            await _undelivered_removals(feature),
+        )
+        known_plan, receipt_launch = (
+            launching.known_deploy_plan(feature),
+            (last_receipt.launch, last_receipt.sample_data),
+        )
+        keeps_known_plan = known_plan and (
+            feature.base != await run.git.head()
+            or (known_plan.launch, known_plan.sample_data) == receipt_launch
+        )
+        if last_receipt.launch and not keeps_known_plan:
             launching.save_deploy_plan(feature, last_receipt.launch, last_receipt.sample_data)
         with run.journal.transaction():
             run.journal.put(PROVED_CRITERIA, [row for row in last_receipt.criteria if row.passed])
             run.journal.put(BUGS, _open_bugs(feature))
-            run.journal.put(REMOVED, removed)
+            run.journal.put(REMOVED_TESTS, removed)
             progress.close_rounds(run.journal)
         folders = (f"{ARCHIVE_FOLDER}/{number}" for number in itertools.count(1))
-        return next(name for name in folders if not feature.path(name).exists()), before_plan
+        return next(name for name in folders if not feature.path(name).exists()), commit_before_plan
 
-    folder, before_plan = await run.step("inherit", tuple[str, str], inherit)
-    await run.once("move-records", lambda: _move_records(feature, folder, before_plan))
+    folder, commit_before_plan = await run.step("inherit", tuple[str, str], inherit)
+    await run.once("move-records", lambda: _move_records(feature, folder, commit_before_plan))
 
 
-async def _move_records(feature: FeatureRun, folder: str, before_plan: str) -> None:
+async def _move_records(feature: FeatureRun, folder: str, commit_before_plan: str) -> None:
     run = feature.run
     for key in [*run.journal.keys(STORIES), GATES, CRITERIA, product_scope.KEY]:
         run.journal.delete(key)
@@ -89,31 +98,33 @@ async def _move_records(feature: FeatureRun, folder: str, before_plan: str) -> N
         front, body = feature.read(_QA_REPORT)
         front["bugs"] = msgspec.to_builtins(feature.known_bugs())
         write_atomic(feature.path(_QA_REPORT), frontmatter.join(front, body))
-    for name in (*_RECORDS, *(_PLAN if before_plan else ())):
+    for name in (*_STORY_FILES, *(_PLAN_FILES if commit_before_plan else ())):
         if feature.path(name).exists() and not (target := feature.path(folder) / name).exists():
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(feature.path(name), target)
-    if before_plan:
-        paths = map(feature.relative_path, _PLAN)
-        if kept := await run.git.nul_separated("ls-tree", "-z", "--name-only", before_plan, "--", *paths):
-            await run.git.raw("restore", f"--source={before_plan}", "--", *kept)
+    if commit_before_plan:
+        paths = map(feature.relative_path, _PLAN_FILES)
+        if kept := await run.git.nul_separated(
+            "ls-tree", "-z", "--name-only", commit_before_plan, "--", *paths
+        ):
+            await run.git.raw("restore", f"--source={commit_before_plan}", "--", *kept)
         run.log("warning", f"The last change was never built, so its plan moves to {folder}/.")
     if (screenshots := handover.screenshots_folder(run.journal)).exists():
         screenshots.rename(screenshots.with_name(f"screenshots-{run.record.attempt - 1}"))
     await feature.land_documents("begin a change")
 
 
-async def _before_unbuilt_plan(feature: FeatureRun) -> str:
+async def _commit_before_unbuilt_plan(feature: FeatureRun) -> str:
     """Where the last change began, if it was planned and then given up. The documents go back to that."""
     git, ids = feature.run.git, [story.id for story in story_list.read_stories(feature)]
     is_planned = feature.run.journal.has(product_scope.KEY) or ids not in ([], [story_list.SMALL_CHANGE_ID])
     if not is_planned or any(read_state(git.root, feature.folder, id).status == "done" for id in ids):
         return ""
-    began, last_receipt = [
+    change_commit, receipt_commit = [
         await git.text("log", "-1", "--format=%H", "--", feature.relative_path(name))
         for name in (ARCHIVE_FOLDER, receipt.FILE_NAME)
     ]
-    return began if began and await git.contains(began, last_receipt) else ""
+    return change_commit if change_commit and await git.contains(change_commit, receipt_commit) else ""
 
 
 async def _undelivered_removals(feature: FeatureRun) -> list[str]:

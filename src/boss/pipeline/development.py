@@ -47,25 +47,25 @@ class NeedsPlan(Blocked):
 async def build_stories(feature: FeatureRun, round_run: Run, repair: Repair | None) -> EpicResult:
     """Build every story that is not done. Stories keep the feature's own scope in every round."""
 
-    async def name_repair() -> str:
-        taken = {story.id for story in story_list.read_stories(feature)}
-        return next(name for n in itertools.count(1) if (name := f"{REPAIR_ID_PREFIX}{n}") not in taken)
+    async def next_repair_id() -> str:
+        used_ids = {story.id for story in story_list.read_stories(feature)}
+        return next(name for n in itertools.count(1) if (name := f"{REPAIR_ID_PREFIX}{n}") not in used_ids)
 
     await round_run.once("stories", lambda: story_list.ensure_stories(feature))
-    only = None
+    only_story = None
     if repair:
-        story_id = await round_run.step("repair/id", str, name_repair)
+        story_id = await round_run.step("repair/id", str, next_repair_id)
         await round_run.once("repair/add", lambda: _add_repair(feature, story_id, repair))
         if feature.request.continue_from == QA_AND_RELEASE:  # the user says that the other stories are built
-            only = story_id
-    return await round_run.step("develop", EpicResult, lambda: _run_feature_epic(feature, only))
+            only_story = story_id
+    return await round_run.step("develop", EpicResult, lambda: _run_feature_epic(feature, only_story))
 
 
-async def _run_feature_epic(feature: FeatureRun, only: str | None) -> EpicResult:
+async def _run_feature_epic(feature: FeatureRun, only_story: str | None) -> EpicResult:
     options_for = functools.partial(_build_options, feature)
     jobs, dispatch = feature.request.jobs or feature.profile.jobs, dispatcher_for(feature.request.cluster)
     result = await run_epic(
-        feature.run, feature.folder, jobs=jobs, only=only, options_for=options_for, dispatch=dispatch
+        feature.run, feature.folder, jobs=jobs, only=only_story, options_for=options_for, dispatch=dispatch
     )
     if any(
         story.id == story_list.SMALL_CHANGE_ID and _NEEDS_PLAN in story.stop_reason.lower()
@@ -78,9 +78,9 @@ async def _run_feature_epic(feature: FeatureRun, only: str | None) -> EpicResult
 
 
 async def _add_repair(feature: FeatureRun, story_id: str, repair: Repair) -> None:
-    known = story_list.read_stories(feature)
+    existing_stories = story_list.read_stories(feature)
     feature.run.journal.put(_BUGS_TO_MEND + story_id, repair.bugs)
-    if all(story.id != story_id for story in known):
+    if all(story.id != story_id for story in existing_stories):
         story = Story(
             story_id, feature.translations["repair"], repair.instructions, repair.role, depends_on=[]
         )
@@ -113,30 +113,34 @@ def _build_options(feature: FeatureRun, story: Story) -> BuildOptions:
             REPAIR_ID_PREFIX
         ),  # tests that only add coverage pass before the change too
     )
-    add_prompts = _for_one_developer if feature.profile.developers == "one" else _by_role
-    options = add_prompts(feature, story, options)
+    with_prompts = _options_for_one_developer if feature.profile.developers == "one" else _options_by_role
+    options = with_prompts(feature, story, options)
     return msgspec.structs.replace(options, context=options.context + feature.advice_for_long_requirement())
 
 
-def _for_one_developer(feature: FeatureRun, story: Story, options: BuildOptions) -> BuildOptions:
+def _options_for_one_developer(feature: FeatureRun, story: Story, options: BuildOptions) -> BuildOptions:
     journal, is_repair = feature.run.journal, story.id.startswith(REPAIR_ID_PREFIX)
-    planned = story_list.without_repairs(feature)
-    original_round = progress.last_round(journal, planned[0].id) if is_repair and len(planned) == 1 else None
+    planned_stories = story_list.without_repairs(feature)
+    original_round = (
+        progress.last_round(journal, planned_stories[0].id)
+        if is_repair and len(planned_stories) == 1
+        else None
+    )
     context = feature.prompt(
         "mend" if is_repair else "change" if feature.profile.planning == NO_PLAN else "build",
         documents=feature.existing_paths([*PLAN_DOCUMENTS, *plugin_steps.artifacts(feature, PLAN_REVIEW)]),
-        has_others=len(planned) > 1,
+        has_others=len(planned_stories) > 1,
         deploy_plan=launching.known_deploy_plan(feature),
         browser="" if feature.request.cluster else browser.command(),
     )
     bugs = journal.get(_BUGS_TO_MEND + story.id) or []
-    is_reviewed = feature.profile.code_review == "each story" and not is_repair
+    needs_review = feature.profile.code_review == "each story" and not is_repair
     return msgspec.structs.replace(
         options,
         context=context,
         skip_planner=True,
         route="oneshot",
-        default_review_depth="quick" if is_reviewed else "none",
+        default_review_depth="quick" if needs_review else "none",
         obsolete_tests=[*product_scope.load(feature).removed_tests, *feature.obsolete_tests()],
         to_amend=_documents_to_amend(feature)
         if story.id == story_list.SMALL_CHANGE_ID and feature.has("prd.md")
@@ -153,23 +157,25 @@ def _documents_to_amend(feature: FeatureRun) -> DocumentsToAmend:
     )
 
 
-def _by_role(feature: FeatureRun, story: Story, options: BuildOptions) -> BuildOptions:
+def _options_by_role(feature: FeatureRun, story: Story, options: BuildOptions) -> BuildOptions:
     developers = feature.pack.developers
     roles = (
         developers if story.role == "both" else [story.role if story.role in developers else developers[0]]
     )
-    reading = [name for name in story_list.PLAN_AND_REVIEW if name != "ui-spec.md" or "frontend" in roles]
+    reading_list = [
+        name for name in story_list.PLAN_AND_REVIEW if name != "ui-spec.md" or "frontend" in roles
+    ]
     lenses = []
     if "qa" in feature.pack.roles:
-        check = feature.prompt(
+        qa_prompt = feature.prompt(
             "story-check", role_prompt=feature.role_prompt("qa"), criteria=options.criteria
         )
-        lenses.append(ReviewLens("qa", check, name="QA", role="qa"))
+        lenses.append(ReviewLens("qa", qa_prompt, name="QA", role="qa"))
     return msgspec.structs.replace(
         options,
         implementers=[RolePrompt(role, feature.role_prompt(role)) for role in roles],
         context=feature.prompt(
-            "story-context", [*reading, "tasks.md", *plugin_steps.artifacts(feature, PLAN_REVIEW)]
+            "story-context", [*reading_list, "tasks.md", *plugin_steps.artifacts(feature, PLAN_REVIEW)]
         ),
         extra_lenses=lenses,
     )

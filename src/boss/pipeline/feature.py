@@ -23,7 +23,7 @@ from boss.system.files import read_text, write_atomic
 
 PROVED_CRITERIA = Key("standing", list[CriterionRecord])
 BUGS = Key("bugs", list[Bug])
-REMOVED = Key("removed-tests", list[str])
+REMOVED_TESTS = Key("removed-tests", list[str])
 PLAN_DOCUMENTS = ["prd.md", "architecture.md", "ui-spec.md"]
 _LONG_REQUIREMENT_BYTES = 1500
 _RULE_FILES = ("AGENTS.md", "CLAUDE.md")
@@ -86,7 +86,7 @@ class FeatureRun:
 
     def obsolete_tests(self) -> list[str]:
         """Those of replaced criteria, and those that a change removed which was never delivered."""
-        removed = self.run.journal.get(REMOVED) or []
+        removed = self.run.journal.get(REMOVED_TESTS) or []
         return [*tests_of_replaced_criteria(self.proved_criteria(), self.criteria()), *removed]
 
     def new_criteria(self) -> dict[str, str]:
@@ -98,8 +98,8 @@ class FeatureRun:
         return self.run.journal.get(BUGS) or []
 
     def may_have_pages(self) -> bool:
-        planned = self.read("prd.md")[0].get("has_ui", True) if self.has("prd.md") else True
-        return "frontend" in self.pack.roles and bool(planned)
+        plan_has_ui = self.read("prd.md")[0].get("has_ui", True) if self.has("prd.md") else True
+        return "frontend" in self.pack.roles and bool(plan_has_ui)
 
     def existing_paths(self, artifacts: Sequence[str]) -> list[str]:
         """The paths of those artifacts that exist."""
@@ -129,8 +129,8 @@ class FeatureRun:
         """A part of an artifact that Boss writes itself."""
         return render("boss.pipeline", f"facts/{name}.md", w=self.translations, **values)
 
-    def prompt(self, name: str, reading: Sequence[str] = (), **values: object) -> str:
-        """A prompt, which may show the requirement, the project and the summaries of `reading`."""
+    def prompt(self, name: str, reading_list: Sequence[str] = (), **values: object) -> str:
+        """A prompt, which may show the requirement, the project and the summaries of `reading_list`."""
         return render(
             "boss.pipeline",
             f"prompts/{name}.md",
@@ -144,7 +144,9 @@ class FeatureRun:
             pack=self.pack,
             folder=self.folder,
             coverage=f"{self.run.config.gates.coverage:g}",
-            summaries={self.relative_path(each): self.summary(each) for each in reading if self.has(each)},
+            summaries={
+                self.relative_path(each): self.summary(each) for each in reading_list if self.has(each)
+            },
             **values,
         )
 

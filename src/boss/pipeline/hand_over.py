@@ -10,12 +10,12 @@ from boss.state.stages import DEVELOPMENT, PLAN_REVIEW, QA_AND_RELEASE
 
 
 def hand_over(feature: FeatureRun, delivery: Delivery | None) -> Outcome:
-    planned = product_scope.load(feature)
-    defaults = [f"{each.text} → {each.default}" for each in planned.questions if not each.is_changed]
+    scope = product_scope.load(feature)
+    default_answers = [f"{each.text} → {each.default}" for each in scope.questions if not each.is_changed]
     bugs = [f"{bug.title} ({bug.severity})" for bug in feature.known_bugs() if bug.status == "open"]
     bugs += [f"{each.summary} ({each.severity})" for each in development.deferred_findings(feature)]
-    assumed = [*defaults, *planned.assumptions]
-    for_owner = handover.Handover(planned.first_steps, assumed, planned.left_out, bugs, _changes(feature))
+    assumptions = [*default_answers, *scope.assumptions]
+    for_owner = handover.Handover(scope.first_steps, assumptions, scope.left_out, bugs, _changes(feature))
     handover.save(feature.run.journal, for_owner)
     recording.sync_screenshots(feature.run.record, feature.run.journal)
     for number in (PLAN_REVIEW, DEVELOPMENT, QA_AND_RELEASE):  # those that the pack leaves out
@@ -27,6 +27,6 @@ def _changes(feature: FeatureRun) -> list[str]:
     """The criteria that are new or reworded, and those that are retired."""
     if not feature.request.amends_product:
         return []
-    now, gone = feature.criteria(), feature.translations["no_longer"]
-    retired = [f"{gone} {row.text}" for row in feature.proved_criteria() if row.id not in now]
+    criteria, retired_prefix = feature.criteria(), feature.translations["no_longer"]
+    retired = [f"{retired_prefix} {row.text}" for row in feature.proved_criteria() if row.id not in criteria]
     return [*feature.new_criteria().values(), *retired] or [feature.run.record.title]

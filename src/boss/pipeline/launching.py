@@ -33,8 +33,12 @@ def save_deploy_plan(feature: FeatureRun, proposed: Launch, sample_data: str = "
 def known_deploy_plan(feature: FeatureRun) -> DeployPlan | None:
     """The plan's way to start the application, or the last that worked, under what the config says."""
     known = feature.run.journal.get(_DEPLOY_PLAN)
-    if not known and feature.profile.planning == NO_PLAN and (earlier := lookup.last_delivery(feature.app)):
-        known = DeployPlan(feature.stub_document(feature.name), earlier.launch)
+    if (
+        not known
+        and feature.profile.planning == NO_PLAN
+        and (last_delivery := lookup.last_delivery(feature.app))
+    ):
+        known = DeployPlan(feature.stub_document(feature.name), last_delivery.launch)
     if not known and launch.is_fully_configured(feature.run.config.deploy):
         known = DeployPlan(feature.stub_document(feature.name), Launch())
     return known and msgspec.structs.replace(known, launch=launch_with_config(feature, known))
@@ -46,47 +50,58 @@ async def find_and_try_start_command(
     """A way to start the application, and whether it worked, if Boss tried it for a delivery."""
     config = feature.run.config
 
-    async def earlier() -> list[DeployPlan]:
+    async def read_known_plan() -> list[DeployPlan]:
         return [known] if (known := known_deploy_plan(feature)) else []
 
-    reused = await feature.run.step("earlier-plan", list[DeployPlan], earlier)
-    is_broken = any(c.blocks and c.name in ("build", "tests") for gate in report.gates for c in gate.checks)
-    if is_broken or feature.pack.config.skip_deploy:
-        return reused[0] if reused else None, None
-    if reused and launch.is_fully_configured(config.deploy):
-        return reused[0], await _try_start(feature, reused[0], configured=True)
-    first = feature.within("launch-1")
+    known_plans = await feature.run.step("earlier-plan", list[DeployPlan], read_known_plan)
+    build_or_tests_failed = any(
+        c.blocks and c.name in ("build", "tests") for gate in report.gates for c in gate.checks
+    )
+    if build_or_tests_failed or feature.pack.config.skip_deploy:
+        return known_plans[0] if known_plans else None, None
+    if known_plans and launch.is_fully_configured(config.deploy):
+        return known_plans[0], await _try_start(feature, known_plans[0], is_from_config=True)
+    first_attempt = feature.within("launch-1")
 
-    async def take() -> list[str]:
-        waiting = feedback.take(first.run.journal, first.run.scope, [QA_AND_RELEASE])
+    async def take_feedback() -> list[str]:
+        waiting = feedback.take(first_attempt.run.journal, first_attempt.run.scope, [QA_AND_RELEASE])
         return [f"A deployment that followed your last plan went wrong:\n{each.text}" for each in waiting]
 
-    events = await first.run.step("feedback", list[str], take)
-    deploy_plan = reused[0] if reused and not events else await _ask_for_deploy_plan(first, events)
-    check = await _try_start(first, deploy_plan, configured=False)
+    complaints = await first_attempt.run.step("feedback", list[str], take_feedback)
+    deploy_plan = (
+        known_plans[0]
+        if known_plans and not complaints
+        else await _ask_for_deploy_plan(first_attempt, complaints)
+    )
+    check = await _try_start(first_attempt, deploy_plan, is_from_config=False)
     for number in range(2, config.pipeline.launch_rounds + 2):
         if not check.blocks or check.problems:
             break
-        attempt, tried = feature.within(f"launch-{number}"), msgspec.json.encode(deploy_plan.launch).decode()
-        answer = await _ask_for_deploy_plan(attempt, [f"Boss tried {tried}, and it failed: {check.detail}"])
-        if launch_with_config(feature, answer) == launch_with_config(
+        attempt, failed_launch = (
+            feature.within(f"launch-{number}"),
+            msgspec.json.encode(deploy_plan.launch).decode(),
+        )
+        new_plan = await _ask_for_deploy_plan(
+            attempt, [f"Boss tried {failed_launch}, and it failed: {check.detail}"]
+        )
+        if launch_with_config(feature, new_plan) == launch_with_config(
             feature, deploy_plan
         ):  # the fault is in the code
             break
         deploy_plan = msgspec.structs.replace(
-            answer, sample_data=answer.sample_data or deploy_plan.sample_data
+            new_plan, sample_data=new_plan.sample_data or deploy_plan.sample_data
         )
-        check = await _try_start(attempt, deploy_plan, configured=False)
+        check = await _try_start(attempt, deploy_plan, is_from_config=False)
     return deploy_plan, check
 
 
-async def _ask_for_deploy_plan(feature: FeatureRun, faults: list[str]) -> DeployPlan:
+async def _ask_for_deploy_plan(feature: FeatureRun, complaints: list[str]) -> DeployPlan:
     role = "devops" if "devops" in feature.pack.roles else feature.pack.developers[0]
     request = DocumentRequest(
         role,
         "deploy-report.md",
         ["architecture.md", "tech-review.md", *plugin_steps.artifacts(feature, DEVELOPMENT)],
-        feedback=faults,
+        feedback=complaints,
         role_prompt=feature.role_prompt("devops"),
         may_run_commands=True,
     )
@@ -96,22 +111,22 @@ async def _ask_for_deploy_plan(feature: FeatureRun, faults: list[str]) -> Deploy
     )
 
 
-async def _try_start(feature: FeatureRun, deploy_plan: DeployPlan, *, configured: bool) -> Check:
+async def _try_start(feature: FeatureRun, deploy_plan: DeployPlan, *, is_from_config: bool) -> Check:
     run = feature.run
 
     async def attempt() -> Check:
         effective_launch = launch_with_config(feature, deploy_plan)
         try:
-            async with app_checkout(feature.gate_subject(), effective_launch) as copy:
+            async with app_checkout(feature.gate_subject(), effective_launch) as app_copy:
                 await trial_start(
-                    copy.checkout.environment, effective_launch, run.config.deploy, copy.variables
+                    app_copy.checkout.environment, effective_launch, run.config.deploy, app_copy.variables
                 )
         except LaunchFailed as failure:
-            if configured:  # the user's own command, so no agent is paid to guess at it
+            if is_from_config:  # the user's own command, so no agent is paid to guess at it
                 raise
             return Check("start", "failed", failure.message)
-        if copy.left_behind:
-            problems = [Problem("git does not ignore this file", path) for path in copy.left_behind]
+        if app_copy.left_behind:
+            problems = [Problem("git does not ignore this file", path) for path in app_copy.left_behind]
             return Check("start", "failed", "Building and starting it changes the working tree.", problems)
         run.journal.put(_DEPLOY_PLAN, deploy_plan)
         return Check("start", "passed", "It builds and starts.")
@@ -134,10 +149,10 @@ async def check_running_app(
             subject = replace(subject, sample_data=deploy_plan.sample_data)
             gates = (await run_gates([RUNNING_APP_GATE], subject)).gates
         report = msgspec.structs.replace(findings.gate_report, gates=findings.gate_report.gates + gates)
-        judged = msgspec.structs.replace(findings, gate_report=report)
-        await quality_gates.record_qa_report(feature, judged)
+        updated = msgspec.structs.replace(findings, gate_report=report)
+        await quality_gates.record_qa_report(feature, updated)
         plugin_steps.stop_if_a_check_could_not_run(feature, GateReport(gates))
-        return judged
+        return updated
 
     return await feature.run.step("gate2", ProductFindings, run, "checking the running app")
 

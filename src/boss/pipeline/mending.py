@@ -64,18 +64,20 @@ async def request_recheck_if_changed(feature: FeatureRun, code_hash: str) -> Rec
 async def repair_for_feedback(feature: FeatureRun) -> Repair | Recheck | None:
     """Events from outside. Those for DevOps, if it plans the start, wait for the next round's stage 4."""
     run, config = feature.run, feature.pack.config
-    has_devops = not (config.skip_deploy or launch.is_fully_configured(run.config.deploy))
+    devops_plans_launch = not (config.skip_deploy or launch.is_fully_configured(run.config.deploy))
 
-    async def take() -> list[feedback.Feedback]:
+    async def take_feedback() -> list[feedback.Feedback]:
         budgets.set_expected_calls(run, run.caller.allowance.used().calls + budgets.CALLS_FOR_FEEDBACK)
         return feedback.take(
-            run.journal, run.scope, [DEVELOPMENT] if has_devops else [DEVELOPMENT, QA_AND_RELEASE]
+            run.journal, run.scope, [DEVELOPMENT] if devops_plans_launch else [DEVELOPMENT, QA_AND_RELEASE]
         )
 
-    is_due = DEVELOPMENT in config.stages and feedback.waiting(run.journal) and not run.has_done("changed")
-    if not (is_due or run.has_done("feedback")):
+    has_waiting_feedback = (
+        DEVELOPMENT in config.stages and feedback.waiting(run.journal) and not run.has_done("changed")
+    )
+    if not (has_waiting_feedback or run.has_done("feedback")):
         return None
-    events = await run.step("feedback", list[feedback.Feedback], take)
+    events = await run.step("feedback", list[feedback.Feedback], take_feedback)
     bugs = [Bug(each.id, each.title, "low", "open", each.text) for each in events]
     reason = "An event came from outside."
     if not events:
@@ -85,11 +87,13 @@ async def repair_for_feedback(feature: FeatureRun) -> Repair | Recheck | None:
 
 async def halt_out_of_repairs(feature: FeatureRun, repair: Repair) -> Repair | None:
     """Halt. On resume, code that a person has changed meanwhile is judged before any more is spent on it."""
-    before = await feature.run.step("code-at-halt", str, lambda: code_changes.land_and_hash_code(feature.run))
+    code_hash = await feature.run.step(
+        "code-at-halt", str, lambda: code_changes.land_and_hash_code(feature.run)
+    )
     comment = stage_status.halt_at_limit(feature, repair.reason)
 
     async def mended_by_hand() -> bool:
-        return await code_changes.land_and_hash_code(feature.run) != before
+        return await code_changes.land_and_hash_code(feature.run) != code_hash
 
     if comment:
         return replace(repair, instructions=f"{repair.instructions}\nThe user says: {comment}")

@@ -48,7 +48,9 @@ async def draft(feature: FeatureRun, objections: Sequence[Objection]) -> None:
 
 async def _write_prd(feature: FeatureRun, feedback: Sequence[str]) -> None:
     request = DocumentRequest("pm", "prd.md", instructions=feature.prompt("_scope"), feedback=feedback)
-    prd = await ask_for_document(feature, request, Prd, lambda answer: criteria.faults(answer.document))
+    prd = await ask_for_document(
+        feature, request, Prd, lambda answer: criteria.validation_errors(answer.document)
+    )
 
     async def save() -> None:
         save_prd(feature, prd.document, prd)
@@ -62,7 +64,7 @@ def save_prd(feature: FeatureRun, document: str, answer: Scoped) -> None:
     first = feature.read("prd.md")[0] if feature.request.amends_product and feature.has("prd.md") else {}
     requirement = first.get("requirement", feature.request.requirement)
     feature.save("prd.md", PLANNING, document, front | {"requirement": requirement})
-    product_scope.save(feature, product_scope.of(answer))
+    product_scope.save(feature, product_scope.from_answer(answer))
 
 
 async def _architecture(feature: FeatureRun, feedback: dict[str, list[str]], wanted: bool) -> Document | None:

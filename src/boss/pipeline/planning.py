@@ -23,12 +23,12 @@ from boss.runs import budgets
 from boss.state.checkpoints import Outline
 from boss.state.stages import DEVELOPMENT, PLAN_REVIEW, PLANNING
 
-_AMEND = (
+_AMENDMENT_INSTRUCTIONS = (
     "The product is delivered, and the request is a change to it. The documents must describe the whole "
     "product as it will be. Reword or drop only the criteria that the request replaces, and copy the others "
     "to the letter."
 )
-_DRAFT = {
+_PLAN_WRITERS = {
     NO_PLAN: story_list.write_change_story,
     PLAN_IN_ONE_CALL: plan_in_one_call.draft,
     PLAN_BY_ROLE: plan_by_role.draft,
@@ -65,25 +65,25 @@ def _profile_for_work(feature: FeatureRun) -> WorkProfile:
 
 
 async def _set_call_budget(feature: FeatureRun) -> None:
-    async def size() -> None:
-        count = len(story_list.without_repairs(feature)) or 1
-        budgets.set_expected_calls(feature.run, _profile_for_work(feature).expected_calls(count))
+    async def set_budget() -> None:
+        story_count = len(story_list.without_repairs(feature)) or 1
+        budgets.set_expected_calls(feature.run, _profile_for_work(feature).expected_calls(story_count))
 
-    await feature.run.once("size", size)
+    await feature.run.once("size", set_budget)
 
 
 async def restart_with_plan(feature: FeatureRun) -> FeatureRun:
     """With a plan, after the builder found the change too large to make without one."""
-    again = replace(feature.within("planned"), profile=work_profile.ONE_STORY)
+    restarted = replace(feature.within("planned"), profile=work_profile.ONE_STORY)
 
-    async def clear() -> None:
+    async def discard_stories() -> None:
         shutil.rmtree(feature.path(specs.STORIES_FOLDER), ignore_errors=True)
         await feature.land_documents("plan the change first")
         await stage_status.reset(feature)
         feature.run.log("note", "This is more than a small change, so it is planned first")
 
-    await again.run.once("reset", clear)
-    return again
+    await restarted.run.once("reset", discard_stories)
+    return restarted
 
 
 async def _plan_until_accepted(feature: FeatureRun) -> None:
@@ -91,19 +91,19 @@ async def _plan_until_accepted(feature: FeatureRun) -> None:
     rewrites_left = (
         feature.run.config.pipeline.review_rounds if feature.request.continue_from == PLANNING else 0
     )
-    is_amended = (
+    must_amend_plan = (
         feature.request.amends_product and feature.profile.planning != NO_PLAN and feature.has("prd.md")
     )
-    objections = [Objection("prd.md", _AMEND)] if is_amended else []
+    objections = [Objection("prd.md", _AMENDMENT_INSTRUCTIONS)] if must_amend_plan else []
     for number in itertools.count(1):
         this_pass = feature.within(f"plan-{number}")
-        objections, by_person = await _draft_and_review(this_pass, objections)
+        objections, is_from_user = await _draft_and_review(this_pass, objections)
         if not objections:
             return
-        if not by_person and (rewrites_left := rewrites_left - 1) < 0:
+        if not is_from_user and (rewrites_left := rewrites_left - 1) < 0:
             reasons = "\n".join(f"- {each.artifact}: {each.reason}" for each in objections)
             if comment := stage_status.halt_at_limit(this_pass, f"The plan was rejected:\n{reasons}"):
-                objections = [*objections, *_from_user(comment)]
+                objections = [*objections, *_objections_from_comment(comment)]
 
 
 async def _draft_and_review(feature: FeatureRun, objections: list[Objection]) -> tuple[list[Objection], bool]:
@@ -111,24 +111,24 @@ async def _draft_and_review(feature: FeatureRun, objections: list[Objection]) ->
     needs_plan = feature.profile.planning != NO_PLAN
     if objections or feature.request.continue_from == PLANNING:
         async with stage_status.running_stage(feature, PLANNING):
-            await _DRAFT[feature.profile.planning](feature, objections)
+            await _PLAN_WRITERS[feature.profile.planning](feature, objections)
             await plugin_steps.run_plugin_roles(feature, PLANNING)
-        if refused := await _plugin_objections(feature, PLANNING):
-            return refused, False
+        if gate_objections := await _plugin_objections(feature, PLANNING):
+            return gate_objections, False
         if needs_plan and feature.request.approval_level == "interactive":
             comment, _ = await stage_status.ask_for_approval(feature, "design", "The design", PLAN_DOCUMENTS)
             if comment:
-                return _from_user(comment), True
+                return _objections_from_comment(comment), True
     if PLAN_REVIEW in feature.pack.config.stages:
         async with stage_status.running_stage(feature, PLAN_REVIEW) as attempt:
             if needs_plan:
-                if rejected := await tech_review.review_plan(feature):
+                if lead_objections := await tech_review.review_plan(feature):
                     attempt.failure = "The tech lead rejected the plan."
-                    return rejected, False
+                    return lead_objections, False
                 await story_list.split_plan_into_stories(feature)
             await plugin_steps.run_plugin_roles(feature, PLAN_REVIEW)
-        if refused := await _plugin_objections(feature, PLAN_REVIEW):
-            return refused, False
+        if gate_objections := await _plugin_objections(feature, PLAN_REVIEW):
+            return gate_objections, False
     else:
         stage_status.skip(feature, PLAN_REVIEW)
         if needs_plan:
@@ -138,25 +138,25 @@ async def _draft_and_review(feature: FeatureRun, objections: list[Objection]) ->
 
 async def _ask_user(feature: FeatureRun) -> list[Objection]:
     await _set_call_budget(feature)
-    planned = product_scope.load(feature)
+    scope = product_scope.load(feature)
     titles = [shortened(story.title, 200) for story in story_list.without_repairs(feature)]
     comment, answered = await stage_status.ask_for_approval(
         feature,
         "plan",
         "The plan",
         ["SPEC.md"] if feature.profile.planning == NO_PLAN else [*story_list.PLAN_AND_REVIEW, "tasks.md"],
-        questions=planned.questions,
-        outline=Outline(planned.will_build or titles, planned.left_out),
+        questions=scope.questions,
+        outline=Outline(scope.will_build or titles, scope.left_out),
     )
     if comment:
-        said = [f"{each.text} {each.answer}" for each in answered if each.is_changed]
-        return _from_user("\n".join([comment, *said]))
+        changed_answers = [f"{each.text} {each.answer}" for each in answered if each.is_changed]
+        return _objections_from_comment("\n".join([comment, *changed_answers]))
     if answered:
         await tech_review.apply_answers(feature.within("answers"), answered)
     return []
 
 
-def _from_user(comment: str) -> list[Objection]:
+def _objections_from_comment(comment: str) -> list[Objection]:
     return [Objection("prd.md", f"The user says: {comment}")]
 
 

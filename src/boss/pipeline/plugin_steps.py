@@ -19,11 +19,11 @@ def artifacts(feature: FeatureRun, up_to_stage: int) -> list[str]:
 
 async def run_plugin_roles(feature: FeatureRun, stage: int) -> None:
     for role in registry.roles_for(feature.run.pinned_policy_dir, stage):
-        reading = [
+        reading_list = [
             *(name for name in ARTIFACTS if name != "deploy-report.md"),
             *artifacts(feature, stage - 1),
         ]
-        request = DocumentRequest(role.name, role.artifact, reading, role_prompt=role.prompt)
+        request = DocumentRequest(role.name, role.artifact, reading_list, role_prompt=role.prompt)
         answer = await ask_for_document(feature.within(f"stage-{stage}"), request, Document)
 
         async def save(request: DocumentRequest = request, answer: Document = answer) -> None:
@@ -41,14 +41,14 @@ async def run_gates_after(feature: FeatureRun, stage: int) -> GateReport:
     if not names:
         return GateReport([])
 
-    async def judge() -> GateReport:
+    async def run_and_record() -> GateReport:
         report = await run_gates(names, feature.gate_subject())
         stage_status.record_gates(feature, stage, report)
         stop_if_a_check_could_not_run(feature, report)
         return report
 
     await stage_status.run_plugin_hooks(feature, "pre-gate", stage)
-    report = await feature.run.step(f"gates-{stage}", GateReport, judge)
+    report = await feature.run.step(f"gates-{stage}", GateReport, run_and_record)
     await stage_status.run_plugin_hooks(feature, "post-gate", stage)
     return report
 

@@ -25,7 +25,7 @@ class ProductScope(msgspec.Struct, frozen=True):
 KEY = Key("scope", ProductScope)
 
 
-def of(answer: Scoped) -> ProductScope:
+def from_answer(answer: Scoped) -> ProductScope:
     scope = msgspec.convert(answer, ProductScope, from_attributes=True)
     return replace(scope, questions=scope.questions[:_MAX_QUESTIONS])
 
@@ -36,10 +36,10 @@ def load(feature: FeatureRun) -> ProductScope:
 
 def update_from_qa(feature: FeatureRun, first_steps: list[str], left_out: list[str] | None) -> None:
     """What QA found to be so. The PRD stays as it was planned."""
-    planned = load(feature)
-    left_out = planned.left_out if left_out is None else left_out
+    scope = load(feature)
+    left_out = scope.left_out if left_out is None else left_out
     feature.run.journal.put(
-        KEY, replace(planned, first_steps=first_steps or planned.first_steps, left_out=left_out)
+        KEY, replace(scope, first_steps=first_steps or scope.first_steps, left_out=left_out)
     )
 
 

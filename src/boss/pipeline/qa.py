@@ -20,27 +20,27 @@ async def run_qa_and_code_review(
     feature: FeatureRun, findings: ProductFindings, deploy_plan: DeployPlan | None, *, start_failed: bool
 ) -> ProductFindings:
     """If the app's start failed, QA waits for the next round."""
-    tested, reviewed = await asyncio.gather(
-        _qa(feature, findings, None if start_failed else deploy_plan, start_failed),
+    qa_findings, review_bugs = await asyncio.gather(
+        _run_qa_if_due(feature, findings, None if start_failed else deploy_plan, start_failed),
         _review(feature, findings),
         return_exceptions=True,  # one role's failure must not cut short the other's paid call
     )
-    if isinstance(tested, BaseException):
-        raise tested
-    if isinstance(reviewed, BaseException):
-        raise reviewed
-    return replace(tested, bugs=_merge_bugs(tested.bugs, reviewed), is_reviewed=True)
+    if isinstance(qa_findings, BaseException):
+        raise qa_findings
+    if isinstance(review_bugs, BaseException):
+        raise review_bugs
+    return replace(qa_findings, bugs=_merge_bugs(qa_findings.bugs, review_bugs), is_reviewed=True)
 
 
-async def _qa(
+async def _run_qa_if_due(
     feature: FeatureRun, findings: ProductFindings, deploy_plan: DeployPlan | None, start_failed: bool
 ) -> ProductFindings:
-    how = feature.profile.qa if "qa" in feature.pack.roles else "never"
-    if how == "each round" or (how == "once" and not start_failed and not findings.qa_has_run):
+    frequency = feature.profile.qa if "qa" in feature.pack.roles else "never"
+    if frequency == "each round" or (frequency == "once" and not start_failed and not findings.qa_has_run):
         return await feature.run.step(
             "tested", ProductFindings, lambda: _test(feature, findings, deploy_plan)
         )
-    if how == "once" and not start_failed and any(bug.blocks for bug in findings.to_retest):
+    if frequency == "once" and not start_failed and any(bug.blocks for bug in findings.to_retest):
         return await feature.run.step(
             "retested", ProductFindings, lambda: _retest(feature, findings, deploy_plan)
         )
@@ -50,18 +50,18 @@ async def _qa(
 async def _test(
     feature: FeatureRun, findings: ProductFindings, deploy_plan: DeployPlan | None
 ) -> ProductFindings:
-    def faults(answer: QaReport) -> list[str]:
+    def validate(answer: QaReport) -> list[str]:
         unknown = [
             f"{proof.id} is not a criterion."
             for proof in answer.criteria
             if proof.id not in findings.tests_by_criterion
         ]
-        return _bug_faults(answer.bugs, findings.to_retest) + unknown
+        return _bug_list_errors(answer.bugs, findings.to_retest) + unknown
 
-    async with qa_apps.started(feature, deploy_plan) as ready:
+    async with qa_apps.running_apps(feature, deploy_plan) as running_apps:
         instructions = feature.prompt(
             "test-whole",
-            apps=ready,
+            apps=running_apps,
             browser=browser.command(),
             failed=[
                 c for gate in findings.gate_report.gates for c in gate.checks if c.blocks and c.name != "bugs"
@@ -69,29 +69,31 @@ async def _test(
             unproved=[row for row in quality_gates.criteria_table(feature, findings) if not row.passed],
             bugs=findings.to_retest,
         )
-        reading = ["prd.md", *plugin_steps.artifacts(feature, DEVELOPMENT)]
-        request = DocumentRequest("qa", "qa-report.md", reading, instructions, may_run_commands=True)
-        answer = await ask_for_document(feature, request, QaReport, faults)
+        reading_list = ["prd.md", *plugin_steps.artifacts(feature, DEVELOPMENT)]
+        request = DocumentRequest("qa", "qa-report.md", reading_list, instructions, may_run_commands=True)
+        answer = await ask_for_document(feature, request, QaReport, validate)
     product_scope.update_from_qa(feature, answer.first_steps, answer.left_out)
-    proofs = findings.tests_by_criterion | {proof.id: proof.tests for proof in answer.criteria}
+    tests_by_criterion = findings.tests_by_criterion | {proof.id: proof.tests for proof in answer.criteria}
     bugs = _merge_bugs(findings.bugs, answer.bugs)
-    return replace(findings, document=answer.document, bugs=bugs, tests_by_criterion=proofs, qa_has_run=True)
+    return replace(
+        findings, document=answer.document, bugs=bugs, tests_by_criterion=tests_by_criterion, qa_has_run=True
+    )
 
 
 async def _retest(
     feature: FeatureRun, findings: ProductFindings, deploy_plan: DeployPlan | None
 ) -> ProductFindings:
     run = feature.run
-    async with qa_apps.started(feature, deploy_plan) as ready:
+    async with qa_apps.running_apps(feature, deploy_plan) as running_apps:
 
         async def ask(task: str, user_replies: Sequence[str]) -> Retest:
-            shown = sorted(path.name for path in handover.screenshots_folder(run.journal).glob("*"))
+            screenshots = sorted(path.name for path in handover.screenshots_folder(run.journal).glob("*"))
             prompt = feature.prompt(
                 "retest",
-                apps=ready,
+                apps=running_apps,
                 browser=browser.command(),
                 findings=findings,
-                shown=shown,
+                shown=screenshots,
                 feedback=user_replies,
             )
             return await run.ask(
@@ -102,7 +104,7 @@ async def _retest(
                 prompt=prompt,
                 access="write",
                 protected=EVERYTHING,
-                faults=lambda answer: _bug_faults(answer.bugs, findings.to_retest),
+                validate=lambda answer: _bug_list_errors(answer.bugs, findings.to_retest),
             )
 
         answer = await ask_or_halt(feature, "retest", Retest, ask, "The qa role could not test again")
@@ -117,12 +119,12 @@ async def _review(feature: FeatureRun, findings: ProductFindings) -> list[Bug]:
     async def ask(task: str, user_replies: Sequence[str]) -> CodeReview:
         files = await reviewers.written_files(feature.run.git, feature.base)
         documents = feature.existing_paths(story_list.PLAN_AND_REVIEW[:2])
-        survivors = [
+        surviving_mutants = [
             p for c in findings.gate_report.with_status("passed") if c.name == "mutation" for p in c.problems
         ]
         prompt = feature.prompt(
             "code-review",
-            survivors=survivors,
+            survivors=surviving_mutants,
             files=files,
             base=feature.base,
             documents=documents,
@@ -143,7 +145,7 @@ def _merge_bugs(earlier: Sequence[Bug], later: Sequence[Bug]) -> list[Bug]:
     return list({bug.id: bug for bug in [*earlier, *later]}.values())
 
 
-def _bug_faults(bugs: Sequence[Bug], to_retest: Sequence[Bug]) -> list[str]:
+def _bug_list_errors(bugs: Sequence[Bug], to_retest: Sequence[Bug]) -> list[str]:
     ids = [bug.id for bug in bugs]
     return [
         *(f"Say whether {bug.id} is fixed or open." for bug in to_retest if bug.id not in ids),

@@ -34,7 +34,7 @@ class AppsForQa:
 
 
 @contextlib.asynccontextmanager
-async def started(feature: FeatureRun, deploy_plan: DeployPlan | None) -> AsyncIterator[AppsForQa]:
+async def running_apps(feature: FeatureRun, deploy_plan: DeployPlan | None) -> AsyncIterator[AppsForQa]:
     """As much as can be started. The screenshots that the block saves are kept for the report."""
     async with contextlib.AsyncExitStack() as stack:
         temporary = tempfile.TemporaryDirectory(prefix="boss-qa-", ignore_cleanup_errors=True)
@@ -47,37 +47,43 @@ async def started(feature: FeatureRun, deploy_plan: DeployPlan | None) -> AsyncI
         except LaunchFailed as failure:
             apps.problem = failure.message
         yield apps
-        _keep(apps.folder / "screenshots", handover.screenshots_folder(feature.run.journal))
+        _copy_screenshots(apps.folder / "screenshots", handover.screenshots_folder(feature.run.journal))
 
 
 async def _start(
     feature: FeatureRun, deploy_plan: DeployPlan, apps: AppsForQa, stack: contextlib.AsyncExitStack
 ) -> None:
     config, log = feature.run.config.deploy, apps.folder / "log"
-    chosen = apps.launch = launch.with_config(deploy_plan.launch, config)
-    if chosen.target != "package" and not chosen.start:
+    effective_launch = apps.launch = launch.with_config(deploy_plan.launch, config)
+    if effective_launch.target != "package" and not effective_launch.start:
         return
-    copy = await stack.enter_async_context(app_checkout(feature.gate_subject(), chosen))
-    environment = copy.checkout.environment
+    app_copy = await stack.enter_async_context(app_checkout(feature.gate_subject(), effective_launch))
+    environment = app_copy.checkout.environment
     environment = dataclasses.replace(environment, writable=[*environment.writable, apps.folder])
-    if chosen.target == "package":
+    if effective_launch.target == "package":
         apps.packages, _ = await package.build_and_try(
-            Shell(environment, config, log), chosen, apps.folder / "package"
+            Shell(environment, config, log), effective_launch, apps.folder / "package"
         )
         return
-    empty, sample = (copy.variables | {"DATA_DIR": str(apps.folder / name)} for name in ("empty", "sample"))
+    empty_variables, sample_variables = (
+        app_copy.variables | {"DATA_DIR": str(apps.folder / name)} for name in ("empty", "sample")
+    )
     apps.empty_url = (
-        await stack.enter_async_context(app_server.run_temporarily(environment, chosen, config, empty))
+        await stack.enter_async_context(
+            app_server.run_temporarily(environment, effective_launch, config, empty_variables)
+        )
     ).home_url
     if command := config.sample_data or deploy_plan.sample_data:
-        filled = await Shell(environment, config, log, sample).run("sample_data", command)
-        apps.sign_in = filled.tail(1500)
-        built = replace(chosen, build="")
+        sample_result = await Shell(environment, config, log, sample_variables).run("sample_data", command)
+        apps.sign_in = sample_result.tail(1500)
+        without_build = replace(effective_launch, build="")
         apps.sample_url = (
-            await stack.enter_async_context(app_server.run_temporarily(environment, built, config, sample))
+            await stack.enter_async_context(
+                app_server.run_temporarily(environment, without_build, config, sample_variables)
+            )
         ).home_url
 
 
-def _keep(source: Path, target: Path) -> None:
+def _copy_screenshots(source: Path, target: Path) -> None:
     for path in handover.pictures_in(source):
         write_atomic(target / path.name, path.read_bytes())

@@ -11,7 +11,7 @@ from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import why_unproved
 from boss.gates.results import GATES, RUNNING_APP_GATE, STATIC_GATE, TEST_GATE, GateReport
-from boss.gates.runner import BUILT_IN, run_gates, with_qa_checks
+from boss.gates.runner import NUMBERED_GATES, run_gates, with_qa_checks
 from boss.gates.running_app import chromium
 from boss.gates.subject import GateSubject
 from boss.pipeline import development, plugin_steps, stage_status, story_list
@@ -54,7 +54,7 @@ def next_review_id(bugs: Sequence[Bug]) -> str:
     return f"{REVIEW_PREFIX}{max(numbers, default=0) + 1}"
 
 
-def _named_gates(feature: FeatureRun) -> list[str]:
+def _requested_gates(feature: FeatureRun) -> list[str]:
     return [
         *feature.pack.config.gates,
         *plugin_gates.for_stage(feature.run.pinned_policy_dir, QA_AND_RELEASE),
@@ -62,7 +62,7 @@ def _named_gates(feature: FeatureRun) -> list[str]:
 
 
 def gate_names(feature: FeatureRun) -> list[str]:
-    names = _named_gates(feature)
+    names = _requested_gates(feature)
     if not any(
         SECURITY_AUDIT in plugin_gates.for_stage(feature.run.pinned_policy_dir, n)
         for n in (PLANNING, PLAN_REVIEW, DEVELOPMENT)
@@ -81,68 +81,80 @@ def subject_with_criteria(feature: FeatureRun, findings: ProductFindings) -> Gat
         tests_by_criterion=findings.tests_by_criterion,
         removable_tests=findings.removable_tests,
         missing_browser_blocks=False,  # its absence must not stop a run that has been paid for
-        audit_was_requested=SECURITY_AUDIT in _named_gates(feature),
+        audit_was_requested=SECURITY_AUDIT in _requested_gates(feature),
     )
 
 
 async def warn_of_no_browser(feature: FeatureRun) -> None:
     """At the start, when there is still time to install one."""
-    is_wanted = RUNNING_APP_GATE in gate_names(feature) and "frontend" in feature.pack.roles
-    if is_wanted and not chromium.find_browser() and "contrast" not in feature.run.config.gates.waive:
+    needs_browser = RUNNING_APP_GATE in gate_names(feature) and "frontend" in feature.pack.roles
+    if needs_browser and not chromium.find_browser() and "contrast" not in feature.run.config.gates.waive:
         feature.run.log("warning", f"{chromium.MISSING} Until then, pages go unchecked.")
 
 
 async def run_before_qa(
-    feature: FeatureRun, built: EpicResult, earlier: ProductFindings | None
+    feature: FeatureRun, built: EpicResult, last_round_findings: ProductFindings | None
 ) -> ProductFindings:
-    """gate0 and gate1, before anyone is paid to try the product. `earlier` is the last round's."""
+    """gate0 and gate1, before anyone is paid to try the product."""
 
     async def run() -> ProductFindings:
         names = [name for name in gate_names(feature) if name in (STATIC_GATE, TEST_GATE)]
         removable_tests = list(dict.fromkeys([*built.removable_tests, *feature.obsolete_tests()]))
-        preview = replace(
+        subject_before_qa = replace(
             feature.gate_subject(), feature_dir=None, removable_tests=removable_tests, logs_verdicts=False
         )
-        report = await run_gates(names, preview)
+        report = await run_gates(names, subject_before_qa)
         plugin_steps.stop_if_a_check_could_not_run(feature, report)
         return msgspec.structs.replace(
-            _carry_forward(feature, built, earlier, report), removable_tests=removable_tests
+            _carry_forward(feature, built, last_round_findings, report), removable_tests=removable_tests
         )
 
     return await feature.run.step("first-look", ProductFindings, run, "checking the whole product")
 
 
 def _carry_forward(
-    feature: FeatureRun, built: EpicResult, earlier: ProductFindings | None, report: GateReport
+    feature: FeatureRun, built: EpicResult, last_round_findings: ProductFindings | None, report: GateReport
 ) -> ProductFindings:
     """The known bugs and the criteria's tests, as they stand after the last build."""
     bugs = feature.known_bugs()
-    inherited = {bug.id: "It predates the change." for bug in bugs if feature.request.amends_product}
+    reasons_by_older_bug = {
+        bug.id: "It predates the change." for bug in bugs if feature.request.amends_product
+    }
     document = feature.stub_document(feature.name)
-    known = earlier or ProductFindings(document, bugs, {}, [], report, reasons_not_fixed=inherited)
-    named = {row.id: row.tests for row in feature.proved_criteria()} | built.tests_by_criterion
-    fixed = {name: Resolution(name, "fixed", tests=named[name]) for name in inherited if name in named}
+    findings = last_round_findings or ProductFindings(
+        document, bugs, {}, [], report, reasons_not_fixed=reasons_by_older_bug
+    )
+    claimed_tests = {row.id: row.tests for row in feature.proved_criteria()} | built.tests_by_criterion
+    fixed = {
+        name: Resolution(name, "fixed", tests=claimed_tests[name])
+        for name in reasons_by_older_bug
+        if name in claimed_tests
+    }
     resolutions = fixed | development.resolutions(feature, built)
-    proofs = {name: named.get(name, []) for name in feature.criteria()}
-    proofs |= {
+    tests_by_criterion = {name: claimed_tests.get(name, []) for name in feature.criteria()}
+    tests_by_criterion |= {
         name: tests
-        for name, tests in known.tests_by_criterion.items()
+        for name, tests in findings.tests_by_criterion.items()
         if not why_unproved(tests, report.tests)
     }
     if "qa" not in feature.pack.roles:
-        proofs = {name: tests for name, tests in proofs.items() if tests}
-    declined = {name: each.reason for name, each in resolutions.items() if each.outcome != "fixed"}
+        tests_by_criterion = {name: tests for name, tests in tests_by_criterion.items() if tests}
+    reasons_not_fixed = {name: each.reason for name, each in resolutions.items() if each.outcome != "fixed"}
     return msgspec.structs.replace(
-        known,
-        bugs=[after for bug in known.bugs if (after := _resolved(bug, resolutions.get(bug.id), report))],
-        tests_by_criterion=proofs,
+        findings,
+        bugs=[
+            updated
+            for bug in findings.bugs
+            if (updated := _bug_after_resolution(bug, resolutions.get(bug.id), report))
+        ],
+        tests_by_criterion=tests_by_criterion,
         gate_report=report,
-        to_retest=[b for b in known.bugs if b.status == "open" and not b.id.startswith(REVIEW_PREFIX)],
-        reasons_not_fixed=known.reasons_not_fixed | declined,
+        to_retest=[b for b in findings.bugs if b.status == "open" and not b.id.startswith(REVIEW_PREFIX)],
+        reasons_not_fixed=findings.reasons_not_fixed | reasons_not_fixed,
     )
 
 
-def _resolved(bug: Bug, resolution: Resolution | None, report: GateReport) -> Bug | None:
+def _bug_after_resolution(bug: Bug, resolution: Resolution | None, report: GateReport) -> Bug | None:
     """A fix counts once its test has passed. The developer may refute a reviewer, but not what QA saw."""
     if resolution and resolution.outcome == "rejected" and bug.id.startswith(REVIEW_PREFIX):
         return None
@@ -158,13 +170,15 @@ async def run_after_qa(feature: FeatureRun, findings: ProductFindings) -> Produc
     async def run() -> ProductFindings:
         await record_qa_report(feature, msgspec.structs.replace(findings, gate_report=GateReport([])))
         gate_subject = subject_with_criteria(feature, findings)
-        tested = with_qa_checks(findings.gate_report, gate_subject)
-        others = [name for name in gate_names(feature) if name not in BUILT_IN]
-        gates = tested.gates + (await run_gates(others, gate_subject)).gates
-        judged = msgspec.structs.replace(findings, gate_report=msgspec.structs.replace(tested, gates=gates))
-        await record_qa_report(feature, judged)
-        plugin_steps.stop_if_a_check_could_not_run(feature, judged.gate_report)
-        return judged
+        report_so_far = with_qa_checks(findings.gate_report, gate_subject)
+        plugin_gate_names = [name for name in gate_names(feature) if name not in NUMBERED_GATES]
+        gates = report_so_far.gates + (await run_gates(plugin_gate_names, gate_subject)).gates
+        updated = msgspec.structs.replace(
+            findings, gate_report=msgspec.structs.replace(report_so_far, gates=gates)
+        )
+        await record_qa_report(feature, updated)
+        plugin_steps.stop_if_a_check_could_not_run(feature, updated.gate_report)
+        return updated
 
     return await feature.run.step("gates", ProductFindings, run)
 
@@ -175,12 +189,15 @@ async def record_qa_report(feature: FeatureRun, findings: ProductFindings) -> No
     section = feature.render_section(
         "qa", bugs=findings.bugs, report=report if report.gates else None, criteria=rows
     )
-    front = {"role": "qa"} if findings.qa_has_run else {"qa": "skipped"}
-    front |= {"pack": feature.request.pack} if feature.request.pack != "default" else {}
+    front_matter = {"role": "qa"} if findings.qa_has_run else {"qa": "skipped"}
+    front_matter |= {"pack": feature.request.pack} if feature.request.pack != "default" else {}
     verdict = {"verdict": "passed" if report.passed else "failed"} if report.gates else {}
     bugs = {"bugs": msgspec.to_builtins(findings.bugs)}
     feature.save(
-        "qa-report.md", QA_AND_RELEASE, f"{findings.document}\n\n{section}", {**front, **verdict, **bugs}
+        "qa-report.md",
+        QA_AND_RELEASE,
+        f"{findings.document}\n\n{section}",
+        {**front_matter, **verdict, **bugs},
     )
     if report.gates:
         journal = feature.run.journal
@@ -193,14 +210,12 @@ async def record_qa_report(feature: FeatureRun, findings: ProductFindings) -> No
 
 
 def criteria_table(feature: FeatureRun, findings: ProductFindings) -> list[CriterionRecord]:
-    planned = story_list.read_stories(feature)
+    planned_stories = story_list.read_stories(feature)
     requirements = criteria.requirements(feature.read("prd.md")[1]) if feature.has("prd.md") else {}
     rows = []
     for criterion, text in feature.criteria().items():
-        references = findings.tests_by_criterion.get(criterion, [])
-        passed = not why_unproved(references, findings.gate_report.tests)
-        owners = [story.id for story in planned if criterion in story.criteria]
-        rows.append(
-            CriterionRecord(criterion, text, owners, list(references), passed, requirements[criterion])
-        )
+        tests = findings.tests_by_criterion.get(criterion, [])
+        passed = not why_unproved(tests, findings.gate_report.tests)
+        story_ids = [story.id for story in planned_stories if criterion in story.criteria]
+        rows.append(CriterionRecord(criterion, text, story_ids, list(tests), passed, requirements[criterion]))
     return rows

@@ -63,8 +63,8 @@ async def _deliver_and_record(
         section = feature.render_section(
             "deploy", delivery=delivery, commit=await _code_commit(feature), feature=feature.name
         )
-        front = {"status": "delivered", "target": delivery.target, "url": delivery.url}
-        feature.save("deploy-report.md", QA_AND_RELEASE, f"{deploy_plan.document}\n\n{section}", front)
+        front_matter = {"status": "delivered", "target": delivery.target, "url": delivery.url}
+        feature.save("deploy-report.md", QA_AND_RELEASE, f"{deploy_plan.document}\n\n{section}", front_matter)
     await run.once(
         "receipt",
         lambda: receipt.write(subject, findings.gate_report, quality_gates.criteria_table(feature, findings)),
@@ -76,9 +76,9 @@ async def _deliver_and_record(
 async def _deliver(feature: FeatureRun, effective_launch: Launch) -> Delivery:
     run = feature.run
     if effective_launch.target != "local" and (
-        edited := await code_changes.uncommitted_edits_message(run.destination_git)
+        complaint := await code_changes.uncommitted_edits_message(run.destination_git)
     ):
-        raise Paused(edited, f"Commit or stash them, then run `{feature.resume_command}`.")
+        raise Paused(complaint, f"Commit or stash them, then run `{feature.resume_command}`.")
     passed_subject = replace(feature.gate_subject(), launch=effective_launch, revision=await run.git.head())
     delivery = await deliver(run.directory, candidate_of(passed_subject, feature.name))
     for warning in delivery.warnings:

@@ -37,12 +37,12 @@ def new_project_paths(root: Path, requirement_files: Sequence[str]) -> list[str]
 async def check(git: Git, run_dir: RunDirectory, requirement_files: Sequence[str]) -> None:
     """Refuse, having changed nothing, a folder in which a run could mix with the user's own work."""
     await git.require_identity()
-    if _is_new(git):
+    if _needs_git_init(git):
         new_project_paths(git.root, requirement_files)
         return
     if (await git.run_unchecked("check-ignore", "--no-index", "-q", f".boss/{run_dir.name}/prd.md")).ok:
         raise SetupError("git ignores .boss/, where Boss commits its documents.", "Remove that ignore rule.")
-    await require_clean(git, apart_from=_own_paths(run_dir, requirement_files))
+    await require_clean(git, apart_from=_input_paths(run_dir, requirement_files))
 
 
 async def require_clean(git: Git, apart_from: Sequence[str] = ()) -> None:
@@ -63,8 +63,8 @@ async def prepare(
     set_up_destination: Callable[..., Awaitable[Conventions]],
 ) -> None:
     """Make the repository if there is none, and commit the run's inputs so that they cannot be lost."""
-    paths = [path for path in _own_paths(run_dir, requirement_files) if (git.root / path).exists()]
-    if _is_new(git):
+    paths = [path for path in _input_paths(run_dir, requirement_files) if (git.root / path).exists()]
+    if _needs_git_init(git):
         paths = new_project_paths(git.root, requirement_files)
         await git.raw("init", "--quiet")
     conventions = await set_up_destination(inputs=paths)
@@ -98,9 +98,9 @@ async def base_revision(run: Run, request: FeatureRequest) -> str | None:
         run.journal.put(_BASE, await run.step("base", str, lambda: _base_of_change(run)))
     elif not run.journal.has(_BASE):
         code = [name for name in await run.git.files() if Path(name).parts[0] not in _SET_UP_FILES]
-        existing = any(Path(name).suffix not in ("", ".md", ".txt") for name in code)
+        has_code = any(Path(name).suffix not in ("", ".md", ".txt") for name in code)
         run.journal.put(
-            _BASE, await run.git.head() if existing and request.continue_from < QA_AND_RELEASE else ""
+            _BASE, await run.git.head() if has_code and request.continue_from < QA_AND_RELEASE else ""
         )
     return run.journal.get(_BASE) or None
 
@@ -109,19 +109,28 @@ async def _base_of_change(run: Run) -> str:
     """HEAD; or where a change began that was built and never passed, so that its code is judged too."""
     git, folder = run.destination_git, f".boss/{run.directory.name}"
     app = lookup.of_feature(run.directory.project_root, run.directory.name)
-    passed = [await git.text("log", "-1", "--format=%H", "--", f"{folder}/{receipt.FILE_NAME}")]
-    passed += [release.commit for release in app.state().releases if release.number] if app else []
-    since = ("log", "--format=%H", "--ignore-missing", *(f"^{commit}" for commit in passed if commit))
-    is_done = ("--no-renames", "--diff-filter=AM", "-G^status: .?done")
-    built = await git.text(*since, *is_done, "HEAD", "--", f"{folder}/{specs.STORIES_FOLDER}")
-    began = built and await git.text(*since, "-1", built.split()[-1], "--", f"{folder}/{ARCHIVE_FOLDER}")
-    return began or await git.head()
+    passed_commits = [await git.text("log", "-1", "--format=%H", "--", f"{folder}/{receipt.FILE_NAME}")]
+    passed_commits += [release.commit for release in app.state().releases if release.number] if app else []
+    log_since_passed = (
+        "log",
+        "--format=%H",
+        "--ignore-missing",
+        *(f"^{commit}" for commit in passed_commits if commit),
+    )
+    marks_story_done = ("--no-renames", "--diff-filter=AM", "-G^status: .?done")
+    story_commits = await git.text(
+        *log_since_passed, *marks_story_done, "HEAD", "--", f"{folder}/{specs.STORIES_FOLDER}"
+    )
+    change_start = story_commits and await git.text(
+        *log_since_passed, "-1", story_commits.split()[-1], "--", f"{folder}/{ARCHIVE_FOLDER}"
+    )
+    return change_start or await git.head()
 
 
-def _own_paths(run_dir: RunDirectory, requirement_files: Sequence[str]) -> list[str]:
+def _input_paths(run_dir: RunDirectory, requirement_files: Sequence[str]) -> list[str]:
     return [f".boss/{run_dir.name}", *POLICY_PATHS, *requirement_files]
 
 
-def _is_new(git: Git) -> bool:
+def _needs_git_init(git: Git) -> bool:
     """An empty folder is a new project even inside another repository."""
     return not any(git.root.iterdir()) or not git.is_repository()

@@ -16,7 +16,7 @@ from boss.state.checkpoints import Outline, Question
 from boss.state.execution import GateEntry
 from boss.state.stages import PLAN_REVIEW, Stage, StageStatus
 
-_WAY_TO_RUNNING: dict[StageStatus, tuple[StageStatus, ...]] = {
+_TRANSITIONS_TO_RUNNING: dict[StageStatus, tuple[StageStatus, ...]] = {
     "pending": ("running",),
     "running": (),
     "failed": ("retrying", "running"),
@@ -68,34 +68,34 @@ async def running_stage(feature: FeatureRun, number: int) -> AsyncIterator[Stage
     if run.has_done(step):
         yield attempt
         return
-    _move(feature, number, "running")
+    _set_status(feature, number, "running")
     try:
         await run_plugin_hooks(feature, "pre-stage", number)
         yield attempt
         await run_plugin_hooks(feature, "post-stage", number)
     except BossError as error:
         if not isinstance(error, Paused):
-            _move(feature, number, "failed", error.message, blocked=isinstance(error, Blocked))
+            _set_status(feature, number, "failed", error.message, blocked=isinstance(error, Blocked))
         raise
     with run.journal.transaction():
-        _move(feature, number, "failed" if attempt.failure else "completed", attempt.failure or None)
+        _set_status(feature, number, "failed" if attempt.failure else "completed", attempt.failure or None)
         run.mark_done(step)
 
 
 def fail(feature: FeatureRun, number: int, reason: str) -> None:
     """Fail a stage that had completed, because a gate that follows it did."""
-    _move(feature, number, "running")
-    _move(feature, number, "failed", reason)
+    _set_status(feature, number, "running")
+    _set_status(feature, number, "failed", reason)
 
 
-def _move(
+def _set_status(
     feature: FeatureRun, number: int, status: StageStatus, reason: str | None = None, *, blocked: bool = False
 ) -> None:
     with execution.editing(feature.run.journal) as state:
         entry = state.stages[number]
         if entry.status == "skipped":  # a rejection may send work back to a stage that the run began after
             entry.status = "pending"
-        for step in _WAY_TO_RUNNING[entry.status] if status == "running" else (status,):
+        for step in _TRANSITIONS_TO_RUNNING[entry.status] if status == "running" else (status,):
             stages.move(entry, step, reason)
     shown = "blocked" if blocked else status
     feature.run.journal.log("stage", str(number), f"Stage {number}, {entry.name}: {shown}")
@@ -136,18 +136,18 @@ async def ask_for_approval(
 ) -> tuple[str, list[Question]]:
     """Wait for a person, and commit their edits. Returns their comment if they send it back, and answers."""
     documents = feature.existing_paths(artifacts)
-    decided = await feature.run.wait_for_approval(
+    checkpoint = await feature.run.wait_for_approval(
         name, title, documents, questions=questions, outline=outline
     )
 
-    async def note() -> None:
+    async def record_decision() -> None:
         await feature.commit_external_edits()
         with execution.editing(feature.run.journal) as state:
-            state.human_interventions.append(_intervention(decided))
+            state.human_interventions.append(_intervention(checkpoint))
 
-    await feature.run.once(f"{name}/decided", note)
-    comment = decided.comment or "It was sent back with no comment."
-    return comment if decided.decision == "sent-back" else "", decided.questions
+    await feature.run.once(f"{name}/decided", record_decision)
+    comment = checkpoint.comment or "It was sent back with no comment."
+    return comment if checkpoint.decision == "sent-back" else "", checkpoint.questions
 
 
 def halt_at_limit(feature: FeatureRun, reason: str) -> str:

@@ -48,7 +48,7 @@ def prepare_run(
         raise SetupError("--record names a folder inside the project.", "Record to a folder outside it.")
     import_or_repair_state(run_dir)
     title = arguments.title_of(request.requirement)
-    choose = functools.partial(
+    set_up_destination = functools.partial(
         branching.set_up_destination,
         run_dir,
         config,
@@ -56,7 +56,7 @@ def prepare_run(
         title=title,
         agent=agent_name,
     )
-    asyncio.run(repository.prepare(git, run_dir, requirement_files or [], choose))
+    asyncio.run(repository.prepare(git, run_dir, requirement_files or [], set_up_destination))
     lifecycle.record_request(
         run_dir, request, title=title, resume_name=run_dir.name, agent=agent_name, record_to=record_to
     )

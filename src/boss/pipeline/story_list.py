@@ -28,17 +28,17 @@ async def split_plan_into_stories(feature: FeatureRun) -> None:
     async def read_criteria() -> dict[str, str]:
         return feature.new_criteria()
 
-    wanted = await feature.run.step("criteria", dict[str, str], read_criteria)
-    has_own_call = feature.profile.planning == PLAN_BY_ROLE and "scrum-master" in feature.pack.roles
-    answer = await _ask_scrum_master(feature, wanted) if has_own_call else None
+    new_criteria = await feature.run.step("criteria", dict[str, str], read_criteria)
+    asks_scrum_master = feature.profile.planning == PLAN_BY_ROLE and "scrum-master" in feature.pack.roles
+    answer = await _ask_scrum_master(feature, new_criteria) if asks_scrum_master else None
 
     async def save() -> None:
-        planned = _stories(answer) if answer else _without_scrum_master(feature, wanted)
+        planned_stories = _stories(answer) if answer else _without_scrum_master(feature, new_criteria)
         document = answer.document if answer else feature.stub_document(_title(feature))
-        body = f"{document}\n\n{feature.render_section('tasks', stories=planned)}"
+        body = f"{document}\n\n{feature.render_section('tasks', stories=planned_stories)}"
         feature.save("tasks.md", PLAN_REVIEW, body, {"role": "scrum-master"} if answer else {})
         _write_spec(feature)
-        write_atomic(feature.path(stories.FILE_NAME), stories.dump(planned))
+        write_atomic(feature.path(stories.FILE_NAME), stories.dump(planned_stories))
         await feature.land_documents("split the work into stories")
 
     await feature.run.once("tasks/save", save)
@@ -56,15 +56,15 @@ async def ensure_stories(feature: FeatureRun) -> None:
         _write_spec(feature)
     planned = read_stories(feature)
     if feature.profile.planning == PLAN_IN_ONE_CALL and any(story.criteria for story in planned):
-        fitted = criteria.assigned(feature.new_criteria(), without_repairs(feature))
-        fitted += [story for story in planned if story.id.startswith(REPAIR_ID_PREFIX)]
-        if fitted != planned:
-            write_atomic(feature.path(stories.FILE_NAME), stories.dump(fitted))
+        reassigned = criteria.assigned(feature.new_criteria(), without_repairs(feature))
+        reassigned += [story for story in planned if story.id.startswith(REPAIR_ID_PREFIX)]
+        if reassigned != planned:
+            write_atomic(feature.path(stories.FILE_NAME), stories.dump(reassigned))
     elif any(story.criteria for story in planned) and (
-        faults := criteria.assignment_faults(feature.new_criteria(), planned)
+        errors := criteria.assignment_errors(feature.new_criteria(), planned)
     ):
         raise SetupError(
-            f"prd.md and stories.yaml in {feature.folder} disagree: {' '.join(faults)}",
+            f"prd.md and stories.yaml in {feature.folder} disagree: {' '.join(errors)}",
             f"Edit either so that they agree, then `{feature.resume_command}`.",
         )
     await feature.land_documents("settle the stories")
@@ -93,8 +93,10 @@ async def write_change_story(feature: FeatureRun, objections: Sequence[Objection
     """A small change is its own story. What the user said in sending it back is added."""
 
     async def save() -> None:
-        said = [story.description for story in read_stories(feature)] if objections else []
-        text = "\n\n".join([*(said or [feature.request.requirement]), *(each.reason for each in objections)])
+        earlier_texts = [story.description for story in read_stories(feature)] if objections else []
+        text = "\n\n".join(
+            [*(earlier_texts or [feature.request.requirement]), *(each.reason for each in objections)]
+        )
         story = Story(SMALL_CHANGE_ID, shortened(feature.request.requirement, 60), text, depends_on=[])
         write_atomic(feature.path(stories.FILE_NAME), stories.dump([story]))
         _write_spec(feature)
@@ -103,24 +105,24 @@ async def write_change_story(feature: FeatureRun, objections: Sequence[Objection
     await feature.run.once("change/save", save)
 
 
-async def _ask_scrum_master(feature: FeatureRun, wanted: Mapping[str, str]) -> Tasks:
+async def _ask_scrum_master(feature: FeatureRun, new_criteria: Mapping[str, str]) -> Tasks:
     developers = _developers(feature)
     roles = [*developers, "both"] if len(developers) > 1 else developers
 
-    def faults(answer: Tasks) -> list[str]:
+    def validate(answer: Tasks) -> list[str]:
         planned = _stories(answer)
-        absent = [
+        role_errors = [
             f"Story {s.id} needs the role {s.role}, which this run lacks."
             for s in planned
             if s.role not in roles
         ]
-        return [*schedule.problems(planned), *criteria.assignment_faults(wanted, planned), *absent]
+        return [*schedule.problems(planned), *criteria.assignment_errors(new_criteria, planned), *role_errors]
 
-    instructions = feature.prompt("split", criteria=wanted, developers=developers)
+    instructions = feature.prompt("split", criteria=new_criteria, developers=developers)
     request = DocumentRequest(
         "scrum-master", "tasks.md", PLAN_AND_REVIEW + plugin_steps.artifacts(feature, PLANNING), instructions
     )
-    return await ask_for_document(feature, request, Tasks, faults)
+    return await ask_for_document(feature, request, Tasks, validate)
 
 
 def _developers(feature: FeatureRun) -> list[str]:
@@ -132,26 +134,26 @@ def _stories(answer: Tasks) -> list[Story]:
     return msgspec.convert(answer.stories, list[Story], from_attributes=True)
 
 
-def _without_scrum_master(feature: FeatureRun, wanted: Mapping[str, str]) -> list[Story]:
+def _without_scrum_master(feature: FeatureRun, new_criteria: Mapping[str, str]) -> list[Story]:
     """The stories of a shared plan; or else the PRD's own, in order."""
-    if not wanted and feature.request.amends_product:
+    if not new_criteria and feature.request.amends_product:
         return [single_story(feature)]
-    if not wanted:
+    if not new_criteria:
         raise SetupError(
             f"{feature.folder} has no stories.yaml, no tasks.md and no PRD with acceptance criteria.",
             "Start from an earlier stage with --continue-from 1 or 2.",
         )
     if feature.profile.planning == PLAN_IN_ONE_CALL:
-        return criteria.assigned(wanted, read_stories(feature) or [single_story(feature)])
+        return criteria.assigned(new_criteria, read_stories(feature) or [single_story(feature)])
     developers = _developers(feature)
     front, prd = feature.read("prd.md")
     role = "both" if front.get("has_ui", True) and len(developers) > 1 else developers[0]
-    groups = [list(ids) for _, ids in itertools.groupby(wanted, _user_story)]
+    groups = [list(ids) for _, ids in itertools.groupby(new_criteria, _user_story)]
     planned = []
     for number, ids in enumerate(groups, 1):
         section = criteria.user_story(prd, ids)
         title = section.title if section else f"{_title(feature)} ({number}/{len(groups)})"
-        text = section.text if section else "\n".join(f"- {name}: {wanted[name]}" for name in ids)
+        text = section.text if section else "\n".join(f"- {name}: {new_criteria[name]}" for name in ids)
         planned.append(Story(str(number), title, text, role, [str(number - 1)] if number > 1 else [], ids))
     return planned
 

@@ -23,14 +23,14 @@ async def review_plan(feature: FeatureRun) -> list[Objection]:
         await _amend(feature, feature.prompt("critique"))
         return []
 
-    def faults(answer: TechReview) -> list[str]:
+    def validate(answer: TechReview) -> list[str]:
         if (answer.verdict == "rejected") != bool(answer.objections):
             return ["A rejection needs objections, and an approval has none."]
-        absent = {o.artifact for o in answer.objections if not feature.has(o.artifact)}
-        return [f"This run has no {artifact} to object to." for artifact in sorted(absent)]
+        missing_artifacts = {o.artifact for o in answer.objections if not feature.has(o.artifact)}
+        return [f"This run has no {artifact} to object to." for artifact in sorted(missing_artifacts)]
 
     review = await ask_for_document(
-        feature, _review_request(feature, feature.prompt("verdict")), TechReview, faults
+        feature, _review_request(feature, feature.prompt("verdict")), TechReview, validate
     )
     await feature.run.once("tech-review/save", lambda: _save(feature, review, review.objections))
     return review.objections
@@ -55,22 +55,26 @@ async def _amend(feature: FeatureRun, instructions: str) -> None:
 
 
 def _review_request(feature: FeatureRun, instructions: str) -> DocumentRequest:
-    reading = PLAN_DOCUMENTS + plugin_steps.artifacts(feature, PLANNING)
-    return DocumentRequest("tech-lead", "tech-review.md", reading, instructions)
+    reading_list = PLAN_DOCUMENTS + plugin_steps.artifacts(feature, PLANNING)
+    return DocumentRequest("tech-lead", "tech-review.md", reading_list, instructions)
 
 
 async def _save(feature: FeatureRun, review: Critique, objections: list[Objection]) -> None:
-    front = {
+    front_matter = {
         "verdict": "rejected" if objections else "approved",
         "objections": msgspec.to_builtins(objections),
     }
-    feature.save("tech-review.md", PLAN_REVIEW, review.document, {"role": "tech-lead", **front})
+    feature.save("tech-review.md", PLAN_REVIEW, review.document, {"role": "tech-lead", **front_matter})
     for artifact in filter(feature.has, PLAN_DOCUMENTS):
-        own = [r for r in review.rulings if (r.artifact if feature.has(r.artifact) else "prd.md") == artifact]
-        if own:
-            keys, body = feature.read(artifact)
-            edits = [(each.replaces, each.text) for each in own]
-            feature.save(artifact, PLANNING, amended(body, edits, feature.translations["rulings"]), keys)
+        rulings = [
+            r for r in review.rulings if (r.artifact if feature.has(r.artifact) else "prd.md") == artifact
+        ]
+        if rulings:
+            old_front_matter, body = feature.read(artifact)
+            edits = [(each.replaces, each.text) for each in rulings]
+            feature.save(
+                artifact, PLANNING, amended(body, edits, feature.translations["rulings"]), old_front_matter
+            )
     if review.left_out is not None:
         product_scope.save(feature, replace(product_scope.load(feature), left_out=review.left_out))
     await feature.land_documents("add the technical review")

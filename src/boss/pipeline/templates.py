@@ -65,7 +65,7 @@ def tidy(document: str, template: str) -> str:
     return without_front_matter(document)
 
 
-def faults(document: str, template: str) -> list[str]:
+def validation_errors(document: str, template: str) -> list[str]:
     """Each missing or empty section, and each placeholder that is still there."""
     written = {_plain(section.title): section.text for section in sections.sections(document)}
     found = [] if sections.summary(document) else ["The summary section is missing or empty."]

@@ -84,7 +84,7 @@ def read(folder: Path, location: str) -> Plugin:
     return Plugin(jsontext.decode(text, Manifest), folder, location)
 
 
-def faults(plugin: Plugin) -> list[str]:
+def validation_errors(plugin: Plugin) -> list[str]:
     """What keeps a well-formed manifest from working."""
     manifest = plugin.manifest
     files = {f"hooks.{hook}": name for hook, name in manifest.hooks.items()} | {"prompt": manifest.prompt}

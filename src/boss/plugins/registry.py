@@ -44,7 +44,7 @@ def survey(policy_root: Path) -> Survey:
     plugins = {plugin.name: plugin for plugin in bundled} | own
     enabled = {name: plugin for name, plugin in sorted(plugins.items()) if plugin.manifest.enabled}
     for plugin in enabled.values():
-        reasons = manifest.faults(plugin) + [
+        reasons = manifest.validation_errors(plugin) + [
             f"It depends on {name}, which is {'disabled' if name in plugins else 'not installed'}."
             for name in plugin.manifest.dependencies
             if name not in enabled

@@ -112,7 +112,7 @@ async def _toolchains(subject: GateSubject) -> list[Diagnosis]:
         return [general]
     checkout, gates = await readiness.own_checkout(subject), subject.config.gates
     toolchains = detect(checkout, gates)
-    missing = await readiness.missing_tools(runner.BUILT_IN, subject)
+    missing = await readiness.missing_tools(runner.NUMBERED_GATES, subject)
     problems = [Diagnosis(check.name, "problem", check.detail, readiness.FIX) for check in missing]
     if not gates.toolchains and (config := advice.config_for(checkout, toolchains)):
         fix = f"Put this into {CONFIG_FILE}, and replace the capitals:\n\n{config}"

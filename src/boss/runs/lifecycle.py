@@ -96,8 +96,8 @@ async def start_or_resume(run_dir: RunDirectory, loop: Loop, approver: Approver 
             while True:
                 try:
                     return await _run_and_record(run_dir, journal, current_loop, approver)
-                except renaming.Rename as wanted:
-                    run_dir, current_loop = renaming.rename(run_dir, journal, wanted.name), loop
+                except renaming.Rename as request:
+                    run_dir, current_loop = renaming.rename(run_dir, journal, request.name), loop
 
 
 def _with_agent_check(loop: Loop) -> Loop:
@@ -112,7 +112,7 @@ async def _run_and_record(
     run_dir: RunDirectory, journal: Journal, loop: Loop, approver: Approver | None
 ) -> Outcome:
     process_mark = digest(str(run_dir.meta))
-    with process_marks.marking(process_mark), tempfile.TemporaryDirectory(prefix="boss-") as pinned:
+    with process_marks.marking(process_mark), tempfile.TemporaryDirectory(prefix="boss-") as policy_dir:
         record = journal.get(RUN)
         if record is None:
             raise SetupError(f"{run_dir.name} has no run to resume.", "Start one with `boss run`.")
@@ -124,7 +124,7 @@ async def _run_and_record(
             is_new_build = run_dir.kind == "build" and not journal.last_seq()  # it halts at another's lock
             for path in [] if is_new_build else await leftovers.clear(Git(run_dir.project_root)):
                 journal.log("note", "", f"Removed {path}, which a killed process had left")
-            run = _open_run(run_dir, record, journal, Path(pinned), approver)
+            run = _open_run(run_dir, record, journal, Path(policy_dir), approver)
             outcome = await loop(await upgrade.convert_older_run(run))
         except (asyncio.CancelledError, Exception) as error:
             outcome = _stopped_by(error, record)
@@ -138,16 +138,16 @@ async def _run_and_record(
 
 
 def _open_run(
-    run_dir: RunDirectory, record: RunRecord, journal: Journal, pinned: Path, approver: Approver | None
+    run_dir: RunDirectory, record: RunRecord, journal: Journal, policy_dir: Path, approver: Approver | None
 ) -> Run:
-    policy.write_pinned(journal, pinned)
-    config = load_config(pinned)
+    policy.write_pinned(journal, policy_dir)
+    config = load_config(policy_dir)
     caller = Caller(record.agent, config, journal, Path(record.record_to) if record.record_to else None)
     git = Git(run_dir.project_root)
     workspace = Workspace(
         Destination(git, journal), worktrees.folder_for(run_dir.project_root, record.agent), config
     )
-    return Run(run_dir, record, journal, config, pinned, caller, git, workspace, approver, record.scope)
+    return Run(run_dir, record, journal, config, policy_dir, caller, git, workspace, approver, record.scope)
 
 
 def next_attempt(run: Run) -> Run:

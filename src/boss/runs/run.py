@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from boss.agents.answers import answer_schema
-from boss.agents.caller import A, Caller, Faults
+from boss.agents.caller import A, Caller, Validator
 from boss.agents.tasks import Access, Task
 from boss.config import bmad
 from boss.config.load import Config
@@ -109,7 +109,7 @@ class Run:
         prompt: str,
         access: Access = "read",
         protected: Sequence[str] = (),
-        faults: Faults[A] | None = None,
+        validate: Validator[A] | None = None,
         continue_task: str = "",
     ) -> A:
         """Give an agent a task. Raises Declined or NoValidAnswer when no usable answer comes.
@@ -132,7 +132,7 @@ class Run:
             git=self.git,
             project=self.workspace.destination.user_repo,
             protected=protected,
-            faults=faults,
+            validate=validate,
             continue_task=continue_task,
             env=self.env,
         )

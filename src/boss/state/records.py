@@ -21,6 +21,7 @@ class Outcome(msgspec.Struct, frozen=True):
     exit_code: int = 0
     reason: str = ""
     fix: str = ""
+    """What the person can do next, after a success too. It has the name of its `--json` key."""
     url: str | None = None
     details: dict[str, Any] = {}
 

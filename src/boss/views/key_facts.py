@@ -8,7 +8,9 @@ from boss.gates.results import GateReport
 from boss.views import wording
 from boss.views.overview import AWAITS_APPROVAL, Overview
 
-RECORDED = "The agents' answers are recorded; no model was called. Git, tests, gates and deployment ran live."
+REPLAY_NOTICE = (
+    "The agents' answers are recorded; no model was called. Git, tests, gates and deployment ran live."
+)
 
 
 class Fact(msgspec.Struct, frozen=True):
@@ -99,15 +101,17 @@ def waits_to_be_resumed(overview: Overview) -> bool:
 
 def reason(overview: Overview) -> str:
     """Why the run stands as it does, without the lines that `facts` and `needs` have."""
-    said = {line.strip() for need in needs(overview) for line in need.text.splitlines()} - {""}
+    shown_lines = {line.strip() for need in needs(overview) for line in need.text.splitlines()} - {""}
     lines = [line for line in overview.reason.splitlines() if not line.startswith("Stories done: ")]
-    return "\n".join(ln for ln in lines if ln.strip() not in said and AWAITS_APPROVAL not in ln).strip()
+    return "\n".join(
+        ln for ln in lines if ln.strip() not in shown_lines and AWAITS_APPROVAL not in ln
+    ).strip()
 
 
 def next_step(overview: Overview) -> str:
     if overview.fix or overview.status == "running":
-        hosted = [call for call in overview.calls_in_flight if call.agent == "host"]
-        return overview.fix or ("`boss next` gives your coding agent its next task." if hosted else "")
+        host_calls = [call for call in overview.calls_in_flight if call.agent == "host"]
+        return overview.fix or ("`boss next` gives your coding agent its next task." if host_calls else "")
     name = shlex.quote(overview.resume_name)
     if overview.started_at is None:
         return f"`boss run --feature {name} --continue-from STAGE`" if overview.status == "paused" else ""
@@ -127,9 +131,9 @@ def _stories(overview: Overview) -> Fact | None:
 def _criteria(overview: Overview) -> Fact | None:
     if not overview.criteria:
         return None
-    proven, whole = sum(bool(criterion.passed) for criterion in overview.criteria), len(overview.criteria)
-    text = f"{proven:,} of {whole:,} met"
-    return Fact("Criteria", text, "each by a passing test", _tone(proven == whole, proven < whole))
+    proven, total = sum(bool(criterion.passed) for criterion in overview.criteria), len(overview.criteria)
+    text = f"{proven:,} of {total:,} met"
+    return Fact("Criteria", text, "each by a passing test", _tone(proven == total, proven < total))
 
 
 def _tests(report: GateReport | None) -> Fact | None:

@@ -43,7 +43,7 @@ def print_run(out: Console, overview: Overview) -> None:
     field(out, "Excused", excused if overview.excused else [], style="yellow")
     warnings = [screen.with_commands(wording.one_line(warning, 300)) for warning in overview.warnings]
     field(out, "Warnings", _first_few(warnings), style="yellow")
-    field(out, "Replay", [text(key_facts.RECORDED)] if overview.replayed else [])
+    field(out, "Replay", [text(key_facts.REPLAY_NOTICE)] if overview.replayed else [])
     print_plan_or_handover(out, overview)
     _print_needs(out, overview)
 
