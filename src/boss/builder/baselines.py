@@ -45,9 +45,8 @@ async def _find(job: BuildJob) -> _Start:
     private = f"refs/boss/baselines/{digest(job.target.spec_file)}"
     written = spec.value("baseline_revision") or spec.value("baseline_commit")
     baseline = None
-    if (
-        job.run.destination_git.private_git_dir and written
-    ):  # without version control, the spec only says NO_VCS
+    # Without version control, the spec only says NO_VCS.
+    if job.run.destination_git.private_git_dir and written:
         baseline = await git.resolve(private)
     elif re.fullmatch("[0-9a-fA-F]{4,64}", written):
         baseline = await git.resolve(written)

@@ -32,9 +32,8 @@ async def execute(run: Run) -> Outcome:
     request = msgspec.convert(run.record.request, EpicRequest | RetroRequest)
     if isinstance(request, RetroRequest):
         budgets.set_expected_calls(run, 1)
-        async with lifecycle.in_workspace(
-            run, keep_if_stopped=True
-        ) as workspace_run:  # which holds its evidence
+        # The worktree holds the retrospective's evidence.
+        async with lifecycle.in_workspace(run, keep_if_stopped=True) as workspace_run:
             return await write_retro(workspace_run, request.folder)
     workflow = load_workflow(run.pinned_policy_dir, run.config.build, BuildOptions())
     budgets.set_expected_calls(run, workflow.expected_calls * _stories_to_build(run, request))
@@ -133,16 +132,13 @@ def _refresh_statuses(run: Run, folder: str, stories: Sequence[Story], graph: Gr
                 where = "`git worktree list` shows its unfinished work"
                 run.log("warning", f"Story {story_id} was under way, and is no longer listed. {where}")
         for story in stories:
-            state, last_round = (
-                read_state(run.work_root, folder, story.id),
-                progress.last_round(journal, story.id),
-            )
+            state = read_state(run.work_root, folder, story.id)
+            last_round = progress.last_round(journal, story.id)
             if state.status == "done" and not (last_round and is_under_way(run, last_round, story)):
                 done.add(story.id)
             old_record = old_records.get(story.id) or StoryRecord(story.id, story.title, "pending")
-            is_still_blocked = (
-                old_record.status == state.status == "blocked"
-            )  # and can be answered before its turn
+            # It stays blocked, so that it can be answered before its turn.
+            is_still_blocked = old_record.status == state.status == "blocked"
             record = replace(
                 old_record,
                 title=story.title,
@@ -165,9 +161,8 @@ async def _for_each_story(
     """
     journal, by_id, queue = epic.run.journal, {story.id: story for story in stories}, schedule.Queue(graph)
     errors: dict[str, BossError] = {}
-    replies_at_stop: dict[
-        str, int
-    ] = {}  # for a person, with the number of replies that each had when it stopped
+    # The stories that wait for a person, with the number of replies that each had when it stopped.
+    replies_at_stop: dict[str, int] = {}
 
     async def run_story(story_id: str) -> None:
         try:

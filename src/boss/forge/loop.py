@@ -116,10 +116,8 @@ async def _push_and_open_pull_request(run: Run, branch: OwnBranch, outcome: Outc
             for key in build_results:
                 run.journal.mark(f"described/{key}")
             branches.save(run.journal, branch)
-        note, fix = (
-            f"Pull request: {branch.url}",
-            f"`{run.record.resume_command}` takes up failed checks and reviews.",
-        )
+        note = f"Pull request: {branch.url}"
+        fix = f"`{run.record.resume_command}` takes up failed checks and reviews."
     else:
         branch = branches.save(run.journal, replace(branch, url=link or branch.url))
         note = f"Pushed {branch.name} to {remote.name}."
@@ -135,9 +133,8 @@ async def _open_or_update_on_github(
     if branch.number and not has_new_results:
         return branch
     pull = await github_api.get(f"/pulls/{branch.number}", github.Pull) if branch.number else None
-    if not pull or (
-        pull.merged_at and pull.head.sha != branch.pushed_commit
-    ):  # it was merged without this push
+    was_merged_before_this_push = pull and pull.merged_at and pull.head.sha != branch.pushed_commit
+    if not pull or was_merged_before_this_push:
         pull = await github_api.open_pull(branch.name, branch.base, title, text)
         return replace(branch, number=pull.number, url=pull.html_url)
     if pull.state != "open" and not pull.merged_at:

@@ -100,16 +100,12 @@ async def check_story(
     `require_tests`: having none is a failure.
     `with_gates`: also all that `boss gate --base` checks, since no gate follows.
     """
-    skipped_checks = ["bugs"] if require_failing_first else ["bugs", "proof"]
+    left_out = ["bugs"] if require_failing_first else ["bugs", "proof"]
     extra_gates = (STATIC_GATE, TEST_GATE) if with_gates else ()
     async with check_context(subject) as context:
         build_checks = [await check_build(context)] if with_gates else []
         report = await _run_checks(
-            "story",
-            context,
-            extra_gates=extra_gates,
-            skipped_checks=skipped_checks,
-            require_tests=require_tests,
+            "story", context, extra_gates=extra_gates, left_out=left_out, require_tests=require_tests
         )
     gate = Gate("story", build_checks + report.gates[0].checks)
     return _apply_waivers_and_log(msgspec.structs.replace(report, gates=[gate]), subject)
@@ -126,45 +122,33 @@ async def _run_checks(
     context: CheckContext,
     *,
     extra_gates: Sequence[str] = (),
-    skipped_checks: Sequence[str] = (),
+    left_out: Sequence[str] = (),
     require_tests: bool = True,
 ) -> GateReport:
     """The gate's rows of the table, and those of `extra_gates`."""
-    definitions = [
-        row for row in table.CHECKS if {gate, *extra_gates} & {*row.gates} and row.name not in skipped_checks
-    ]
+    rows = [row for row in table.CHECKS if {gate, *extra_gates} & {*row.gates} and row.name not in left_out]
     found: dict[str, table.Checks] = {}
     suite = None
     try:
         async with asyncio.TaskGroup() as group, contextlib.AsyncExitStack() as stack:
             code_checks = {
-                row.name: group.create_task(row.check_code(context)) for row in definitions if row.check_code
+                row.name: group.create_task(row.check_code(context)) for row in rows if row.check_code
             }
-            if any(row.check_suite for row in definitions):
+            if any(row.check_suite for row in rows):
                 suite = await run_tests(context, TEST_GATE if TEST_GATE in extra_gates else gate, stack)
                 if not require_tests and not await suite.has_tests():
                     suite.check = Check("tests", "skipped", "The project has no tests that Boss can run.")
-                    definitions = [
-                        row
-                        for row in definitions
-                        if row.check_code or row.name in _checks_without_tests(context)
+                    rows = [
+                        row for row in rows if row.check_code or row.name in _checks_without_tests(context)
                     ]
-                for row in definitions:
+                for row in rows:
                     found[row.name] = await _run_check_on_suite(row, suite)
     except* BossError as errors:
         raise errors.exceptions[0] from None
     found |= {name: task.result() for name, task in code_checks.items()}
-    outcomes = [found.get(row.name, []) for row in definitions]
-    gates = [
-        Gate(
-            gate,
-            [
-                check
-                for outcome in outcomes
-                for check in (outcome if isinstance(outcome, list) else [outcome])
-            ],
-        )
-    ]
+    outcomes = [found.get(row.name, []) for row in rows]
+    checks = [check for each in outcomes for check in (each if isinstance(each, list) else [each])]
+    gates = [Gate(gate, checks)]
     return GateReport(gates, suite.now.tests, suite.coverage) if suite else GateReport(gates)
 
 
@@ -189,7 +173,7 @@ def _apply_waivers_and_log(report: GateReport, subject: GateSubject) -> GateRepo
     """With waivers applied, and with nothing in it that is unsafe to print."""
     waive = subject.config.gates.waive
     gates = [
-        Gate(gate.name, [_masked_check(_waived(gate.name, check, waive)) for check in gate.checks])
+        Gate(gate.name, [_redacted_check(_waived(gate.name, check, waive)) for check in gate.checks])
         for gate in report.gates
     ]
     for gate in gates:
@@ -199,17 +183,13 @@ def _apply_waivers_and_log(report: GateReport, subject: GateSubject) -> GateRepo
             subject.journal.log("gate", subject.story, f"{name} {gate.status}{blocking and f': {blocking}'}")
     if subject.journal:
         _record_excused(subject.journal, gates, report.tests)
-    tests = [
-        msgspec.structs.replace(test, message=_masked_and_printable(test.message)) for test in report.tests
-    ]
+    tests = [msgspec.structs.replace(test, message=_redacted(test.message)) for test in report.tests]
     return GateReport(gates, tests, report.coverage)
 
 
 def _record_excused(journal: Journal, gates: list[Gate], tests: list[TestCase]) -> None:
     known = journal.get(EXCUSED) or []
-    now_passing = (
-        {_masked_and_printable(test.id) for test in tests if test.outcome == "passed"} if known else set()
-    )
+    now_passing = {_redacted(test.id) for test in tests if test.outcome == "passed"} if known else set()
     new = {name for gate in gates for check in gate.checks for name in check.excused}
     if (names := sorted(set(known) - now_passing | new)) != known:
         journal.put(EXCUSED, names)
@@ -221,19 +201,19 @@ def _waived(gate: str, check: Check, waive: dict[str, str]) -> Check:
     return Check(check.name, "skipped", f"Waived: {reason}", waived=True) if reason else check
 
 
-def _masked_check(check: Check) -> Check:
+def _redacted_check(check: Check) -> Check:
     problems = [
-        Problem(_masked_and_printable(problem.reason), _masked_and_printable(problem.file), problem.line)
+        Problem(_redacted(problem.reason), _redacted(problem.file), problem.line)
         for problem in check.problems
     ]
     return msgspec.structs.replace(
         check,
-        detail=_masked_and_printable(check.detail),
+        detail=_redacted(check.detail),
         problems=problems,
-        commands=list(map(_masked_and_printable, check.commands)),
-        excused=list(map(_masked_and_printable, check.excused)),
+        commands=list(map(_redacted, check.commands)),
+        excused=list(map(_redacted, check.excused)),
     )
 
 
-def _masked_and_printable(text: str) -> str:
+def _redacted(text: str) -> str:
     return printable(masked(text))

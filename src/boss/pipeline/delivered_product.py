@@ -64,14 +64,10 @@ async def prepare_change(feature: FeatureRun) -> None:
     assert last_receipt is not None
 
     async def inherit() -> tuple[str, str]:
-        commit_before_plan, removed = (
-            await _commit_before_unbuilt_plan(feature),
-            await _undelivered_removals(feature),
-        )
-        known_plan, receipt_launch = (
-            launching.known_deploy_plan(feature),
-            (last_receipt.launch, last_receipt.sample_data),
-        )
+        commit_before_plan = await _commit_before_unbuilt_plan(feature)
+        removed = await _undelivered_removals(feature)
+        known_plan = launching.known_deploy_plan(feature)
+        receipt_launch = (last_receipt.launch, last_receipt.sample_data)
         keeps_known_plan = known_plan and (
             feature.base != await run.git.head()
             or (known_plan.launch, known_plan.sample_data) == receipt_launch

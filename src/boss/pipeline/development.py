@@ -109,9 +109,8 @@ def _build_options(feature: FeatureRun, story: Story) -> BuildOptions:
         criteria=criteria,
         require_tests=True,
         leaves_gates_for_later=True,
-        require_failing_first=not story.id.startswith(
-            REPAIR_ID_PREFIX
-        ),  # tests that only add coverage pass before the change too
+        # A repair's tests may only add coverage, and then pass before the change too.
+        require_failing_first=not story.id.startswith(REPAIR_ID_PREFIX),
     )
     with_prompts = _options_for_one_developer if feature.profile.developers == "one" else _options_by_role
     options = with_prompts(feature, story, options)

@@ -77,17 +77,13 @@ async def find_and_try_start_command(
     for number in range(2, config.pipeline.launch_rounds + 2):
         if not check.blocks or check.problems:
             break
-        attempt, failed_launch = (
-            feature.within(f"launch-{number}"),
-            msgspec.json.encode(deploy_plan.launch).decode(),
-        )
+        attempt = feature.within(f"launch-{number}")
+        failed_launch = msgspec.json.encode(deploy_plan.launch).decode()
         new_plan = await _ask_for_deploy_plan(
             attempt, [f"Boss tried {failed_launch}, and it failed: {check.detail}"]
         )
-        if launch_with_config(feature, new_plan) == launch_with_config(
-            feature, deploy_plan
-        ):  # the fault is in the code
-            break
+        if launch_with_config(feature, new_plan) == launch_with_config(feature, deploy_plan):
+            break  # the fault is in the code
         deploy_plan = msgspec.structs.replace(
             new_plan, sample_data=new_plan.sample_data or deploy_plan.sample_data
         )

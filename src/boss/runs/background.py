@@ -29,9 +29,8 @@ def resume_in_background(run_dir: RunDirectory) -> None:
         f"{run_dir.kind}:{run_dir.name}",
     ]
     with lock.exclusive(run_dir.starting_lock_file, what=run_dir.name):
-        with lifecycle.locked_journal(
-            run_dir
-        ) as journal:  # so that nobody takes the last outcome for the new one
+        # So that nobody takes the last outcome for the new one.
+        with lifecycle.locked_journal(run_dir) as journal:
             record = journal.get(RUN)
             assert record is not None
             journal.put(RUN, replace(record, outcome=Outcome("running")))

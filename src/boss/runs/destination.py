@@ -63,9 +63,8 @@ class Destination:
             self.journal.put(self._branch_key, (await self.git.position()).short_branch)
 
     async def tip(self) -> str:
-        if (
-            self.git.private_git_dir
-        ):  # without version control, only a commit there can tell the person's edits
+        # Without version control, only a commit there can tell the person's edits.
+        if self.git.private_git_dir:
             await self.git.commit("The project as a build found it", whole_index=True)
         position = await self.git.position()
         if position.short_branch != self.branch or not position.commit:

@@ -52,9 +52,8 @@ async def try_commit_hooks(
     on_user_branch = (
         await refusal_on(worktree, user_position.short_branch, conventions) if is_asked else on_own_branch
     )
-    if (
-        on_own_branch and not on_user_branch
-    ):  # a hook that mends what it refuses passes the second time, on any branch
+    # A hook that mends what it refuses passes the second time, on any branch.
+    if on_own_branch and not on_user_branch:
         on_own_branch = await refusal_on(worktree, own, conventions)
     if not on_own_branch:
         return "forbidden" if on_user_branch else "allowed"

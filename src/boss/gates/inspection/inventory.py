@@ -267,10 +267,8 @@ class Inventory:
             found = self._settings[file] = {}
             for statement in syntax.parts(self._root(file)):
                 for node in (statement, *syntax.parts(statement)):
-                    name, value = (
-                        node.field("left") or node.field("name"),
-                        node.field("right") or node.field("value"),
-                    )
+                    name = node.field("left") or node.field("name")
+                    value = node.field("right") or node.field("value")
                     if name and value:
                         found |= dict.fromkeys(re.findall(r"\w+", name.text()), value)
                     elif name and re.match(r"@[\w.]*fixture", statement.text()):

@@ -144,10 +144,8 @@ def _name(function: SgNode) -> str:
     if parent.kind() in _NAMED_BY:
         return syntax.field_text(parent, _NAMED_BY[parent.kind()])
     if parent.kind() == "arguments":  # as in app.get("/notes", (req, res) => ...)
-        first, callee = (
-            syntax.parts(parent)[0],
-            syntax.field_text(outer[0], "function").rpartition("\n")[2].strip(),
-        )
+        first = syntax.parts(parent)[0]
+        callee = syntax.field_text(outer[0], "function").rpartition("\n")[2].strip()
         if first.kind() == "string":
             return f"the callback of {callee}({first.text()})"
         return f"the callback of {callee}()" if _sign_off(function) else ""

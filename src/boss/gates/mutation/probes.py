@@ -48,11 +48,9 @@ class Probed:
     def function(self, function: Function) -> None:
         name, body = json.dumps(function.id), function.body
         if self.is_python:
-            is_broken, value, gave = (
-                f"_boss.is_broken({name})",
-                f"_boss.value({name})",
-                (f"_boss.gave({name}, (", "))"),
-            )
+            is_broken = f"_boss.is_broken({name})"
+            value = f"_boss.value({name})"
+            gave = (f"_boss.gave({name}, (", "))")
             if body.kind() != "block":
                 self._wrap(body, f"({value} if {is_broken} else {gave[0]}", f"{gave[1]})")
                 return

@@ -44,9 +44,8 @@ class Go(Toolchain):
         if self._lint_settings(checkout):
             # Its limits would show different problems of the base and of the change.
             options = ("--max-issues-per-linter=0", "--max-same-issues=0", "--allow-parallel-runners")
-            own_cache = {
-                "GOLANGCI_LINT_CACHE": str(checkout.top.parent / ".golangci")
-            }  # it holds absolute paths
+            # The cache holds absolute paths.
+            own_cache = {"GOLANGCI_LINT_CACHE": str(checkout.top.parent / ".golangci")}
             linter = Tool("lint", _GOLANGCI, [_GOLANGCI, "run", *options, "./..."], own_cache)
         return [Tool("build", "go build", ["go", "build", "-o", os.devnull, "./..."]), linter]
 
