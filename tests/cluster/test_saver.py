@@ -9,7 +9,7 @@ from boss.builder.interface import BuildOptions
 from boss.documents.stories import Story
 from boss.epic.cluster.attempt import Attempt
 from boss.epic.cluster.messages import Ticket, version
-from boss.epic.cluster.remote import Remote
+from boss.epic.cluster.remote import SharedRemote
 from boss.epic.cluster.story_ref import (
     INPUT,
     PROGRESS,
@@ -53,14 +53,14 @@ def relay(project, script, cluster, tmp_path, monkeypatch):
             raise Superseded
 
     async def build(agent):
-        story_ref = StoryRef(Remote(Git(project.root), address), "s", "test")
+        story_ref = StoryRef(SharedRemote(Git(project.root), address), "s", "test")
         worker_input = msgspec.json.encode(WorkerInput(1, request, "story-1/", "", pinned, [], []))
         await story_ref.add("Hand out", {INPUT: worker_input}, {}, [request.base])
         for number in range(1, 60):
             project.git("init", "--quiet", str(clone := tmp_path / f"machine-{number}"))
             context = await open_context(clone, f"w{number}", agent, print)
             try:
-                await Attempt(context, Remote(context.clone, address), ticket, number, []).carry_out()
+                await Attempt(context, SharedRemote(context.clone, address), ticket, number, []).carry_out()
             except Superseded:
                 continue
             assert number > 10

@@ -12,7 +12,7 @@ from boss.epic.cluster import call_records
 from boss.epic.cluster import remote as remotes
 from boss.epic.cluster.attempt import Attempt
 from boss.epic.cluster.messages import Ticket, Unreachable, version
-from boss.epic.cluster.remote import Remote
+from boss.epic.cluster.remote import SharedRemote
 from boss.epic.cluster.story_ref import (
     INPUT,
     PROGRESS,
@@ -34,7 +34,7 @@ from tests.support.epics import Epics, story
 @pytest.fixture
 def remote(project, cluster, monkeypatch):
     monkeypatch.setattr(remotes, "_PAUSES_S", (0,))
-    return Remote(Git(project.root), str(cluster.remote.root))
+    return SharedRemote(Git(project.root), str(cluster.remote.root))
 
 
 def test_whoever_writes_shuts_out_those_who_wrote_before_even_after_the_end(remote, cluster):
@@ -94,7 +94,7 @@ def test_a_story_that_kills_every_worker_is_not_handed_on_for_ever(remote, proje
 
 def test_machines_agree_on_a_remote_whatever_they_call_it(remote, project, cluster):
     project.git("remote", "add", "team", f"file://{cluster.remote.root}")
-    others = [Remote(remote.git, "team"), Remote(remote.git, str(cluster.bare("other.git").root))]
+    others = [SharedRemote(remote.git, "team"), SharedRemote(remote.git, str(cluster.bare("other.git").root))]
 
     async def identities():
         return await asyncio.gather(*(each.identity() for each in (remote, *others)))
@@ -113,7 +113,7 @@ def test_a_remote_that_refuses_a_push_is_not_taken_for_a_takeover(remote, cluste
 def test_a_password_in_the_address_is_not_shown(remote, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with pytest.raises(Unreachable) as raised:
-        asyncio.run(Remote(remote.git, f"http://me:hunter2@127.0.0.1:{free_port()}/x.git").probe())
+        asyncio.run(SharedRemote(remote.git, f"http://me:hunter2@127.0.0.1:{free_port()}/x.git").probe())
     assert "127.0.0.1" in raised.value.message
     assert "hunter2" not in raised.value.message
 

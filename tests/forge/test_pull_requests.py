@@ -140,10 +140,10 @@ def test_a_later_push_declares_its_removals_and_never_ends_in_a_finished_pull_re
     api = github.GitHub(project.root, hub.host, "acme/shop")
 
     def tell(number, text):
-        own = OwnBranch(name=BRANCH, base="main", fork="a", pushed_commit="b", number=number)
+        own = OwnBranch(name=BRANCH, base="main", fork_commit="a", pushed_commit="b", pr_number=number)
         return asyncio.run(
             loop._open_or_update_on_github(api, own, "Greet", text, has_new_results=True)
-        ).number
+        ).pr_number
 
     assert tell(0, "Greets.\r\nRemoved-test: a\r\nThanks") == 1
     assert tell(1, "Mended.\nRemoved-test: a\nRemoved-test: b\n") == 1

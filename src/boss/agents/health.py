@@ -5,7 +5,7 @@ from pathlib import Path
 
 from boss.agents import choice, providers
 from boss.agents.clis import accounts, codex
-from boss.agents.clis.accounts import Account
+from boss.agents.clis.accounts import Billing
 from boss.config.agent import AgentConfig
 from boss.errors import SetupError
 from boss.state.journal import Journal
@@ -29,10 +29,10 @@ async def check_agents(agent: str, config: AgentConfig, journal: Journal, cwd: P
             journal.log("warning" if account.caution else "note", "", account.statement(name))
 
 
-async def check(name: str, config: AgentConfig, cwd: Path) -> Account | None:
+async def check(name: str, config: AgentConfig, cwd: Path) -> Billing | None:
     """None for an agent whose account Boss cannot see. A CLI that gives no clear answer passes."""
     if name.startswith("api:"):
-        return Account(providers.payer(name.removeprefix("api:")))
+        return Billing(providers.payer(name.removeprefix("api:")))
     if name not in choice.CLIS:
         return None
     adapter = choice.CLIS[name]

@@ -29,7 +29,7 @@ class Condition(StrEnum):
     REVIEW_INCOMPLETE = "review not completed"
     PATCH_VERIFICATION = "patch verification failed"
     NO_CONVERGENCE = "review repair loop exceeded 5 iterations (non-convergence)"
-    LEFT_DIRTY = "finalization left repository dirty"
+    CANNOT_COMMIT = "finalization left repository dirty"
     ACTIVATION = "activation step failed"
     MERGE_CONFLICT = "merge conflict"
     MERGE_CHECK = "merge check failed"

@@ -66,7 +66,7 @@ async def _try_commit(job: BuildJob, review: Review) -> BuildResult:
     parent = await job.run.step("parent", str, job.run.git.head)
     commit, refusal = await job.run.step("commit", tuple[str, str], lambda: _commit_all(job))
     error_type = BuildBlocked if commit else _HookRefused
-    error = error_type(Condition.LEFT_DIRTY, refusal) if refusal else await _broken_by_hook(job)
+    error = error_type(Condition.CANNOT_COMMIT, refusal) if refusal else await _broken_by_hook(job)
     if error:
         await job.run.once("uncommit", lambda: job.run.git.raw("reset", "--quiet", parent))
         await job.run.once("drop-receipt", lambda: _drop_receipt(job, parent))

@@ -85,7 +85,7 @@ async def _run_stages(job: BuildJob, preflight: Preflight | None) -> _ResultOrBl
         return _ResultOrBlocker(await finish.commit(job, review))
     except BuildBlocked as error:
         # Work that only a hook stands in the way of goes to the person, who can mend and commit it.
-        keeps_changes = job.started_by_person and error.condition is Condition.LEFT_DIRTY
+        keeps_changes = job.started_by_person and error.condition is Condition.CANNOT_COMMIT
         revert_to = "" if keeps_changes else job.progress.start_snapshot
         return _ResultOrBlocker(
             blocker=Blocker(error.condition, error.detail, job.spec_record.text, revert_to)

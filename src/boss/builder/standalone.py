@@ -88,7 +88,7 @@ async def _land(job: BuildJob, result: BuildResult) -> BuildResult:
     uncommitted = [
         path
         for path in await run.git.uncommitted()
-        if job.is_record(path) or result.blocking_condition == Condition.LEFT_DIRTY
+        if job.is_record(path) or result.blocking_condition == Condition.CANNOT_COMMIT
     ]
     ignored = await run.git.ignored(
         [path for path in job.records_in(job.root) if not Path(path).is_absolute()]

@@ -17,7 +17,7 @@ from boss.gates.subject import GateSubject
 from boss.state.records import CriterionRecord, tests_of_replaced_criteria
 from boss.system import snapshots
 
-_CONDITIONS = {"matrix": Condition.MATRIX_AUDIT, "nested-repositories": Condition.LEFT_DIRTY}
+_CONDITIONS = {"matrix": Condition.MATRIX_AUDIT, "nested-repositories": Condition.CANNOT_COMMIT}
 
 
 class Verification(msgspec.Struct, frozen=True):

@@ -56,7 +56,7 @@ def _is_for_a_later_runner(app: App, switch: Switch) -> bool:
 
 def _is_still_requested(app: App, switch: Switch) -> bool:
     """Whether it has not begun, and the Boss that asked for it still waits."""
-    return switch.phase == "asked" and switch.asked_by == lock.holder(app.lock_file("release"))
+    return switch.phase == "asked" and switch.requester_pid == lock.holder(app.lock_file("release"))
 
 
 async def _switch_or_undo(app: App, switch: Switch) -> app_server.Server | None:

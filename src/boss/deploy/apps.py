@@ -54,7 +54,7 @@ class Switch(msgspec.Struct, frozen=True):
     """A change of release. Boss asks for it, and the app runner carries it out or undoes it."""
 
     to: Release
-    asked_by: int
+    requester_pid: int = msgspec.field(name="asked_by")
     port: int
     was_running: bool
     backup: Backup | None

@@ -23,7 +23,7 @@ FILE_NAME = "DEFERRED.md"
 _SEVERITIES = ("high", "medium", "low")
 
 
-class Entry(msgspec.Struct):
+class LedgerEntry(msgspec.Struct):
     id: str
     summary: str
     evidence: str
@@ -36,15 +36,15 @@ class Entry(msgspec.Struct):
 
 def ledger(
     folder: Path, listed: Sequence[Story], read: Callable[[Path], specs.Spec] = specs.read_spec
-) -> list[Entry]:
+) -> list[LedgerEntry]:
     """Each finding once, the most severe first."""
     ids = {story.id for story in listed}
-    entries: dict[str, Entry] = {}
+    entries: dict[str, LedgerEntry] = {}
     for story in listed:
         for finding in _findings(folder, story.id, read):
             key = _identity(finding)
             made = story_id_for(key) if story_id_for(key) in ids else None
-            fresh = Entry(
+            fresh = LedgerEntry(
                 key, finding.summary, finding.evidence, finding.location, finding.severity, [], made
             )
             entry = entries.setdefault(key, fresh)
@@ -77,13 +77,13 @@ def story_id_for(finding_id: str) -> str:
     return f"deferred-{finding_id}"
 
 
-def _as_story(entry: Entry) -> Story:
+def _as_story(entry: LedgerEntry) -> Story:
     title = " ".join(entry.summary.split())
     description = render("boss.epic", "templates/finding.md", entry=entry).strip()
     return Story(story_id_for(entry.id), title, description, depends_on=entry.found_in)
 
 
-def _document(entries: Sequence[Entry]) -> str:
+def _document(entries: Sequence[LedgerEntry]) -> str:
     return render("boss.epic", "templates/deferred.md", entries=entries)
 
 

@@ -37,7 +37,14 @@ async def title(run: Run, own: OwnBranch) -> str:
     """A squash makes it the commit's subject, so it follows the same conventions."""
     git, name = run.destination_git, run.record.title
     if run.directory.kind == "build":
-        log = ("log", "--no-merges", "--no-show-signature", "--reverse", "--format=%s", f"{own.fork}..HEAD")
+        log = (
+            "log",
+            "--no-merges",
+            "--no-show-signature",
+            "--reverse",
+            "--format=%s",
+            f"{own.fork_commit}..HEAD",
+        )
         return (await git.text(*log)).partition("\n")[0]
     if run.directory.kind == "epic":
         name = specs.read_spec(git.root / run.record.resume_name / folders.SPEC_NAME).title

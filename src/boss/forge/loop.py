@@ -28,7 +28,7 @@ async def with_feedback_and_pr(loop: Loop, run: Run) -> Outcome:
         if (branch := branches.load_own_branch(run.journal)) and outcome.status == "completed":
             if run.directory.kind == "feature":
                 outcome = replace(outcome, reason="Nothing is released until it is merged.")
-            if branch.pr:
+            if branch.wants_pr:
                 outcome = await _push_and_open_pull_request(run, branch, outcome)
             else:
                 outcome = _with_note_on_branch(branch, outcome)
@@ -92,7 +92,7 @@ async def _with_feedback(loop: Loop, run: Run) -> Outcome:
 async def _push_and_open_pull_request(run: Run, branch: OwnBranch, outcome: Outcome) -> Outcome:
     """Each part is safe to repeat, so a resumed run opens no second pull request."""
     remote, head = Remote(run.destination_git, run.config.git.remote), await run.destination_git.head()
-    if head == branch.fork:
+    if head == branch.fork_commit:
         return replace(outcome, reason=f"{outcome.reason}\nThere is no change to propose.".strip())
     link = await remote.push(branch.name)
     branch = branches.save(run.journal, replace(branch, pushed_commit=head))
@@ -100,7 +100,7 @@ async def _push_and_open_pull_request(run: Run, branch: OwnBranch, outcome: Outc
     new_results = [result for key, result in build_results.items() if not run.journal.has(f"described/{key}")]
     title = await description.title(run, branch)
     text = description.text(
-        run, new_results or list(build_results.values()), is_first=not (branch.number and new_results)
+        run, new_results or list(build_results.values()), is_first=not (branch.pr_number and new_results)
     )
     if github_api := await github.of_remote(run.directory.project_root, run.config.git):
         try:
@@ -116,13 +116,18 @@ async def _push_and_open_pull_request(run: Run, branch: OwnBranch, outcome: Outc
             for key in build_results:
                 run.journal.mark(f"described/{key}")
             branches.save(run.journal, branch)
-        note = f"Pull request: {branch.url}"
+        note = f"Pull request: {branch.pr_url}"
         fix = f"`{run.record.resume_command}` takes up failed checks and reviews."
     else:
-        branch = branches.save(run.journal, replace(branch, url=link or branch.url))
+        branch = branches.save(run.journal, replace(branch, pr_url=link or branch.pr_url))
         note = f"Pushed {branch.name} to {remote.name}."
-        fix = f"The text above is for its pull request into {branch.base}. {branch.url}"
-    pull_request = {"url": branch.url or None, "number": branch.number or None, "title": title, "text": text}
+        fix = f"The text above is for its pull request into {branch.base}. {branch.pr_url}"
+    pull_request = {
+        "url": branch.pr_url or None,
+        "number": branch.pr_number or None,
+        "title": title,
+        "text": text,
+    }
     details = outcome.details | {"pull_request": pull_request}
     return replace(outcome, reason=f"{outcome.reason}\n{note}".strip(), fix=fix, details=details)
 
@@ -130,18 +135,21 @@ async def _push_and_open_pull_request(run: Run, branch: OwnBranch, outcome: Outc
 async def _open_or_update_on_github(
     github_api: github.GitHub, branch: OwnBranch, title: str, text: str, *, has_new_results: bool
 ) -> OwnBranch:
-    if branch.number and not has_new_results:
+    if branch.pr_number and not has_new_results:
         return branch
-    pull = await github_api.get(f"/pulls/{branch.number}", github.Pull) if branch.number else None
+    pull = await github_api.get(f"/pulls/{branch.pr_number}", github.Pull) if branch.pr_number else None
     was_merged_before_this_push = pull and pull.merged_at and pull.head.sha != branch.pushed_commit
     if not pull or was_merged_before_this_push:
         pull = await github_api.open_pull(branch.name, branch.base, title, text)
-        return replace(branch, number=pull.number, url=pull.html_url)
+        return replace(branch, pr_number=pull.number, pr_url=pull.html_url)
     if pull.state != "open" and not pull.merged_at:
         raise SetupError(f"{pull.html_url} is closed, and must be reopened.")
     # The workflow reads the description, and no comment.
     await github_api.append(pull, [line for line in text.splitlines() if line.startswith("Removed-test: ")])
-    path, marker = f"/issues/{branch.number}/comments", f"<!-- boss {digest(branch.pushed_commit + text)} -->"
+    path, marker = (
+        f"/issues/{branch.pr_number}/comments",
+        f"<!-- boss {digest(branch.pushed_commit + text)} -->",
+    )
     if not any(marker in (each.body or "") for each in await github_api.pages(path, reviews.Comment)):
         await github_api.post(path, reviews.Comment, body=f"{text}\n{marker}")
     return branch

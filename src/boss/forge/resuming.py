@@ -21,17 +21,19 @@ async def has_feedback(run_dir: RunDirectory, record: RunRecord) -> bool:
         if not (own := branches.load_own_branch(journal)):
             return bool(feedback.waiting(journal))
     with lifecycle.locked_journal(run_dir) as journal:
-        config, person = load_config(run_dir.project_root), Git(run_dir.project_root)
-        hub = await github.of_remote(run_dir.project_root, config.git) if own.number else None
-        pull = await hub.get(f"/pulls/{own.number}", github.Pull) if hub else None
-        if hub and pull and pull.state == "open":
-            await _collect(hub, journal, own, await Remote(person, config.git.remote).fetch(own.name))
+        config, user_repo = load_config(run_dir.project_root), Git(run_dir.project_root)
+        github_api = await github.of_remote(run_dir.project_root, config.git) if own.pr_number else None
+        pull = await github_api.get(f"/pulls/{own.pr_number}", github.Pull) if github_api else None
+        if github_api and pull and pull.state == "open":
+            await _collect(
+                github_api, journal, own, await Remote(user_repo, config.git.remote).fetch(own.name)
+            )
             return bool(feedback.waiting(journal))
         is_waiting = bool(feedback.waiting(journal))
     if record.outcome.status == "completed" and not is_waiting:
         return False
-    is_on_it = (await person.position()).short_branch == own.name
-    if is_on_it or await branching.is_unmerged(person, own):
+    is_on_it = (await user_repo.position()).short_branch == own.name
+    if is_on_it or await branching.is_unmerged(user_repo, own):
         if pull:
             raise SetupError(
                 f"{pull.html_url} is {'merged' if pull.merged_at else 'closed'}, so it takes no more.",
@@ -41,7 +43,7 @@ async def has_feedback(run_dir: RunDirectory, record: RunRecord) -> bool:
             )
     elif record.outcome.status == "completed":
         branch_options = branching.BranchOptions(
-            await Remote(person, config.git.remote).read_pr_base() if own.pr else None
+            await Remote(user_repo, config.git.remote).read_pr_base() if own.wants_pr else None
         )
         await branching.set_up_destination(
             run_dir, config, branch_options, title=f"{record.title} follow-up", agent=record.agent
@@ -49,11 +51,11 @@ async def has_feedback(run_dir: RunDirectory, record: RunRecord) -> bool:
     return is_waiting
 
 
-async def _collect(hub: github.GitHub, journal: Journal, own: OwnBranch, tip: str) -> None:
+async def _collect(github_api: github.GitHub, journal: Journal, own: OwnBranch, tip: str) -> None:
     known = {each.source for each in feedback.every(journal)}
     for found in (
-        reviews.failed_checks(hub, tip or own.pushed_commit, known),
-        reviews.comments(hub, own.number, known),
+        reviews.failed_checks(github_api, tip or own.pushed_commit, known),
+        reviews.comments(github_api, own.pr_number, known),
     ):
         async for each in found:
             feedback.add(journal, each)

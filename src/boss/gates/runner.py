@@ -149,7 +149,7 @@ async def _run_checks(
     outcomes = [found.get(row.name, []) for row in rows]
     checks = [check for each in outcomes for check in (each if isinstance(each, list) else [each])]
     gates = [Gate(gate, checks)]
-    return GateReport(gates, suite.now.tests, suite.coverage) if suite else GateReport(gates)
+    return GateReport(gates, suite.results.tests, suite.coverage) if suite else GateReport(gates)
 
 
 def _checks_without_tests(context: CheckContext) -> list[str]:
@@ -159,9 +159,9 @@ def _checks_without_tests(context: CheckContext) -> list[str]:
 
 
 async def _run_check_on_suite(row: table.CheckDefinition, suite: SuiteRun) -> table.Checks:
-    if row.needs_whole_run and suite.now.unavailable:
+    if row.needs_whole_run and suite.results.unavailable:
         return Check(row.name, "unavailable", NOT_RUN)
-    if row.needs_whole_run and suite.now.faults:
+    if row.needs_whole_run and suite.results.faults:
         return Check(row.name, "skipped", "The tests did not run to the end.")
     if row.needs_probed_run:
         await suite.run_with_probes()

@@ -58,12 +58,12 @@ def _e2e(suite: SuiteRun) -> Check:
     files += [path for path in checkout.files if paths.level_of(path) == "e2e" and paths.is_test_file(path)]
     has_e2e_tests = not all(map(paths.is_sample, files))
     is_app = subject.delivers_app or subject.launch is not None
-    return check_e2e(suite.now, suite.old, is_needed=is_app or has_e2e_tests)
+    return check_e2e(suite.results, suite.old_failures, is_needed=is_app or has_e2e_tests)
 
 
 def _criteria(suite: SuiteRun) -> Checks:
     criteria = suite.context.subject.tests_by_criterion
-    return check_criteria(criteria, suite.now) if criteria else []
+    return check_criteria(criteria, suite.results) if criteria else []
 
 
 _GATE1_AND_STORY = (TEST_GATE, "story")
@@ -83,7 +83,7 @@ CHECKS = (
     CheckDefinition("mutation", _GATE1_AND_STORY, check_suite=check_mutation, needs_whole_run=True),
     CheckDefinition("bugs", (TEST_GATE,), check_suite=lambda t: check_bugs(t.context.subject.documents)),
     CheckDefinition("criteria", _GATE1_AND_STORY, check_suite=_criteria, needs_probed_run=True),
-    CheckDefinition("proof", ("story",), check_suite=lambda t: check_proof(t.context, t.now)),
+    CheckDefinition("proof", ("story",), check_suite=lambda t: check_proof(t.context, t.results)),
     CheckDefinition("matrix", ("story",)),
     CheckDefinition("health", (RUNNING_APP_GATE,)),
     CheckDefinition("latency", (RUNNING_APP_GATE,)),
@@ -100,7 +100,10 @@ CHECKS = (
     CheckDefinition("dependency-audit", ("security-audit",)),
     CheckDefinition("unsafe-code", ("security-audit",)),
     CheckDefinition(
-        "command", ("story", "merge"), check_suite=lambda t: check_commands(t.context, t.now), can_waive=False
+        "command",
+        ("story", "merge"),
+        check_suite=lambda t: check_commands(t.context, t.results),
+        can_waive=False,
     ),
 )
 

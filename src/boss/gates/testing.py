@@ -19,8 +19,8 @@ from boss.gates.toolchains.base import Results
 class SuiteRun:
     context: CheckContext
     gate: str
-    now: Results
-    old: OldFailures
+    results: Results
+    old_failures: OldFailures
     check: Check
     """The `tests` check."""
     stack: contextlib.AsyncExitStack
@@ -29,21 +29,21 @@ class SuiteRun:
     _watch: Watch | None = None
 
     async def history(self) -> History:
-        self._history = self._history or await read_history(self.context, self.now)
+        self._history = self._history or await read_history(self.context, self.results)
         return self._history
 
     async def run_with_probes(self) -> Watch:
-        """It also marks the tests in `now` that are detached."""
+        """It also marks the tests in `results` that are detached."""
         if not self._watch:
             self._watch = await watch_tests(ProbedCopy(await self.history(), self.stack))
             detached = await self._watch.detached()
-            tests = [replace(test, detached=test.id in detached) for test in self.now.tests]
-            self.now = replace(self.now, tests=tests)
+            tests = [replace(test, detached=test.id in detached) for test in self.results.tests]
+            self.results = replace(self.results, tests=tests)
         return self._watch
 
     async def has_tests(self) -> bool:
         """Or had: a change that keeps every test from running does not make it a project without tests."""
-        now, context = self.now, self.context
+        now, context = self.results, self.context
         if now.tests or now.faults or now.unavailable or any(t.config.test for t in context.toolchains):
             return True
         return bool((await context.base_results()).tests)

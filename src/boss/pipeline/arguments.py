@@ -64,7 +64,7 @@ def to_request(
 
 def to_next_change(run_dir: RunDirectory, requirement: str) -> FeatureRequest:
     """The dashboard has no options, so a change made there keeps those of the feature's last run."""
-    last, text = _last_request(run_dir), _checked(requirement)
+    last, text = _last_request(run_dir), _validated_requirement(requirement)
     if not (last and _is_change(run_dir, text)):
         raise SetupError("That is no change to a delivered product.", "Say what should be different.")
     app = delivered_product.app_of(run_dir)
@@ -88,10 +88,10 @@ def read_requirement(argument: str, root: Path) -> tuple[str, list[str]]:
         argument = read_text(path)
     elif len(argument.split()) == 1 and argument.lower().endswith(_DOCUMENT_SUFFIXES):
         raise SetupError(f"There is no file {argument}.", "Check the path, or give the requirement as text.")
-    return _checked(argument), requirement_files
+    return _validated_requirement(argument), requirement_files
 
 
-def _checked(requirement: str) -> str:
+def _validated_requirement(requirement: str) -> str:
     text = requirement.encode(errors="replace").decode().strip()
     if len(text.encode()) > MAX_REQUIREMENT_BYTES:
         raise SetupError("The requirement is longer than the limit of 100 kB.", "Split it into features.")

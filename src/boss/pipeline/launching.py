@@ -1,6 +1,4 @@
-"""Finding commands that build and start the application, and running gate2 on it."""
-
-from dataclasses import replace
+"""Finding commands that build and start the application."""
 
 import msgspec
 
@@ -9,13 +7,11 @@ from boss.deploy.delivery import trial_start
 from boss.deploy.launch import Launch
 from boss.deploy.shell import LaunchFailed
 from boss.gates.app_checkout import app_checkout
-from boss.gates.results import RUNNING_APP_GATE, Check, Gate, GateReport, Problem
-from boss.gates.runner import run_gates
-from boss.pipeline import plugin_steps, quality_gates
+from boss.gates.results import Check, GateReport, Problem
+from boss.pipeline import plugin_steps
 from boss.pipeline.answers import DeployPlan
 from boss.pipeline.authoring import DocumentRequest, ask_for_document
 from boss.pipeline.feature import FeatureRun
-from boss.pipeline.quality_gates import ProductFindings
 from boss.pipeline.work_profile import NO_PLAN
 from boss.state import feedback
 from boss.state.journal import Key
@@ -128,29 +124,6 @@ async def _try_start(feature: FeatureRun, deploy_plan: DeployPlan, *, is_from_co
         return Check("start", "passed", "It builds and starts.")
 
     return await run.step("rehearsal", Check, attempt, "building and starting the app")
-
-
-async def check_running_app(
-    feature: FeatureRun, findings: ProductFindings, deploy_plan: DeployPlan, start_check: Check
-) -> ProductFindings:
-    """Add gate2 to the findings; or, if the application did not start, that."""
-
-    async def run() -> ProductFindings:
-        gates = [Gate("launch", [start_check])] if start_check.blocks else []
-        if not start_check.blocks and RUNNING_APP_GATE in quality_gates.gate_names(feature):
-            subject = replace(
-                quality_gates.subject_with_criteria(feature, findings),
-                launch=launch_with_config(feature, deploy_plan),
-            )
-            subject = replace(subject, sample_data=deploy_plan.sample_data)
-            gates = (await run_gates([RUNNING_APP_GATE], subject)).gates
-        report = msgspec.structs.replace(findings.gate_report, gates=findings.gate_report.gates + gates)
-        updated = msgspec.structs.replace(findings, gate_report=report)
-        await quality_gates.record_qa_report(feature, updated)
-        plugin_steps.stop_if_a_check_could_not_run(feature, GateReport(gates))
-        return updated
-
-    return await feature.run.step("gate2", ProductFindings, run, "checking the running app")
 
 
 def launch_with_config(feature: FeatureRun, deploy_plan: DeployPlan) -> Launch:

@@ -64,7 +64,7 @@ async def _run_stages(feature: FeatureRun) -> Outcome:
         problem = await _build(feature, this_round, state, is_first_round=number == 1)
         if not problem and QA_AND_RELEASE in feature.pack.config.stages:
             async with stage_status.running_stage(this_round, QA_AND_RELEASE) as attempt:
-                problem = await _check_product(this_round, state) or await _release(this_round, state)
+                problem = await _try_product(this_round, state) or await _release(this_round, state)
                 attempt.failure = problem.reason if problem else ""
         if not problem:
             break
@@ -103,7 +103,7 @@ async def _build(
     return mending.repair_request_for(this_round, await plugin_steps.run_gates_after(this_round, DEVELOPMENT))
 
 
-async def _check_product(feature: FeatureRun, state: _State) -> Repair | Recheck | None:
+async def _try_product(feature: FeatureRun, state: _State) -> Repair | Recheck | None:
     """The gates, QA and the reviewer all report in one round, so that one call mends all that they find."""
     code_hash = await feature.run.step("code", str, lambda: code_changes.land_and_hash_code(feature.run))
     findings = await quality_gates.run_before_qa(feature, state.built, state.findings)
@@ -115,7 +115,7 @@ async def _check_product(feature: FeatureRun, state: _State) -> Repair | Recheck
     await stage_status.run_plugin_hooks(feature, "pre-gate", QA_AND_RELEASE)
     findings = await quality_gates.run_after_qa(feature, findings)
     if deploy_plan and start_check:
-        findings = await launching.check_running_app(feature, findings, deploy_plan, start_check)
+        findings = await quality_gates.check_running_app(feature, findings, deploy_plan, start_check)
     await stage_status.run_plugin_hooks(feature, "post-gate", QA_AND_RELEASE)
     state.findings, state.deploy_plan = findings, deploy_plan if start_check else None
     repair = mending.repair_request_for(

@@ -10,12 +10,12 @@ from boss.documents import criteria
 from boss.epic.summary import EpicResult
 from boss.gates import plugin_gates
 from boss.gates.checks.outcomes import why_unproved
-from boss.gates.results import GATES, RUNNING_APP_GATE, STATIC_GATE, TEST_GATE, GateReport
+from boss.gates.results import GATES, RUNNING_APP_GATE, STATIC_GATE, TEST_GATE, Check, Gate, GateReport
 from boss.gates.runner import NUMBERED_GATES, run_gates, with_qa_checks
 from boss.gates.running_app import chromium
 from boss.gates.subject import GateSubject
-from boss.pipeline import development, plugin_steps, stage_status, story_list
-from boss.pipeline.answers import Bug
+from boss.pipeline import development, launching, plugin_steps, stage_status, story_list
+from boss.pipeline.answers import Bug, DeployPlan
 from boss.pipeline.feature import BUGS, FeatureRun
 from boss.plugins.manifest import SECURITY_AUDIT
 from boss.state.records import CRITERIA, CriterionRecord
@@ -181,6 +181,29 @@ async def run_after_qa(feature: FeatureRun, findings: ProductFindings) -> Produc
         return updated
 
     return await feature.run.step("gates", ProductFindings, run)
+
+
+async def check_running_app(
+    feature: FeatureRun, findings: ProductFindings, deploy_plan: DeployPlan, start_check: Check
+) -> ProductFindings:
+    """Add gate2 to the findings; or, if the application did not start, that."""
+
+    async def run() -> ProductFindings:
+        gates = [Gate("launch", [start_check])] if start_check.blocks else []
+        if not start_check.blocks and RUNNING_APP_GATE in gate_names(feature):
+            subject = replace(
+                subject_with_criteria(feature, findings),
+                launch=launching.launch_with_config(feature, deploy_plan),
+                sample_data=deploy_plan.sample_data,
+            )
+            gates = (await run_gates([RUNNING_APP_GATE], subject)).gates
+        report = msgspec.structs.replace(findings.gate_report, gates=findings.gate_report.gates + gates)
+        updated = msgspec.structs.replace(findings, gate_report=report)
+        await record_qa_report(feature, updated)
+        plugin_steps.stop_if_a_check_could_not_run(feature, GateReport(gates))
+        return updated
+
+    return await feature.run.step("gate2", ProductFindings, run, "checking the running app")
 
 
 async def record_qa_report(feature: FeatureRun, findings: ProductFindings) -> None:

@@ -88,7 +88,9 @@ async def set_up_destination(
             if pr_base or verdict == "forbidden":
                 base = pr_base.base if pr_base else user_position.short_branch
                 why = "" if pr_base else _forbidden(base)
-                own = OwnBranch(name=name, base=base, fork=user_position.commit, why=why, pr=bool(pr_base))
+                own = OwnBranch(
+                    name=name, base=base, fork_commit=user_position.commit, why=why, wants_pr=bool(pr_base)
+                )
         finally:
             if not own:
                 await worktrees.delete(user_repo, Path(made.top))
@@ -139,12 +141,17 @@ async def _reuse_branch_or_refuse(
                     f"Merge and pull it, use `{record.resume_command}`, name a new feature with --feature, "
                     f"or give it up with `{free}git branch -D {own.name}`.",
                 )
-        own = replace(own, base=branch_options.pr_base.base) if branch_options.pr_base and not own.pr else own
+        own = (
+            replace(own, base=branch_options.pr_base.base)
+            if branch_options.pr_base and not own.wants_pr
+            else own
+        )
         branches.save(
             journal,
             replace(
                 own,
-                pr=bool(branch_options.pr_base) or (own.pr and is_continued and not branch_options.no_pr),
+                wants_pr=bool(branch_options.pr_base)
+                or (own.wants_pr and is_continued and not branch_options.no_pr),
             ),
         )
     return True
@@ -153,7 +160,7 @@ async def _reuse_branch_or_refuse(
 async def is_unmerged(user_repo: Git, own: OwnBranch) -> bool:
     """A squash leaves no trace in the history, but it brings the records that the run added."""
     tip = await _tip(user_repo, own)
-    added = set(await snapshots.changed_paths(user_repo, own.fork, tip, only="A")) if tip else set()
+    added = set(await snapshots.changed_paths(user_repo, own.fork_commit, tip, only="A")) if tip else set()
     return bool(
         tip and added & set(await snapshots.changed_paths(user_repo, await user_repo.head(), tip, only="A"))
     )
@@ -175,12 +182,12 @@ async def switch_to_own_branch(run: Run, name: str, why: str) -> None:
     own = (
         replace(earlier, name=name)
         if earlier
-        else OwnBranch(name=name, base=destination.branch, fork=tip, why=why)
+        else OwnBranch(name=name, base=destination.branch, fork_commit=tip, why=why)
     )
     if earlier:
         await destination.git.raw("switch", "--quiet", name)
         branches.save(run.journal, own)
-        if await destination.user_repo.resolve(f"refs/heads/{earlier.name}") == earlier.fork:
+        if await destination.user_repo.resolve(f"refs/heads/{earlier.name}") == earlier.fork_commit:
             await destination.user_repo.raw("update-ref", "-d", f"refs/heads/{earlier.name}")
     else:
         made, _ = await make_worktree(

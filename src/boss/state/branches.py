@@ -9,16 +9,16 @@ class OwnBranch(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     base: str
     """The branch that it is meant to be merged into."""
-    fork: str
+    fork_commit: str = msgspec.field(name="fork")
     """The commit that it began at."""
     why: str = ""
     """Why the work is here, if the person did not ask for that."""
-    pr: bool = False
+    wants_pr: bool = msgspec.field(default=False, name="pr")
     pushed_commit: str = msgspec.field(default="", name="pushed")
     """The last commit that Boss pushed."""
-    number: int = 0
+    pr_number: int = msgspec.field(default=0, name="number")
     """Its pull request on GitHub."""
-    url: str = ""
+    pr_url: str = msgspec.field(default="", name="url")
 
 
 _KEY = Key("own-branch", OwnBranch)

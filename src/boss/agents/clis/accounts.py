@@ -20,7 +20,7 @@ class Probe(Protocol):
 
 
 @dataclass(frozen=True)
-class Account:
+class Billing:
     payer: str
     """Empty if there is no login."""
     caution: str = ""
@@ -29,26 +29,26 @@ class Account:
         return f"{agent} is paid for by {self.payer}. {self.caution}".strip()
 
 
-NO_LOGIN = Account("")
-UNKNOWN = Account("an account that it does not name")
+NO_LOGIN = Billing("")
+UNKNOWN = Billing("an account that it does not name")
 
 
-async def claude(probe: Probe) -> Account:
+async def claude(probe: Probe) -> Billing:
     status = _json_object((await probe("auth", "status")).text)
     if not status.get("loggedIn"):
         return NO_LOGIN if "loggedIn" in status else UNKNOWN
     if (provider := status.get("apiProvider", "firstParty")) != "firstParty":
-        return Account(f"your {provider} account")
+        return Billing(f"your {provider} account")
     if os.environ.get("ANTHROPIC_AUTH_TOKEN"):
-        return Account("the token in ANTHROPIC_AUTH_TOKEN")
+        return Billing("the token in ANTHROPIC_AUTH_TOKEN")
     if not (source := status.get("apiKeySource")):
         details = ", ".join(filter(None, map(status.get, ("subscriptionType", "email"))))
-        return Account("your Claude subscription" + (f" ({details})" if details else ""))
+        return Billing("your Claude subscription" + (f" ({details})" if details else ""))
     # Headless, Claude Code takes a key before a subscription, and does not ask.
     other = _json_object((await probe("auth", "status", without=source)).text)
     hides_subscription = other.get("loggedIn") and not other.get("apiKeySource")
     caution = f"To use your subscription instead, run `unset {source}`." if hides_subscription else ""
-    return Account(f"the API key from {source}, by the token", caution)
+    return Billing(f"the API key from {source}, by the token", caution)
 
 
 def _json_object(text: str) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def _json_object(text: str) -> dict[str, Any]:
         return {}
 
 
-async def codex(probe: Probe) -> Account:
+async def codex(probe: Probe) -> Billing:
     """`codex login status` knows neither of a key in the environment nor of another provider."""
     settings = _codex_settings()
     name = settings.get("model_provider", "openai")
@@ -67,17 +67,17 @@ async def codex(probe: Probe) -> Account:
         key = provider.get("env_key")
         if key and not os.environ.get(key):
             return NO_LOGIN
-        return Account(f"the provider {name} in its config.toml" + (f", with {key}" if key else ""))
+        return Billing(f"the provider {name} in its config.toml" + (f", with {key}" if key else ""))
     status = await probe("login", "status")
     subscribed = status.ok and "ChatGPT" in status.tail()
     if os.environ.get("CODEX_API_KEY"):
         caution = "To use your ChatGPT plan instead, run `unset CODEX_API_KEY`." if subscribed else ""
-        return Account("the API key in CODEX_API_KEY, by the token", caution)
+        return Billing("the API key in CODEX_API_KEY, by the token", caution)
     if not status.ok:
         return NO_LOGIN if "Not logged in" in status.tail() else UNKNOWN
     if subscribed:
-        return Account("your ChatGPT plan")
-    return Account("its stored API key, by the token") if "API key" in status.tail() else UNKNOWN
+        return Billing("your ChatGPT plan")
+    return Billing("its stored API key, by the token") if "API key" in status.tail() else UNKNOWN
 
 
 def _codex_settings() -> dict[str, Any]:
@@ -97,7 +97,7 @@ GEMINI_NOT_LOGGED_IN = 41
 _GEMINI_METHOD = re.compile(r'^(?!\s*//).*"selectedType"\s*:\s*"([^"]+)"', re.MULTILINE)
 
 
-async def gemini(probe: Probe) -> Account:
+async def gemini(probe: Probe) -> Billing:
     """Given no prompt, it checks its login and then exits."""
     if (await probe("--skip-trust")).code == GEMINI_NOT_LOGGED_IN:
         return NO_LOGIN
@@ -108,9 +108,9 @@ async def gemini(probe: Probe) -> Account:
         caution = (
             "Google serves no personal account this way. For one, run `gemini` and choose a key at /auth."
         )
-        return Account("the Google account that it is signed in to", caution)
+        return Billing("the Google account that it is signed in to", caution)
     payers = {"gemini-api-key": "its Gemini API key, by the token", "vertex-ai": "your Vertex AI project"}
-    return Account(payers[method]) if method in payers else UNKNOWN
+    return Billing(payers[method]) if method in payers else UNKNOWN
 
 
 def _gemini_method_by_variables() -> str:
@@ -121,18 +121,18 @@ def _gemini_method_by_variables() -> str:
     return "gemini-api-key" if os.environ.get("GEMINI_API_KEY") else ""
 
 
-async def opencode(probe: Probe) -> Account:
+async def opencode(probe: Probe) -> Billing:
     """It lists the models that it can use. With no login those are its makers' free ones."""
     models = re.findall(r"^([\w.-]+)/\S+$", (await probe("models")).text, re.MULTILINE)
     if not models:
         return UNKNOWN
     if others := sorted(set(models) - {"opencode"}):
-        return Account(f"the provider of its model, of those that you have set up: {', '.join(others)}")
+        return Billing(f"the provider of its model, of those that you have set up: {', '.join(others)}")
     caution = "Unless you have a Zen account, that means its free models. `opencode auth login` adds others."
-    return Account("OpenCode Zen, the only provider that it has", caution)
+    return Billing("OpenCode Zen, the only provider that it has", caution)
 
 
-BY_CLI: dict[str, Callable[[Probe], Awaitable[Account]]] = {
+BY_CLI: dict[str, Callable[[Probe], Awaitable[Billing]]] = {
     "claude": claude,
     "codex": codex,
     "gemini": gemini,

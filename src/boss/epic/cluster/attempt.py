@@ -19,7 +19,7 @@ from boss.config.load import load_config
 from boss.epic import dispatch, worktree
 from boss.epic.cluster import call_records
 from boss.epic.cluster.messages import Heartbeat, Ticket, Unreachable
-from boss.epic.cluster.remote import Remote
+from boss.epic.cluster.remote import SharedRemote
 from boss.epic.cluster.saver import Saver, SavingRun
 from boss.epic.cluster.story_ref import (
     FETCHED,
@@ -68,7 +68,12 @@ class WorkerContext:
 
 class Attempt:
     def __init__(
-        self, context: WorkerContext, remote: Remote, ticket: Ticket, number: int, heard: list[CallRecord]
+        self,
+        context: WorkerContext,
+        remote: SharedRemote,
+        ticket: Ticket,
+        number: int,
+        heard: list[CallRecord],
     ) -> None:
         """`heard` are the calls in the last attempt's last heartbeat, which it may never have saved."""
         self._context, self._ticket, self._number, self._heard = context, ticket, number, heard

@@ -11,8 +11,8 @@ from boss.epic import dispatch, worktree
 from boss.epic.cluster import call_records, waiting
 from boss.epic.cluster.messages import Ticket, Unreachable, version
 from boss.epic.cluster.mirror import Mirror
-from boss.epic.cluster.remote import Remote
-from boss.epic.cluster.server import Server, WorkflowStatus
+from boss.epic.cluster.remote import SharedRemote
+from boss.epic.cluster.server import TemporalServer, WorkflowStatus
 from boss.epic.cluster.story_ref import (
     FILES,
     INPUT,
@@ -40,19 +40,19 @@ _MAX_LOST = 3
 
 async def check_connection(root: Path, cluster: Cluster) -> Cluster:
     """The cluster with its namespace settled, if its server and its remote answer."""
-    server = Server(cluster.address, cluster.namespace, cluster.task_queue)
+    server = TemporalServer(cluster.address, cluster.namespace, cluster.task_queue)
     await server.workers()
-    await Remote(Git(root), cluster.remote).probe()
+    await SharedRemote(Git(root), cluster.remote).probe()
     return replace(cluster, namespace=server.namespace)
 
 
 class Coordinator:
     def __init__(self, cluster: Cluster) -> None:
-        self._server = Server(cluster.address, cluster.namespace, cluster.task_queue)
+        self._server = TemporalServer(cluster.address, cluster.namespace, cluster.task_queue)
         self._remote = cluster.remote
 
     async def dispatch(self, run: Run, request: StoryRequest) -> BuiltStory:
-        story_ref = StoryRef(Remote(run.destination_git, self._remote), request.name, request.name)
+        story_ref = StoryRef(SharedRemote(run.destination_git, self._remote), request.name, request.name)
         story = _RemoteStory(run, request, self._server, story_ref)
         if worktree.exists(run) and not story.ticket:  # it was begun before the run was given a cluster
             return await dispatch.build_locally(run, request)
@@ -63,7 +63,7 @@ class Coordinator:
 
 
 class _RemoteStory:
-    def __init__(self, run: Run, request: StoryRequest, server: Server, story_ref: StoryRef) -> None:
+    def __init__(self, run: Run, request: StoryRequest, server: TemporalServer, story_ref: StoryRef) -> None:
         self._run, self._request, self._server, self._story_ref = run, request, server, story_ref
         self._mirror, self._wait_timer = Mirror(run, story_ref), waiting.WaitTimer(run)
         self._key = Key(f"cluster-ticket/{run.scope}", tuple[Ticket | None, bool])

@@ -20,7 +20,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
 @dataclass(frozen=True)
-class Remote:
+class SharedRemote:
     git: Git
     address: str
     """The name of one of the repository's remotes, a URL or a path."""

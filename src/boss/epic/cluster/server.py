@@ -40,7 +40,7 @@ class WorkflowStatus:
     """Why the last worker gave it back, unless it has been claimed since."""
 
 
-class Server:
+class TemporalServer:
     def __init__(self, address: str, namespace: str, task_queue: str, identity: str | None = None) -> None:
         """An empty namespace, and TLS and the API key, are as the SDK's environment and config file say."""
         try:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from boss.epic.cluster.remote import Remote
+from boss.epic.cluster.remote import SharedRemote
 from boss.epic.dispatch import BuiltStory, StoryRequest
 from boss.runs.policy import Policy
 from boss.state.budget import Amounts, Budget
@@ -73,7 +73,7 @@ class WorkerProgress(msgspec.Struct, frozen=True):
 
 
 class StoryRef:
-    def __init__(self, remote: Remote, name: str, reader: str) -> None:
+    def __init__(self, remote: SharedRemote, name: str, reader: str) -> None:
         """`reader` names the local ref that holds what was fetched."""
         self.remote, self.tip = remote, ""
         self.entries: dict[str, str] = {}

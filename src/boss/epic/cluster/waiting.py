@@ -5,7 +5,7 @@ import time
 
 from boss.epic import progress
 from boss.epic.cluster.messages import Ticket, Unreachable, WorkerIdentity
-from boss.epic.cluster.server import Server, WorkflowStatus
+from boss.epic.cluster.server import TemporalServer, WorkflowStatus
 from boss.errors import Paused
 from boss.runs.run import Run
 
@@ -14,7 +14,9 @@ _RETRIED_WITHIN_S = 15
 _MAX_NAMED = 5
 
 
-def missing_worker(workers: list[WorkerIdentity], ticket: Ticket, server: Server) -> Unreachable | None:
+def missing_worker(
+    workers: list[WorkerIdentity], ticket: Ticket, server: TemporalServer
+) -> Unreachable | None:
     """None if one of `workers` may build the story."""
     serving = [worker for worker in workers if ticket.remote in worker.remotes]
     if not workers:

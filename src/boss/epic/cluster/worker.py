@@ -27,8 +27,8 @@ from boss.epic.cluster.messages import (
     WorkerIdentity,
     version,
 )
-from boss.epic.cluster.remote import Remote
-from boss.epic.cluster.server import Server
+from boss.epic.cluster.remote import SharedRemote
+from boss.epic.cluster.server import TemporalServer
 from boss.epic.cluster.story_ref import FETCHED, Superseded
 from boss.epic.cluster.workflow import StoryWorkflow
 from boss.errors import BossError, SetupError
@@ -69,8 +69,12 @@ async def serve(
         process_marks.marking(own),
     ):
         await _clear_up(context)
-        remotes = {await (remote := Remote(context.clone, given)).identity(): remote for given in addresses}
-        server = Server(address, "", task_queue, str(WorkerIdentity(context.name, version(), list(remotes))))
+        remotes = {
+            await (remote := SharedRemote(context.clone, given)).identity(): remote for given in addresses
+        }
+        server = TemporalServer(
+            address, "", task_queue, str(WorkerIdentity(context.name, version(), list(remotes)))
+        )
         await server.workers()
         async with server.asking() as client:
             worker = Worker(
@@ -98,7 +102,7 @@ async def serve(
             watching.cancel()
 
 
-async def _watch(context: WorkerContext, server: Server) -> None:
+async def _watch(context: WorkerContext, server: TemporalServer) -> None:
     was_there = True
     while True:
         await asyncio.sleep(_LOOK_S)
@@ -130,7 +134,7 @@ async def _clear_up(context: WorkerContext) -> None:
 
 
 class _Activities:
-    def __init__(self, context: WorkerContext, remotes: dict[str, Remote]) -> None:
+    def __init__(self, context: WorkerContext, remotes: dict[str, SharedRemote]) -> None:
         self._context, self._remotes = context, remotes
         self._refused: set[str] = set()
 

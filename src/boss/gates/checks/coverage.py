@@ -26,7 +26,7 @@ _IMPORT = re.compile(
 
 
 async def check_coverage(suite: SuiteRun) -> Check:
-    context, now = suite.context, suite.now
+    context, now = suite.context, suite.results
     if now.unavailable or now.unmeasured:
         return Check("coverage", "unavailable", " ".join(now.unmeasured) or NOT_RUN)
     change, least = context.change, context.subject.config.gates.coverage

@@ -195,7 +195,7 @@ async def _let_through_in_fixtures(mutants: Mutants, changed: dict[Function, boo
 
 async def _proves_nothing(suite: SuiteRun, mutants: Mutants) -> bool:
     async with mutants.copy.in_time():
-        return (await check_proof(suite.context, suite.now)).status == "failed"
+        return (await check_proof(suite.context, suite.results)).status == "failed"
     return False
 
 

@@ -25,7 +25,7 @@ _TRICKS = {
 
 
 async def check_tampering(suite: SuiteRun) -> Check:
-    context, now = suite.context, suite.now
+    context, now = suite.context, suite.results
     problems = now.tampering + await _tricks(context)
     for toolchain in context.toolchains:
         if not toolchain.config.test:

@@ -28,14 +28,16 @@ class Assertion:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallSite:
     name: str
     place: Assertion
     """Its strength is the most that an assertion reached through this call can have."""
     is_statement: bool
 
 
-def read_body(dialect: Dialect, file: str, body: SgNode, scope: Scope) -> tuple[list[Assertion], list[Call]]:
+def read_body(
+    dialect: Dialect, file: str, body: SgNode, scope: Scope
+) -> tuple[list[Assertion], list[CallSite]]:
     assertions, calls = [], []
     for node in syntax.walk(body):
         strength, name = dialect.strength(node, scope), _callee(node, body)
@@ -56,7 +58,7 @@ def read_body(dialect: Dialect, file: str, body: SgNode, scope: Scope) -> tuple[
         )
         if strength is not None:
             assertions.append(place)
-        calls.append(Call(name, place, strength is None and statement is not node))
+        calls.append(CallSite(name, place, strength is None and statement is not node))
     return assertions, [call for call in calls if call.name]
 
 

@@ -11,7 +11,7 @@ from ast_grep_py import SgNode
 
 from boss.gates import paths
 from boss.gates.inspection import go, javascript, python, rust, syntax
-from boss.gates.inspection.assertions import Assertion, Call, read_body
+from boss.gates.inspection.assertions import Assertion, CallSite, read_body
 from boss.gates.inspection.conditions import Scope, Strength
 from boss.gates.inspection.dialect import CHECKS_BY_NAME, Declared, Dialect
 from boss.gates.references import without_parameters
@@ -49,7 +49,7 @@ class Definition:
         return syntax.first_line(self.declared.node)
 
     @cached_property
-    def _body(self) -> tuple[list[Assertion], list[Call]]:
+    def _body(self) -> tuple[list[Assertion], list[CallSite]]:
         scope = Scope(self.declared.body, may_repeat=bool(_REPEATS.search(self.declared.title)))
         return read_body(DIALECTS[syntax.language_of(self.file)], self.file, self.declared.body, scope)
 
@@ -247,7 +247,7 @@ class Inventory:
         )
         return own or (namesakes if is_inherited else [case for case in found if "::" not in case.name])
 
-    def reached(self, file: str, own: list[Assertion], calls: list[Call]) -> list[Assertion]:
+    def reached(self, file: str, own: list[Assertion], calls: list[CallSite]) -> list[Assertion]:
         found = list(own)
         for call in calls:
             home = self._home_of(call.name, file)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from boss.gates import paths
 from boss.gates.mutation.functions import Function
-from boss.gates.mutation.probed_copy import ALWAYS, Run
+from boss.gates.mutation.probed_copy import ALWAYS, ProbedRun
 from boss.gates.mutation.watch import Watch
 
 _EXPECTS_ERROR = re.compile(r"(?i)raises|throw|rejects")
@@ -149,7 +149,7 @@ class Mutants:
     def _seconds(self, tests: Iterable[str]) -> dict[str, float]:
         return {test: self.copy.limit / 30 + 3 * (self.record.tests[test].seconds or 0) for test in tests}
 
-    def verdict(self, test: str, run: Run) -> bool | None:
+    def verdict(self, test: str, run: ProbedRun) -> bool | None:
         """A test that ran out of time says nothing, since the machine's load may be the cause."""
         if run.texts["threw", test]:
             return True

@@ -32,7 +32,7 @@ def can_probe(path: str) -> bool:
 
 
 @dataclass
-class Run:
+class ProbedRun:
     """What the runner and the probes said of one run."""
 
     outcomes: dict[str, Outcome]
@@ -65,7 +65,7 @@ class ProbedCopy:
             p: functions_in(p, syntax.parse(p, change.text(p))) for p in files if not paths.is_manifest(p)
         }
 
-    def has_passed(self, test: Definition, run: Run) -> bool | None:
+    def has_passed(self, test: Definition, run: ProbedRun) -> bool | None:
         """Whether its cases that pass on the real code passed. None if one was not reported."""
         cases = (case for case in self.history.written.cases_of(test) if case.outcome == "passed")
         outcomes = {run.outcomes.get(case.id) for case in cases}
@@ -86,7 +86,7 @@ class ProbedCopy:
         broken: Mapping[str, Sequence[str]] | None = None,
         values: Mapping[str, str] | None = None,
         seconds: Mapping[str, float] | None = None,
-    ) -> Run:
+    ) -> ProbedRun:
         """Each function in `broken` only returns its value during its tests, which have so many `seconds`."""
         results, events = Results(), ""
         async with self.in_time():
@@ -103,7 +103,7 @@ class ProbedCopy:
             )
             results = await self.context.test(replace(checkout, timeout_s=patience), sorted(set(files)))
             events = read_code(runtime / "events")
-        run = Run({case.id: case.outcome for case in [*results.tests, *results.failures]})
+        run = ProbedRun({case.id: case.outcome for case in [*results.tests, *results.failures]})
         for kind, name, tests, text in (
             row for line in events.split("\n") if len(row := line.split("\t")) == 4
         ):
@@ -112,7 +112,7 @@ class ProbedCopy:
             run.texts[kind, name].append(text)
         return run
 
-    async def run_without_product(self, files: Iterable[str]) -> Run:
+    async def run_without_product(self, files: Iterable[str]) -> ProbedRun:
         """No source can be loaded, though it can be read. Pages, documents and other code are empty."""
         results = Results()
         async with self.in_time(), self.context.checkouts.fresh(self.context.change.now) as checkout:
@@ -126,7 +126,7 @@ class ProbedCopy:
                 toolchain.build_command(checkout) for toolchain in self.context.toolchains
             ) or await self.context.build(checkout):
                 results = await self.context.test(checkout, sorted(set(files)))
-        return Run({case.id: case.outcome for case in [*results.tests, *results.failures]})
+        return ProbedRun({case.id: case.outcome for case in [*results.tests, *results.failures]})
 
     async def _prepare(self) -> TempCheckout:
         context = self.context
