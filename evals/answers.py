@@ -62,7 +62,7 @@ class Scores(msgspec.Struct):
     maple: Judged
     willow: Judged
 
-    def faults(self) -> list[str]:
+    def validation_errors(self) -> list[str]:
         return [
             f"Score each of the checks 1 to {CHECKS} exactly once for {name}."
             for name, judged in msgspec.structs.asdict(self).items()

@@ -80,7 +80,13 @@ async def _ask(run: Run) -> Outcome:
         return Outcome("completed", reason="The checks are written.")
     if name == "score":
         scores = await run.ask(
-            name, Scores, kind="review", role="qa", prompt=prompt, access="write", faults=Scores.faults
+            name,
+            Scores,
+            kind="review",
+            role="qa",
+            prompt=prompt,
+            access="write",
+            validate=Scores.validation_errors,
         )
         run.journal.put(_ANSWER, scores)
         return Outcome("completed", reason="Both products are scored.")

@@ -23,7 +23,7 @@ def test_a_repair_keeps_the_first_try_s_files_and_is_told_what_was_wrong(project
         return ["Give one word."] if " " in answer.word else []
 
     for _ in ("run", "resume"):
-        assert Asker(project, agent).ask(access="write", faults=one_word) == "one"
+        assert Asker(project, agent).ask(access="write", validate=one_word) == "one"
     assert (script.ids, project.read("app.py")) == (["task", "task~1"], "1")
     for part in ("Say a word.", "two words", "Give one word."):
         assert part in script.calls[1]["prompt"]
