@@ -24,7 +24,7 @@ async def set_baseline_and_begin(job: BuildJob, status: str) -> None:
     start = await job.run.step("baseline", _Start, lambda: _find(job))
     progress.baseline, progress.nested = start.baseline, start.nested
     progress.base = start.head if progress.is_followup else start.baseline
-    written = job.spec_record.spec.value("baseline_revision")
+    written = job.record.spec.value("baseline_revision")
     kept = written if len(written) >= 4 and start.baseline.startswith(written) else start.baseline
     values: dict[str, object] = {
         "status": "in-review" if status in ("in-review", "done") else "in-progress",
@@ -36,11 +36,11 @@ async def set_baseline_and_begin(job: BuildJob, status: str) -> None:
             del values["baseline_revision"]
     elif written not in ("", values["baseline_revision"]):
         job.run.log("note", f"The baseline was {written}, and is now {values['baseline_revision']}")
-    await job.spec_record.edit(job.run, "begin", **values)
+    await job.record.edit(job.run, "begin", **values)
 
 
 async def _find(job: BuildJob) -> _Start:
-    git, spec = job.run.git, job.spec_record.spec
+    git, spec = job.run.git, job.record.spec
     head = await git.head()
     private = f"refs/boss/baselines/{digest(job.target.spec_file)}"
     written = spec.value("baseline_revision") or spec.value("baseline_commit")

@@ -48,10 +48,10 @@ async def _try_commit(job: BuildJob, review: Review) -> BuildResult:
     files = await job.run.step(
         "files", list[str], lambda: verification.changed_files(job, progress.base, progress.verified_tree)
     )
-    text_before_done = job.spec_record.text
+    text_before_done = job.record.text
 
     def with_result(text: str) -> str:
-        tasks = job.spec_record.spec.section("Tasks & Acceptance")
+        tasks = job.record.spec.section("Tasks & Acceptance")
         if "- [ ]" in tasks:
             text = spec_edits.put_section(text, "Tasks & Acceptance", re.sub(r"(?m)^- \[ \]", "- [x]", tasks))
         if proofs := [
@@ -60,7 +60,7 @@ async def _try_commit(job: BuildJob, review: Review) -> BuildResult:
             text = spec_edits.extend_section(text, "Implementation Notes", spec_writer.bullets(proofs))
         return spec_edits.add_result(text, _result_section(job, review, files, risk))
 
-    await job.spec_record.edit(
+    await job.record.edit(
         job.run, "conclude", with_result, status="done", followup_review_recommended=bool(risk)
     )
     parent = await job.run.step("parent", str, job.run.git.head)
@@ -70,7 +70,7 @@ async def _try_commit(job: BuildJob, review: Review) -> BuildResult:
     if error:
         await job.run.once("uncommit", lambda: job.run.git.raw("reset", "--quiet", parent))
         await job.run.once("drop-receipt", lambda: _drop_receipt(job, parent))
-        await job.spec_record.edit(job.run, "reopen", lambda _: text_before_done)
+        await job.record.edit(job.run, "reopen", lambda _: text_before_done)
         raise error
     if job.receipt_file and job.run.has_done("verify-commit"):
         commit = await job.run.step("recommit", str, lambda: _renew_receipt(job))
@@ -84,17 +84,17 @@ def _done(job: BuildJob, review: Review, commit: str, risk: str) -> BuildResult:
         detail=_summary(job),
         spec_file=job.target.spec_file,
         followup_review_recommended=bool(risk),
-        deferred=job.spec_record.spec.deferred,
+        deferred=job.record.spec.deferred,
         tests_by_criterion=verification.criteria(job),
         removable_tests=verification.removable_tests(job),
         commits=[commit],
         note_for_later_stories="\n".join(
             dict.fromkeys(filter(None, (work.discovery.strip() for work in progress.reports)))
         ),
-        title=job.spec_record.spec.title,
+        title=job.record.spec.title,
         evidence=[
             *progress.evidence,
-            f"review: {review.tally if job.spec_record.spec.front.get('lenses_ran') else 'none was run'}",
+            f"review: {review.tally if job.record.spec.front.get('lenses_ran') else 'none was run'}",
         ],
         risks=[risk for work in progress.reports for risk in work.risks],
         replies={
@@ -133,8 +133,8 @@ async def _broken_by_hook(job: BuildJob) -> BuildBlocked | None:
 async def stop_after_planning(job: BuildJob) -> BuildResult:
     result = "Status: ready-for-dev\n\nHalted after planning. Build this spec again to implement it."
     if job.progress.planned_in_this_run:
-        await job.spec_record.edit(job.run, "halt", lambda text: spec_edits.add_result(text, result))
-    commits = await _commit_records(job, f"docs: plan {_title(job.spec_record)}")
+        await job.record.edit(job.run, "halt", lambda text: spec_edits.add_result(text, result))
+    commits = await _commit_records(job, f"docs: plan {_title(job.record)}")
     return BuildResult("ready-for-dev", spec_file=job.target.spec_file, commits=commits)
 
 
@@ -154,9 +154,7 @@ async def record_blocker(job: BuildJob, blocker: Blocker) -> BuildResult:
         return BuildResult("blocked", str(condition), detail, job.target.spec_file)
     has_begun = condition not in NOT_STARTED
     if condition in (*NOT_STARTED, Condition.NO_AGENT) and job.target.text is not None:
-        detail += (
-            f"\n\nNothing was attempted. Afterwards, set the status back to {job.spec_record.spec.status}."
-        )
+        detail += f"\n\nNothing was attempted. Afterwards, set the status back to {job.record.spec.status}."
     if blocker.revert_to and (saved := await job.set_aside("blocked", blocker.revert_to)):
         restore = snapshots.restore_command(job.run.destination_git, saved)
         detail += f"\n\nThe unfinished work is saved as `{saved}`. To bring it back: `{restore}`"
@@ -181,7 +179,7 @@ async def record_blocker(job: BuildJob, blocker: Blocker) -> BuildResult:
 
 
 def _with_halt(job: BuildJob, text: str, condition: Condition, detail: str) -> str:
-    spec = specs.parse_spec(job.spec_record.path, text)
+    spec = specs.parse_spec(job.record.path, text)
     lines = ["Status: blocked", f"Blocking condition: {condition}"]
     if not text:
         text = frontmatter.update(f"# {one_line(job.target.title)}\n", {"status": "blocked"}, str(spec.path))
@@ -214,10 +212,10 @@ async def _commit_all(job: BuildJob) -> tuple[str, str]:
     """The commit, and what is wrong if the tree is not clean after it."""
     git, work = job.run.git, job.progress.reports
     subject = next((one_line(item.commit_subject) for item in work if item.commit_subject.strip()), "")
-    kind = _COMMIT_TYPES.get(job.spec_record.spec.value("type").lower(), "chore")
+    kind = _COMMIT_TYPES.get(job.record.spec.value("type").lower(), "chore")
     if job.progress.is_followup:
         kind = "fix" if work else "docs"
-    fallback = f"{kind}: {'review ' if job.progress.is_followup else ''}{_title(job.spec_record)}"
+    fallback = f"{kind}: {'review ' if job.progress.is_followup else ''}{_title(job.record)}"
     await verification.write_receipt(job)
     message = f"{fallback}\n\nSpec: {job.target.spec_file}\n"
     try:

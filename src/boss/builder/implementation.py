@@ -40,7 +40,7 @@ _ACTIVITIES = {
 
 
 async def implement(job: BuildJob, *, earlier_attempt: str = "") -> None:
-    is_oneshot = job.spec_record.spec.value("route") == "oneshot" and not job.options.skip_planner
+    is_oneshot = job.record.spec.value("route") == "oneshot" and not job.options.skip_planner
     handoff = "" if is_oneshot else job.workflow.implementation_handoff
     job.progress.reports.clear()
     job.progress.authors.clear()
@@ -75,9 +75,7 @@ async def implement(job: BuildJob, *, earlier_attempt: str = "") -> None:
                 raise work
             await _record_report(job, name, "implement", role, work)
     if isinstance(work, MendReport):
-        await job.spec_record.edit(
-            job.run, "resolutions", lambda text: resolutions.append(text, work.resolutions)
-        )
+        await job.record.edit(job.run, "resolutions", lambda text: resolutions.append(text, work.resolutions))
 
 
 def _parallel_groups(job: BuildJob) -> list[dict[str, RolePrompt]]:
@@ -90,7 +88,7 @@ def _parallel_groups(job: BuildJob) -> list[dict[str, RolePrompt]]:
 
 async def map_criteria_to_existing_tests(job: BuildJob) -> None:
     """Ask which tests cover the matrix of a spec that someone else has already implemented."""
-    rows, waivers = job.spec_record.spec.matrix, job.run.config.gates.waive
+    rows, waivers = job.record.spec.matrix, job.run.config.gates.waive
     if not rows:
         return
     job.progress.existing_proofs = {}
@@ -227,8 +225,8 @@ async def _record_report(job: BuildJob, name: str, kind: str, role: RolePrompt, 
     if isinstance(work, RevisingReport | RevisingMendReport):
         await job.run.once(f"{name}/revise", lambda: product_documents.apply(job, work.revision))
     if isinstance(work, UnplannedReport) and not progress.last_task:
-        await job.spec_record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
-    required_ids = job.spec_record.spec.matrix.keys() | job.options.criteria.keys()
+        await job.record.edit(job.run, "describe", title=work.title or job.target.title, type=work.type)
+    required_ids = job.record.spec.matrix.keys() | job.options.criteria.keys()
     proofs = [proof for proof in work.proofs if proof.id in required_ids or job.options.to_amend]
     progress.reports.append(replace(work, proofs=proofs))
     progress.authors.append(f"{role.name}, {_ACTIVITIES[kind]}")
@@ -247,15 +245,15 @@ def _correction_errors(work: WorkReport) -> list[str]:
 
 async def _correct_command(job: BuildJob, name: str, correction: Correction) -> None:
     """Replace a command that the planner guessed wrongly, in the open: it is logged, and reviewers see it."""
-    if correction.command.strip() not in job.spec_record.spec.commands:
+    if correction.command.strip() not in job.record.spec.commands:
         return
     old, new = code_span(correction.command.strip()), code_span(correction.replacement.strip())
     entry = f"Verification command {old} became {new}: {one_line(correction.reason)}"
-    section = job.spec_record.spec.section("Verification").replace(old, new)
+    section = job.record.spec.section("Verification").replace(old, new)
 
     def change(text: str) -> str:
         text = spec_edits.put_section(text, "Verification", section)
         return spec_edits.extend_section(text, "Spec Change Log", f"- {entry}")
 
-    await job.spec_record.edit(job.run, name, change)
+    await job.record.edit(job.run, name, change)
     job.progress.corrections.append(entry)

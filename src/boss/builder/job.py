@@ -106,7 +106,7 @@ class BuildJob:
     options: BuildOptions
     workflow: Workflow
     folders: Folders
-    spec_record: SpecRecord
+    record: SpecRecord
     progress: BuildProgress = field(default_factory=BuildProgress)
     receipt_file: str = ""
     """Where its receipt goes, if it leaves one."""
@@ -132,7 +132,7 @@ class BuildJob:
     @property
     def intent(self) -> str:
         """What was asked for: the request's own words if there are any, or else the spec's."""
-        return self.target.intent or self.spec_record.spec.contract or self.spec_record.spec.body.strip()
+        return self.target.intent or self.record.spec.contract or self.record.spec.body.strip()
 
     @property
     def needs_no_planner(self) -> bool:

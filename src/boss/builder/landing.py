@@ -58,7 +58,7 @@ async def work_of(job: BuildJob) -> FinishedWork:
         name=Path(worktree.top).name,
         title=job.target.title,
         spec_file=job.target.spec_file,
-        spec_text=job.spec_record.text,
+        spec_text=job.record.text,
         base=worktree.last_shared_commit,
         commit=await job.run.git.head(),
         role=job.implementers[0],

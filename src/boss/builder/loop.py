@@ -87,9 +87,7 @@ async def _run_stages(job: BuildJob, preflight: Preflight | None) -> _ResultOrBl
         # Work that only a hook stands in the way of goes to the person, who can mend and commit it.
         keeps_changes = job.started_by_person and error.condition is Condition.CANNOT_COMMIT
         revert_to = "" if keeps_changes else job.progress.start_snapshot
-        return _ResultOrBlocker(
-            blocker=Blocker(error.condition, error.detail, job.spec_record.text, revert_to)
-        )
+        return _ResultOrBlocker(blocker=Blocker(error.condition, error.detail, job.record.text, revert_to))
 
 
 async def _prepare(job: BuildJob, preflight: Preflight | None) -> str:
@@ -104,7 +102,7 @@ async def _prepare(job: BuildJob, preflight: Preflight | None) -> str:
 
 
 def _entry_status(job: BuildJob) -> str:
-    target, spec = job.target, job.spec_record.spec
+    target, spec = job.target, job.record.spec
     if target.refusal:
         raise BuildBlocked(target.refusal, target.reason)
     if target.text is None:

@@ -24,7 +24,7 @@ async def plan(job: BuildJob) -> None:
             text = frontmatter.update(text, spec_writer.first_keys(job.target.title), source)
         return spec_writer.with_plan(text, answer, route, keep_contract=keep, source=source)
 
-    await job.spec_record.edit(
+    await job.record.edit(
         job.run,
         "write-plan",
         write,
@@ -44,7 +44,7 @@ def _route(job: BuildJob, answer: Plan) -> str:
 
 def _keeps_contract(job: BuildJob) -> bool:
     """A draft's contract stands, unless it halted before and now comes with more to go on."""
-    spec = job.spec_record.spec
+    spec = job.record.spec
     return bool(spec.contract) and not (spec.result and job.options.context)
 
 

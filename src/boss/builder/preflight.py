@@ -99,7 +99,7 @@ async def take_work(job: BuildJob) -> None:
     if fault := await _unfinished_git_operation(project):
         raise BuildBlocked(Condition.DIRTY_TREE, fault)
     dirty = [path for path in await project.uncommitted() if not (job.is_record(path) or path == CONFIG_FILE)]
-    if dirty and job.spec_record.spec.status not in ("in-progress", "in-review"):
+    if dirty and job.record.spec.status not in ("in-progress", "in-review"):
         listed = spec_writer.bullets(capped(dirty, _MAX_NAMED))
         raise BuildBlocked(Condition.DIRTY_TREE, f"Commit or stash these, then build again:\n{listed}")
     if nested := await project.nested_changes() if dirty else []:

@@ -65,15 +65,13 @@ async def _one_pass(job: BuildJob, chosen: list[ReviewLens]) -> Review:
     if not chosen:
         return Review()
     found = await job.run.step("reviewed", _Pass, lambda: _find_and_triage(job, chosen))
-    result = triage.decide(
-        found.findings, found.triage, has_earlier_pass=bool(job.spec_record.spec.section(_LOG))
-    )
+    result = triage.decide(found.findings, found.triage, has_earlier_pass=bool(job.record.spec.section(_LOG)))
     await _log(job, result)
     return result
 
 
 async def _begin(job: BuildJob, chosen: list[ReviewLens]) -> None:
-    await job.spec_record.edit(
+    await job.record.edit(
         job.run,
         "in-review",
         status="in-review",
@@ -90,7 +88,7 @@ async def _log(job: BuildJob, result: Review) -> None:
             text, "deferred", msgspec.to_builtins(result.deferred), job.target.spec_file
         )
 
-    await job.spec_record.edit(job.run, "log-review", log)
+    await job.record.edit(job.run, "log-review", log)
 
 
 async def _find_and_triage(job: BuildJob, chosen: list[ReviewLens]) -> _Pass:
@@ -127,7 +125,7 @@ async def _intent_gap(job: BuildJob, result: Review) -> BuildBlocked:
     name = await job.run.step("patch-name", str, free_name)
     await job.run.once("save-patch", save)
     note = f"The attempted change is saved as `{name}`."
-    await job.spec_record.edit(job.run, "log-patch", lambda text: spec_edits.extend_section(text, _LOG, note))
+    await job.record.edit(job.run, "log-patch", lambda text: spec_edits.extend_section(text, _LOG, note))
     questions = spec_writer.bullets([str(row) for row in result.routed("intent_gap")])
     advice = "If its reading of the intent is right, `git apply` it and set the status to in-review."
     if not job.progress.implemented:
@@ -139,10 +137,10 @@ async def _intent_gap(job: BuildJob, result: Review) -> BuildBlocked:
 
 
 async def _rebuild(job: BuildJob, result: Review) -> None:
-    spec, causes = job.spec_record.spec, [str(row) for row in result.routed("bad_spec")]
+    spec, causes = job.record.spec, [str(row) for row in result.routed("bad_spec")]
     written = spec.value("review_loop_iteration")
     iteration = (int(written) if written.isdecimal() else 0) + 1
-    await job.spec_record.edit(job.run, "count", review_loop_iteration=iteration)
+    await job.record.edit(job.run, "count", review_loop_iteration=iteration)
     if iteration > MAX_REBUILDS:
         raise BuildBlocked(Condition.NO_CONVERGENCE, spec_writer.bullets(causes))
     saved = await job.set_aside("rejected", job.progress.start_snapshot)
@@ -169,7 +167,7 @@ async def _rebuild(job: BuildJob, result: Review) -> None:
         entry = f"### {_today()} — Rebuild {iteration}\n{spec_writer.bullets(entries)}"
         return spec_edits.extend_section(text, "Spec Change Log", entry)
 
-    await job.spec_record.edit(job.run, "write-amendment", amend, status="in-progress")
+    await job.record.edit(job.run, "write-amendment", amend, status="in-progress")
     job.progress.planned_in_this_run = True
     await implementation.implement(job, earlier_attempt=saved)
     if not await implementation.refuted_all_findings(job):

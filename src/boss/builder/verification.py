@@ -73,7 +73,7 @@ async def has_unverified_changes(job: BuildJob, step: str) -> bool:
 
 
 def removable_tests(job: BuildJob) -> list[str]:
-    listed = job.spec_record.spec.front.get("removed_tests")
+    listed = job.record.spec.front.get("removed_tests")
     product = job.options.to_amend
     lapsed = (
         tests_of_replaced_criteria(product.criteria, product_documents.current_criteria(job))
@@ -110,7 +110,7 @@ async def write_receipt(job: BuildJob) -> None:
     if job.receipt_file and progress.checks:
         rows = [
             CriterionRecord(id, text, [], progress.proofs.get(id, []), True)
-            for id, text in job.spec_record.spec.matrix.items()
+            for id, text in job.record.spec.matrix.items()
         ]
         checks = [
             replace(check, name="criteria") if (check.name, check.status) == ("matrix", "passed") else check
@@ -125,7 +125,7 @@ async def write_receipt(job: BuildJob) -> None:
 
 
 def _subject(job: BuildJob) -> GateSubject:
-    run, spec, progress = job.run, job.spec_record.spec, job.progress
+    run, spec, progress = job.run, job.record.spec, job.progress
     return GateSubject(
         run.git,
         run.config,
@@ -145,7 +145,7 @@ def _subject(job: BuildJob) -> GateSubject:
 
 
 async def _checks(job: BuildJob) -> list[Check]:
-    run, spec, progress, subject = job.run, job.spec_record.spec, job.progress, _subject(job)
+    run, spec, progress, subject = job.run, job.record.spec, job.progress, _subject(job)
     adds_behaviour = spec.value("type").lower() not in ("refactor", "chore") and not progress.is_followup
     require_failing_first = job.options.require_failing_first and adds_behaviour
     report = await check_story(
