@@ -1,7 +1,7 @@
 import pytest
 
 from boss.builder.answers import ReviewFinding, Triage, Verdict
-from boss.builder.triage import decide, verdict_faults
+from boss.builder.triage import decide, verdict_errors
 
 
 def review(*verdicts, has_earlier_pass=False):
@@ -67,7 +67,7 @@ def test_each_finding_needs_exactly_one_verdict_with_evidence():
     verdicts = [
         Verdict(n, evidence, "low", "reject") for n, evidence in [(1, "a"), (1, "a"), (3, " "), (4, "a")]
     ]
-    assert verdict_faults(Triage(verdicts), 3) == [
+    assert verdict_errors(Triage(verdicts), 3) == [
         "finding 1 has 2 verdicts, not one",
         "finding 2 has 0 verdicts, not one",
         "there is no finding 4",

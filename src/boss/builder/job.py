@@ -175,14 +175,10 @@ class BuildJob:
 
         async def save() -> tuple[str, set[str]]:
             now = await snapshots.take(git)
-            changed = {
-                path
-                for path in await snapshots.changed_paths(git, start_snapshot, now)
-                if not self.is_record(path)
-            }
-            return await snapshots.keep_changes(
-                git, start_snapshot, now, changed, run.scope + name
-            ) if changed else "", changed
+            differing = await snapshots.changed_paths(git, start_snapshot, now)
+            if not (changed := {path for path in differing if not self.is_record(path)}):
+                return "", changed
+            return await snapshots.keep_changes(git, start_snapshot, now, changed, run.scope + name), changed
 
         async def revert() -> None:
             await snapshots.put_back(git, start_snapshot, await snapshots.take(git), paths)

@@ -104,7 +104,7 @@ async def _find_and_triage(job: BuildJob, chosen: list[ReviewLens]) -> _Pass:
                 role="reviewer",
                 prompt=job.prompt("triage", reported=reported, files=files),
                 failure=Condition.REVIEW_INCOMPLETE,
-                validate=lambda answer: triage.verdict_faults(answer, len(reported)),
+                validate=lambda answer: triage.verdict_errors(answer, len(reported)),
             )
     return _Pass([finding for _, finding in reported], verdicts)
 
@@ -152,7 +152,7 @@ async def _rebuild(job: BuildJob, result: Review) -> None:
         role=planner.name,
         prompt=job.prompt("amend", role=planner, causes=causes, keep=result.keep, is_reverted=bool(saved)),
         failure=Condition.NOT_READY,
-        validate=lambda answer: spec_writer.design_faults(answer.design, "full", job.intent),
+        validate=lambda answer: spec_writer.design_errors(answer.design, "full", job.intent),
     )
     entries = [
         *(f"Finding: {cause}" for cause in causes),

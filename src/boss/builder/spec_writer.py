@@ -41,10 +41,10 @@ def plan_faults(plan: Plan, route: str, intent: str) -> list[str]:
     if route == "full":
         rows = enumerate(plan.matrix)
         faults += _unfilled({f"matrix[{index}].expected": row.expected for index, row in rows}, intent)
-    return faults + design_faults(plan.design, route, intent)
+    return faults + design_errors(plan.design, route, intent)
 
 
-def design_faults(design: Design, route: str, intent: str) -> list[str]:
+def design_errors(design: Design, route: str, intent: str) -> list[str]:
     faults = [
         f"the verification command {check.command!r} is not one line"
         for check in design.verification

@@ -77,7 +77,7 @@ class Review:
         return "\n".join(lines)
 
 
-def verdict_faults(triage: Triage, count: int) -> list[str]:
+def verdict_errors(triage: Triage, count: int) -> list[str]:
     """Each finding needs exactly one verdict, with evidence."""
     given = Counter(verdict.finding for verdict in triage.verdicts)
     faults = [f"finding {n} has {given[n]} verdicts, not one" for n in range(1, count + 1) if given[n] != 1]
