@@ -3,9 +3,11 @@
 import ast
 import asyncio
 import contextlib
+import json
 
 import pytest
 
+from boss.gates.context import CheckContext
 from boss.gates.inspection import syntax
 from boss.gates.mutation import probed_copy
 from boss.gates.mutation.functions import functions_in
@@ -150,6 +152,24 @@ def test_what_there_is_no_time_for_is_named_and_blocks_nothing(shop, monkeypatch
     report = story(shop, delivery("def tax(n):\n    return n\n", tax="assert shop.tax(1)"))
     assert (report.passed, named(report, "mutation").status) == (True, "skipped")
     assert "for lack of time or since their tests fail with probes: tax" in named(report, "mutation").detail
+
+
+def test_a_run_that_the_limit_cuts_short_keeps_its_failures_and_claims_no_survivor(shop, monkeypatch):
+    real_test = CheckContext.test
+
+    async def cut_short_if_broken(context, checkout, only=()):
+        results = await real_test(context, checkout, only)
+        plan = checkout.top.parent / ".watch/plan.json"
+        if plan.exists() and json.loads(plan.read_text())["broken"]:
+            raise TimeoutError
+        return results
+
+    monkeypatch.setattr(CheckContext, "test", cut_short_if_broken)
+    source = "def tax(n):\n    return n // 5\ndef fee(n):\n    return n + 1\n"
+    edits = delivery(source, tax="assert shop.tax(10) == 2", fee="assert shop.fee(1) > 0")
+    check = named(story(shop, edits), "mutation")
+    assert (check.status, check.problems) == ("passed", [])
+    assert check.detail.startswith("Tests noticed 1 of 2 changed functions when broken. Untried")
 
 
 def test_assertions_must_be_seen_to_hold(shop):

@@ -88,7 +88,7 @@ class ProbedCopy:
         seconds: Mapping[str, float] | None = None,
     ) -> ProbedRun:
         """Each function in `broken` only returns its value during its tests, which have so many `seconds`."""
-        results, events = Results(), ""
+        results, events_file, has_ended = Results(), None, False
         async with self.in_time():
             checkout = self._checkout = self._checkout or await self._prepare()
             runtime = _runtime_of(checkout)
@@ -96,13 +96,16 @@ class ProbedCopy:
             (runtime / "plan.json").write_text(json.dumps(plan, ensure_ascii=False))
             for name in ("events", "current"):
                 (runtime / name).write_text("")
+            events_file = runtime / "events"
             patience = (
                 2 * self.history.now.seconds + self.limit / 6 + sum((seconds or {}).values())
                 if broken
                 else self.limit
             )
             results = await self.context.test(replace(checkout, timeout_s=patience), sorted(set(files)))
-            events = read_code(runtime / "events")
+            has_ended = True
+        # A test that has failed on broken code counts, though the limit then cut the run short.
+        events = read_code(events_file) if events_file and (has_ended or broken) else ""
         run = ProbedRun({case.id: case.outcome for case in [*results.tests, *results.failures]})
         for kind, name, tests, text in (
             row for line in events.split("\n") if len(row := line.split("\t")) == 4
