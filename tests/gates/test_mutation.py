@@ -154,22 +154,45 @@ def test_what_there_is_no_time_for_is_named_and_blocks_nothing(shop, monkeypatch
     assert "for lack of time or since their tests fail with probes: tax" in named(report, "mutation").detail
 
 
-def test_a_run_that_the_limit_cuts_short_keeps_its_failures_and_claims_no_survivor(shop, monkeypatch):
-    real_test = CheckContext.test
+@pytest.fixture
+def cut_short(monkeypatch):
+    """Each run on broken code meets the limit before it can report, and its tests fail as it is killed."""
+    real_test, limits = CheckContext.test, []
 
-    async def cut_short_if_broken(context, checkout, only=()):
-        results = await real_test(context, checkout, only)
-        plan = checkout.top.parent / ".watch/plan.json"
-        if plan.exists() and json.loads(plan.read_text())["broken"]:
-            raise TimeoutError
-        return results
+    @contextlib.asynccontextmanager
+    async def in_time(_):
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(None) as limit:
+                limits.append(limit)
+                yield
 
-    monkeypatch.setattr(CheckContext, "test", cut_short_if_broken)
+    async def test(context, checkout, only=()):
+        results, runtime = await real_test(context, checkout, only), checkout.top.parent / ".watch"
+        if not (runtime.exists() and (plan := json.loads((runtime / "plan.json").read_text()))["broken"]):
+            return results
+        limits[-1].reschedule(0)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            with (runtime / "events").open("a") as events:
+                events.writelines(f"threw\t{name}\t\t0\n" for name in plan["seconds"])
+
+    monkeypatch.setattr(probed_copy.ProbedCopy, "in_time", in_time)
+    monkeypatch.setattr(CheckContext, "test", test)
+
+
+def test_a_run_that_is_cut_short_keeps_its_earlier_failures_and_claims_no_survivor(shop, cut_short):
     source = "def tax(n):\n    return n // 5\ndef fee(n):\n    return n + 1\n"
     edits = delivery(source, tax="assert shop.tax(10) == 2", fee="assert shop.fee(1) > 0")
     check = named(story(shop, edits), "mutation")
     assert (check.status, check.problems) == ("passed", [])
     assert check.detail.startswith("Tests noticed 1 of 2 changed functions when broken. Untried")
+
+
+def test_a_run_that_is_cut_short_blocks_nothing_where_no_test_is_watched(shop, cut_short, monkeypatch):
+    monkeypatch.setattr(probed_copy.ProbedCopy, "has_passed", lambda *_: False)
+    edits = delivery("def tax(n):\n    return n // 5\n", tax="assert shop.tax(10) == 2")
+    assert named(story(shop, edits), "mutation").status == "skipped"
 
 
 def test_assertions_must_be_seen_to_hold(shop):

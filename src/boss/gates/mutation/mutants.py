@@ -135,7 +135,7 @@ class Mutants:
         tests = [test for test in tests if test not in refusals]
         run = await self.copy.run(files, {function.id: [ALWAYS]}, {function.id: value}, self._seconds(tests))
         verdicts = {test: self.verdict(test, run) for test in tests}
-        if None in verdicts.values() or not run.texts["ran", function.id]:
+        if None in verdicts.values() or not (verdicts or run.outcomes) or not run.texts["ran", function.id]:
             return None
         others = {case.id for case in self._passing if run.outcomes.get(case.id) == "failed"}
         others -= {

@@ -88,7 +88,7 @@ class ProbedCopy:
         seconds: Mapping[str, float] | None = None,
     ) -> ProbedRun:
         """Each function in `broken` only returns its value during its tests, which have so many `seconds`."""
-        results, events_file, has_ended = Results(), None, False
+        results, events = Results(), ""
         async with self.in_time():
             checkout = self._checkout = self._checkout or await self._prepare()
             runtime = _runtime_of(checkout)
@@ -96,16 +96,20 @@ class ProbedCopy:
             (runtime / "plan.json").write_text(json.dumps(plan, ensure_ascii=False))
             for name in ("events", "current"):
                 (runtime / name).write_text("")
-            events_file = runtime / "events"
             patience = (
                 2 * self.history.now.seconds + self.limit / 6 + sum((seconds or {}).values())
                 if broken
                 else self.limit
             )
-            results = await self.context.test(replace(checkout, timeout_s=patience), sorted(set(files)))
-            has_ended = True
-        # A test that has failed on broken code counts, though the limit then cut the run short.
-        events = read_code(events_file) if events_file and (has_ended or broken) else ""
+            limited = replace(checkout, timeout_s=patience)
+            testing = asyncio.create_task(self.context.test(limited, sorted(set(files))))
+            try:
+                results = await asyncio.shield(testing)
+            finally:
+                # What broken code has failed by the limit counts. What fails in the kill does not.
+                events = read_code(runtime / "events") if testing.done() or broken else ""
+                testing.cancel()
+                await asyncio.wait([testing])
         run = ProbedRun({case.id: case.outcome for case in [*results.tests, *results.failures]})
         for kind, name, tests, text in (
             row for line in events.split("\n") if len(row := line.split("\t")) == 4
