@@ -66,14 +66,14 @@ def print_and_exit(run_dir: RunDirectory, outcome: Outcome, *, as_json: bool) ->
 
 
 def _print_json(run_dir: RunDirectory, outcome: Outcome) -> None:
-    keys_of_kind: dict[str, object] = {}
+    kind_specific_keys: dict[str, object] = {}
     if run_dir.kind == "feature":
         run_overview = overview.read_overview(run_dir, outcome)
-        keys_of_kind = {
+        kind_specific_keys = {
             "feature": run_overview.name,
             **msgspec.to_builtins(questions_and_handover(run_overview)),
         }
     if run_dir.kind == "build" and (record := lifecycle.read_record(run_dir)):
-        keys_of_kind = {"blocking_condition": None, "spec_file": record.resume_name}
+        kind_specific_keys = {"blocking_condition": None, "spec_file": record.resume_name}
     common_keys = {"status": outcome.status, "url": outcome.url, "reason": outcome.reason, "fix": outcome.fix}
-    print_json(keys_of_kind | common_keys | outcome.details)
+    print_json(kind_specific_keys | common_keys | outcome.details)

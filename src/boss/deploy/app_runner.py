@@ -77,10 +77,10 @@ async def _switch(app: App, state: AppState, switch: Switch) -> app_server.Serve
     if state.current and switch.backup:
         data.back_up(app, state.current, switch.backup, live=False)
         state = replace(state, backups=[*state.backups, switch.backup])
-    data.reset_release_files(app, switch.restore or switch.backup, switch.to)
+    data.reset_release_files(app, switch.backup_to_restore or switch.backup, switch.to)
     app.save(replace(state, switch=replace(switch, phase="starting")))
-    if switch.restore:
-        data.restore(app, switch.restore, app.data)
+    if switch.backup_to_restore:
+        data.restore(app, switch.backup_to_restore, app.data)
     server = await _start(app, state, switch.to, switch.port)
     releases = [*(each for each in state.releases if 0 < each.number < switch.to.number), switch.to]
     app.save(replace(state, releases=releases, port=switch.port, switch=None, warnings=server.warnings))

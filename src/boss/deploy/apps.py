@@ -59,7 +59,7 @@ class Switch(msgspec.Struct, frozen=True):
     was_running: bool
     backup: Backup | None
     """For today's data. It is complete from the phase `starting` on."""
-    restore: Backup | None = None
+    backup_to_restore: Backup | None = msgspec.field(default=None, name="restore")
     phase: Literal["asked", "copying", "starting"] = "asked"
     id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
     """The supervisor that is started for this switch has it as SWITCH_VARIABLE."""

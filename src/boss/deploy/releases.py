@@ -61,19 +61,19 @@ async def release(app: App, candidate: Candidate) -> list[str]:
             # The checkout has moved on, so what it served is released first, to have that to go back to.
             launch = with_config(last_delivery.launch, config)
             with contextlib.suppress(LaunchFailed, GitError):
-                await _release(
+                await _build_and_switch(
                     app, dataclasses.replace(candidate, commit=last_delivery.commit, launch=launch)
                 )
-        return await _release(app, candidate)
+        return await _build_and_switch(app, candidate)
 
 
-async def _release(app: App, candidate: Candidate) -> list[str]:
+async def _build_and_switch(app: App, candidate: Candidate) -> list[str]:
     state = app.state()
     port = candidate.config.port or state.port or ports.free_low_port()
     running.require_port_available(app, port)
     app.save(replace(state, last_number=state.last_number + 1))
     warnings = await _rehearse_and_switch(
-        app, await _build(app, candidate, state.last_number + 1), port, candidate.isolation
+        app, await _build_release(app, candidate, state.last_number + 1), port, candidate.isolation
     )
     app.save(replace(app.state(), last_feature=candidate.feature))
     return warnings
@@ -152,7 +152,7 @@ async def _exclusive_release(app: App) -> AsyncIterator[None]:
             _prune(app)
 
 
-async def _build(app: App, candidate: Candidate, number: int) -> Release:
+async def _build_release(app: App, candidate: Candidate, number: int) -> Release:
     root, variables = await candidate.check_out(candidate.commit, app.release_folder(number))
     built_at, launch = datetime.now(UTC).isoformat(timespec="seconds"), candidate.launch
     release = Release(

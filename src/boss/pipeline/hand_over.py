@@ -10,12 +10,16 @@ from boss.state.stages import DEVELOPMENT, PLAN_REVIEW, QA_AND_RELEASE
 
 
 def hand_over(feature: FeatureRun, delivery: Delivery | None) -> Outcome:
-    scope = product_scope.load(feature)
-    default_answers = [f"{each.text} → {each.default}" for each in scope.questions if not each.is_changed]
+    planned_scope = product_scope.load(feature)
+    default_answers = [
+        f"{each.text} → {each.default}" for each in planned_scope.questions if not each.is_changed
+    ]
     bugs = [f"{bug.title} ({bug.severity})" for bug in feature.known_bugs() if bug.status == "open"]
     bugs += [f"{each.summary} ({each.severity})" for each in development.deferred_findings(feature)]
-    assumptions = [*default_answers, *scope.assumptions]
-    for_owner = handover.Handover(scope.first_steps, assumptions, scope.left_out, bugs, _changes(feature))
+    assumptions = [*default_answers, *planned_scope.assumptions]
+    for_owner = handover.Handover(
+        planned_scope.first_steps, assumptions, planned_scope.left_out, bugs, _changes(feature)
+    )
     handover.save(feature.run.journal, for_owner)
     recording.sync_screenshots(feature.run.record, feature.run.journal)
     for number in (PLAN_REVIEW, DEVELOPMENT, QA_AND_RELEASE):  # those that the pack leaves out

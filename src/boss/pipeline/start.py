@@ -22,7 +22,7 @@ from boss.state.run_dirs import RunDirectory
 from boss.state.stages import PLAN_REVIEW, QA_AND_RELEASE
 from boss.system.git import Git
 
-_NEEDED_TO_CONTINUE = {
+_ONE_OF_NEEDED_TO_CONTINUE = {
     2: ("prd.md",),
     3: ("stories.yaml", "tasks.md", "prd.md"),
     4: ("prd.md", "tasks.md", "stories.yaml"),
@@ -84,10 +84,10 @@ def _check_folder(run_dir: RunDirectory, request: FeatureRequest, continuing: bo
             f"Use `boss resume {run_dir.name}`, redo it from a stage with --continue-from, "
             "or name a new feature with --feature.",
         )
-    needed = _NEEDED_TO_CONTINUE.get(request.continue_from, ())
-    if needed and not set(needed) & set(written):
+    one_of = _ONE_OF_NEEDED_TO_CONTINUE.get(request.continue_from, ())
+    if one_of and not set(one_of) & set(written):
         raise SetupError(
-            f"Stage {request.continue_from} needs {' or '.join(needed)} in {folder}.",
+            f"Stage {request.continue_from} needs {' or '.join(one_of)} in {folder}.",
             "Continue from an earlier stage, or check --feature.",
         )
     if request.continue_from <= PLAN_REVIEW and any(run_dir.folder.glob("stories/*.md")):
